@@ -1,0 +1,223 @@
+"""The estimator that learns features of scans with a 3D convolutional network."""
+
+import functools
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Tags, check_consistent_length, check_random_state
+
+from skradiomics._sklearn import Interval, StrOptions, fit_context
+from skradiomics._targets import encode_classes
+from skradiomics.deep.architecture import Architecture
+from skradiomics.deep.patches import CutPatches
+from skradiomics.deep.schedule import TRAINING_CONSTRAINTS, Schedule
+from skradiomics.errors import ScanError
+from skradiomics.scan.cache import CacheOption, Results, make_key, open_store
+from skradiomics.scan.extractor import Block, Extractor
+from skradiomics.scan.plan import Request
+from skradiomics.scan.runner import RUNNER_CONSTRAINTS, Plan, Task, run
+from skradiomics.scan.table import Column
+from skradiomics.volume import Array
+
+
+class CNN3DFeaturizer(Extractor):
+    """Train a 3D network to classify patches, and describe each scan by its activations.
+
+    The network is a reconstruction of that of Ning et al. (2021), whose figure is not available:
+    three size-keeping convolutions of 16, 32 and 64 channels with a pooling between each two, then
+    a fully connected layer. A scan's features are the last convolution's activations, averaged
+    over its patches: 64 × 6³ = 13,824 by default. Each column of X gets its own network.
+
+    Patches are cubes of voxels, so resample the scans to one spacing first. They are centred on
+    voxels spread over the region, hold its z-scored intensities, and are 0 outside it. The loss
+    weighs all classes equally.
+
+    This step learns from ``y``. Keep it inside the pipeline that you cross-validate.
+
+    Parameters
+    ----------
+    patch_size : int, default=24
+        The side of a patch, in voxels.
+    patches_per_scan : int, default=46
+        A region with fewer voxels gives one patch per voxel.
+    kernel_size : int, default=2
+        The side of each convolution's kernel.
+    stride : int, default=1
+        Each convolution's stride. With 2, the default patch gives 64 features.
+    activation : {"relu", "leaky_relu", "sigmoid"}, default="relu"
+    pooling : {"average", "max"}, default="average"
+    max_epochs : int, default=5
+        Passes over the training patches. 0 leaves the network untrained.
+    device : str, default="auto"
+        A torch device. ``"auto"`` takes a CUDA GPU wherever the estimator finds one when it runs.
+    random_state : int, RandomState instance or None, default=None
+        Seeds the weights and the order of the patches. An int gives the same features on any
+        number of cores, and lets the cache keep the trained network.
+    batch_size : int, default=16
+        Patches per step. On a CPU each 8 of them can use one core.
+    learning_rate : float, default=0.003
+        Adam's at the start; it falls to 0 along a cosine.
+    validation_fraction : float, default=0
+        The share of each class's patients to hold out, with all their patches. Training then stops
+        once their loss has not fallen for three epochs, and keeps the best epoch.
+    n_jobs : int, optional
+        Scans to read and describe at once, on threads. Training uses torch's number of threads.
+    cache : bool or path, default=True
+        Keep patches, seeded networks and features in this process's memory, or in a folder.
+    on_error : {"raise", "nan"}, default="raise"
+        With ``"nan"``, a scan that fails is left out of training and gets NaN, with a warning.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    weights_ : list of ndarray
+        Each column's network. They are NumPy arrays, so a model fitted on a GPU loads anywhere.
+    history_ : list of DataFrame
+        Each network's ``train_loss`` and ``valid_loss`` by epoch.
+
+    Examples
+    --------
+    >>> from skradiomics.datasets import make_glioma_cohort
+    >>> X, y = make_glioma_cohort(4, random_state=0)
+    >>> CNN3DFeaturizer(max_epochs=1, random_state=0).fit_transform(X["t1ce"], y).shape
+    (4, 13824)
+    """
+
+    _parameter_constraints = {
+        "patch_size": [Interval(Integral, 1, None, closed="left")],
+        "patches_per_scan": [Interval(Integral, 1, None, closed="left")],
+        "kernel_size": [Interval(Integral, 1, None, closed="left")],
+        "stride": [Interval(Integral, 1, None, closed="left")],
+        "activation": [StrOptions({"relu", "leaky_relu", "sigmoid"})],
+        "pooling": [StrOptions({"average", "max"})],
+        **TRAINING_CONSTRAINTS,
+        **RUNNER_CONSTRAINTS,
+    }
+
+    def __init__(
+        self,
+        patch_size: int = 24,
+        patches_per_scan: int = 46,
+        kernel_size: int = 2,
+        stride: int = 1,
+        activation: str = "relu",
+        pooling: str = "average",
+        max_epochs: int = 5,
+        device: str = "auto",
+        random_state: Any = None,
+        *,
+        batch_size: int = 16,
+        learning_rate: float = 0.003,
+        validation_fraction: float = 0,
+        n_jobs: int | None = None,
+        cache: CacheOption = True,
+        on_error: str = "raise",
+    ) -> None:
+        self.patch_size = patch_size
+        self.patches_per_scan = patches_per_scan
+        self.kernel_size = kernel_size
+        self.stride = stride
+        self.activation = activation
+        self.pooling = pooling
+        self.max_epochs = max_epochs
+        self.device = device
+        self.random_state = random_state
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.validation_fraction = validation_fraction
+        self.n_jobs = n_jobs
+        self.cache = cache
+        self.on_error = on_error
+
+    @fit_context(prefer_skip_nested_validation=True)
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train one network per column of X.
+
+        Parameters
+        ----------
+        X : DataFrame, Series, list or array of Scan, of shape (n_patients, n_columns)
+        y : array-like of shape (n_patients,)
+            Each patient's class.
+        """
+        table = self._read_for_fit(X)
+        self.classes_, classes = encode_classes(self, y)
+        check_consistent_length(table.columns[0].sources, classes)
+        self._patches = CutPatches(int(self.patch_size), int(self.patches_per_scan))
+        self._architecture = Architecture(
+            int(self.patch_size), int(self.kernel_size), int(self.stride), self.activation, self.pooling
+        )
+        networks = [self._cached_network(column, classes) for column in table.columns]
+        self.weights_ = [network["weights"].astype(np.float32) for network in networks]
+        self.history_ = [
+            pd.DataFrame(network["losses"].reshape(-1, 2), columns=["train_loss", "valid_loss"], copy=True)
+            for network in networks
+        ]
+        return self
+
+    def _cached_network(self, column: Column, classes: Array) -> Results:
+        from skradiomics.deep.devices import pick_device
+
+        schedule = Schedule(self.max_epochs, self.batch_size, self.learning_rate, self.validation_fraction)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        store = None if self.random_state is None else open_store(self.cache)
+
+        def key() -> str | None:
+            try:
+                scans = [source.digest() for source in column.sources]
+            except ScanError:
+                return None  # Reading the scan reports the cause.
+            settings = (self._patches, self._architecture, schedule, seed, pick_device(self.device))
+            return make_key(scans, column.recipe.key, classes.tolist(), settings, self.on_error)
+
+        group = key() if store else None
+        if store and group and (network := store.get(group)):
+            return network
+        network = self._train(column, classes, schedule, seed)
+        if store and group and group == key():
+            store.add(group, network)
+        return network
+
+    def _train(self, column: Column, classes: Array, schedule: Schedule, seed: int) -> Results:
+        from skradiomics.deep.cnn3d import PatchNetwork
+        from skradiomics.deep.training import Examples, train
+
+        plan = Plan([Request(column.recipe, self._patches)])
+        tasks = [Task(source, plan) for source in column.sources]
+        store = open_store(self.cache, voxels=True)
+        found = dict(run(tasks, n_jobs=self.n_jobs, store=store, on_error=self.on_error, description="Patches"))
+        rows = sorted(found)
+        if len(np.unique(classes[rows])) < 2:
+            raise ValueError("The scans that could be read are of fewer than two classes: nothing to learn from.")
+        patches = [found.pop(row)[0].reshape(-1, *[self._patches.size] * 3) for row in rows]
+        patients = np.repeat(np.arange(len(rows)), [len(part) for part in patches])
+        examples = Examples(np.concatenate(patches), patients, classes[rows])
+        del patches
+
+        build = PatchNetwork(self._architecture, len(self.classes_)).initialize
+        weights, losses = train(build, examples, schedule, seed, self.device)
+        return {"weights": weights, "losses": losses.ravel().astype(np.float32)}
+
+    def _blocks(self) -> list[Block]:
+        from skradiomics.deep.activations import MeanActivations
+        from skradiomics.deep.devices import pick_device
+
+        settings = (self._patches, self._architecture, len(self.classes_), pick_device(self.device))
+        return [
+            Block(
+                Plan(Request(self._recipes[i], MeanActivations(*settings, self.weights_[i])) for i in group),
+                _names(tuple(self._recipes[i].variant for i in group), self._architecture.n_features),
+            )
+            for group in self._groups
+        ]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+@functools.lru_cache(maxsize=8)
+def _names(variants: tuple[str, ...], n_features: int) -> Array:
+    return np.array([f"{variant}_cnn_{index}" for variant in variants for index in range(n_features)], dtype=object)

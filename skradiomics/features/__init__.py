@@ -1,0 +1,1 @@
+"""Counting kernels, formulas by family, their catalogue, and the extractor."""

@@ -1,0 +1,116 @@
+"""The texture matrices of one quantized volume, each counted when first asked for."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from skradiomics._compute import lazy
+from skradiomics.features import counting
+from skradiomics.features.cells import Counts
+from skradiomics.volume import Array, Volume, bounding_box, slices
+
+
+class ToneDifferences(NamedTuple):
+    """The NGTDM, with a row per matrix and a column per level from 0."""
+
+    n: Array
+    s: Array
+
+
+class Matrices:
+    """Counts a volume's matrices: one per direction where there are directions, unless merged."""
+
+    def __init__(self, volume: Volume, merge: bool) -> None:
+        assert volume.levels is not None
+        assert volume.n_levels is not None
+        self.n_levels = volume.n_levels
+        self._merge = merge
+        box = np.ascontiguousarray(volume.levels[slices(bounding_box(volume.mask))])
+        self._extent = box.shape
+        depth, height, width = np.add(box.shape, 2).tolist()
+        self._levels = np.zeros(depth * height * width, dtype=np.uint16)
+        index_type = np.uint32 if self._levels.size < 2**32 else np.int64
+        self._voxels = np.empty(np.count_nonzero(box), dtype=index_type)
+        self.histogram = np.zeros(self.n_levels + 1, dtype=np.int64)
+        counting.pad_levels(box, self._levels, self._voxels, self.histogram)
+        self._directions = counting.DIRECTIONS
+        self._offsets = self._directions @ [height * width, width, 1]
+
+    @property
+    def pairs(self) -> Counts:
+        """The GLCM's upper triangle: each pair of neighbours counts once, under its lower level."""
+        pairs = self._pairs_and_runs[0]
+        if len(pairs.matrix):
+            return pairs
+        # No two voxels touch. Pairing each with itself gives the values of a flat texture.
+        (levels,) = self.histogram.nonzero()
+        return Counts(np.zeros_like(levels), levels, levels, self.histogram[levels])
+
+    @property
+    def runs(self) -> Counts:
+        """The GLRLM: level against run length."""
+        return self._pairs_and_runs[1]
+
+    @lazy
+    def zones(self) -> Counts:
+        """The GLSZM: level against zone size."""
+        labels = np.empty(len(self._levels), dtype=np.uint32)
+        zones = np.empty(len(self._voxels), dtype=np.uint32)
+        tables = counting.link_tables()
+        n_zones = counting.label_zones(self._levels, self._voxels, self._offsets, *tables, labels, zones)
+        members = np.empty(n_zones, dtype=self._voxels.dtype)
+        members[zones] = self._voxels
+        return _tally(self._levels[members], np.bincount(zones))
+
+    @property
+    def dependences(self) -> Counts:
+        """The GLDM: level against the number of equal neighbours plus 1."""
+        table = self._neighborhoods[0]
+        matrix, level, n_equal = table.nonzero()
+        return Counts(matrix, level, n_equal + 1, table[matrix, level, n_equal])
+
+    @property
+    def tone_differences(self) -> ToneDifferences:
+        dependences, differences = self._neighborhoods
+        # A voxel with no neighbour in the region counts with a difference of 0, as in PyRadiomics.
+        n_neighbors = np.arange(1, differences.shape[2])
+        return ToneDifferences(dependences.sum(axis=2), (differences[..., 1:] / n_neighbors).sum(axis=2))
+
+    @lazy
+    def _neighborhoods(self) -> Array:
+        tables = np.zeros((2, 1, self.n_levels + 1, 2 * len(self._offsets) + 1), dtype=np.int64)
+        counting.count_neighbors(self._levels, self._voxels, self._offsets, *tables[:, 0])
+        return tables
+
+    @lazy
+    def _pairs_and_runs(self) -> tuple[Counts, Counts]:
+        n, longest = self.n_levels, max(self._extent)
+        groups = list(self._direction_groups())
+        n_steps = len(self._voxels) * len(self._offsets)
+        pairs = np.empty((4, min(n_steps, len(groups) * n * (n + 1) // 2) + 1), dtype=np.int64)
+        runs = np.empty((4, min(n_steps, len(groups) * n * longest) + 1), dtype=np.int64)
+        table = np.zeros((n + 1, n + 1 + longest), dtype=np.int64)
+        places = np.empty(len(self._levels), dtype=np.uint16 if longest < 2**16 else np.uint32)
+        filled = np.zeros(2, dtype=np.int64)
+        for matrix, offsets in enumerate(groups):
+            for offset in offsets:
+                counting.count_steps(self._levels, self._voxels, offset, places, table)
+            counting.collect_steps(table, matrix, pairs, runs, filled)
+        return Counts(*pairs[:, : filled[0]]), Counts(*runs[:, : filled[1]])
+
+    def _direction_groups(self) -> Iterator[list[int]]:
+        """The offsets of each matrix. A region one voxel thick has no directions across that axis."""
+        within = (np.abs(self._directions) < self._extent).all(axis=1)
+        offsets = self._offsets[within].tolist() or [1]
+        if self._merge:
+            yield offsets
+        else:
+            yield from ([offset] for offset in offsets)
+
+
+def _tally(levels: Array, sizes: Array) -> Counts:
+    """Count the zones of each level and size."""
+    width = int(sizes.max()) + 1
+    cells, counts = np.unique(levels.astype(np.int64) * width + sizes, return_counts=True)
+    return Counts(np.zeros_like(cells), *np.divmod(cells, width), counts)

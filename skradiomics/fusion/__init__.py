@@ -1,0 +1,1 @@
+"""Classifiers that fuse several views of a patient: tables in, predictions out."""

@@ -1,0 +1,101 @@
+"""The six fused kernels.
+
+Each view gives a *block* of inner products or distances. The blocks are weighted by ω and added,
+and only then does the non-linearity act, so a fused kernel is not a sum of kernels.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from skradiomics._compute import kernel
+from skradiomics.volume import Array
+
+
+def _inner_products(A: Array, B: Array) -> Array:
+    return A @ B.T
+
+
+def _squared_distances(A: Array, B: Array) -> Array:
+    centre = B.mean(axis=0)
+    A, B = A - centre, B - centre
+    distances = (-2 * A) @ B.T
+    distances += np.einsum("ij,ij->i", A, A)[:, None]
+    distances += np.einsum("ij,ij->i", B, B)
+    return np.maximum(distances, 0, out=distances)
+
+
+@kernel
+def _add_terms(A: Array, B_transposed: Array, chi2: bool, block: Array) -> None:
+    # The innermost loop runs over the rows of B, so that it vectorises however few the features are.
+    for i in range(len(A)):
+        row = block[i]
+        for feature in range(A.shape[1]):
+            x, others = A[i, feature], B_transposed[feature]
+            if chi2:
+                for j in range(len(row)):
+                    row[j] += (x - others[j]) ** 2 / (2 * (abs(x) + abs(others[j])) + 1e-300)
+            else:
+                for j in range(len(row)):
+                    row[j] += min(x, others[j])
+
+
+def _termwise(chi2: bool) -> Callable[[Array, Array], Array]:
+    def compute(A: Array, B: Array) -> Array:
+        block = np.zeros((len(A), len(B)))
+        _add_terms(np.array(A, order="C"), np.array(B.T, order="C"), chi2, block)
+        return block
+
+    return compute
+
+
+BLOCKS = {
+    "linear": _inner_products,
+    "poly": _inner_products,
+    "sigmoid": _inner_products,
+    "rbf": _squared_distances,
+    "chi2": _termwise(chi2=True),
+    "intersection": _termwise(chi2=False),
+}
+
+
+def fuse(blocks: Iterable[Array], omega: Array) -> Array:
+    """Σ ωᵥ × blockᵥ."""
+    terms = (weight * block for weight, block in zip(omega, blocks, strict=True))
+    total = next(terms)
+    for term in terms:
+        total += term
+    return total
+
+
+class Kernel(NamedTuple):
+    """The non-linearity. ``sigma`` and ``beta`` may be ``"scale"`` until :meth:`scaled_to` sets them."""
+
+    name: str
+    sigma: float | str
+    degree: int
+    beta: float | str
+    theta: float
+
+    def scaled_to(self, fused: Array) -> "Kernel":
+        """Take the scale from the fused block of the training rows."""
+        n = len(fused)
+        if self.name in ("rbf", "chi2") and self.sigma == "scale":
+            mean_distance = fused.sum() / (n * (n - 1))
+            return self._replace(sigma=float(np.sqrt(mean_distance / 2)) or 1.0)
+        if self.name == "sigmoid" and self.beta == "scale":
+            return self._replace(beta=1 / (float(fused.diagonal().mean()) or 1.0))
+        return self
+
+    def __call__(self, fused: Array) -> Array:
+        match self.name:
+            case "poly":
+                return (1 + fused) ** self.degree
+            case "sigmoid":
+                return np.tanh(float(self.beta) * fused - self.theta)
+            case "rbf" | "chi2":
+                exponents = fused / (-2 * float(self.sigma) ** 2)
+                return np.exp(exponents, out=exponents)
+            case _:
+                return fused

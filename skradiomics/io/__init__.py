@@ -1,0 +1,1 @@
+"""Image files, masks and their alignment."""

@@ -1,0 +1,107 @@
+"""Brings a region onto its image's grid."""
+
+import itertools
+
+import numpy as np
+
+from skradiomics.errors import ScanError
+from skradiomics.io.raster import Raster
+from skradiomics.volume import Array, bounding_box, format_size, moved_affine, slices, whole_box
+
+_ROUNDING = 1e-3
+"""In voxels. It breaks ties, so that rounding in a header does not decide them."""
+
+
+def align(region: Raster, image: Raster) -> Array:
+    """Give each voxel of the image the value of the region at its centre, in patient space.
+
+    Where the grids coincide up to rounding, flips, permutations and cropping, this moves voxels
+    without changing the region. Elsewhere it is nearest-neighbour resampling.
+    """
+    if not (region.placed and image.placed):
+        return _take_as_stored(region, image)
+    shape = image.voxels.shape
+    to_image = np.linalg.solve(image.affine, region.affine)
+    if region.voxels.shape == shape:
+        if np.abs(to_image - np.eye(4))[:3].dot([*shape, 1]).max() < 0.25:
+            return region.voxels
+        _check_header_kept(region, image)
+
+    box = bounding_box(region.voxels)
+    voxels = region.voxels[slices(box)]
+    to_image = moved_affine(to_image, [axis.start for axis in box])
+    _check_inside(voxels, to_image, image)
+
+    low, high = _extent(voxels.shape, to_image)
+    target = tuple(
+        range(max(0, int(np.floor(a))), min(n, int(np.ceil(b)) + 1)) for a, b, n in zip(low, high, shape, strict=True)
+    )
+    to_region = moved_affine(np.linalg.inv(to_image), [axis.start for axis in target])
+    aligned = np.zeros(shape, dtype=bool)
+    aligned[slices(target)] = _sample_nearest(voxels, to_region, tuple(map(len, target)))
+    if not aligned.any():
+        raise ScanError(
+            f"None of the mask's {np.count_nonzero(voxels):,} voxels is left after resampling it onto the "
+            f"image's grid of {format_size(image.spacing)} mm. Draw the region on this image."
+        )
+    return aligned
+
+
+def _sample_nearest(voxels: Array, to_index: Array, shape: tuple[int, ...]) -> Array:
+    from scipy import ndimage
+
+    offset = to_index[:3, 3] + _ROUNDING
+    return ndimage.affine_transform(voxels, to_index[:3, :3], offset, shape, order=0, mode="grid-constant")
+
+
+def _take_as_stored(region: Raster, image: Raster) -> Array:
+    if region.placed:
+        raise ScanError(
+            "The mask has a position in the patient and the image has none, so they cannot be aligned. "
+            "Give the image with its header, or give both as arrays."
+        )
+    if region.voxels.shape != image.voxels.shape:
+        raise ScanError(
+            f"The mask has the shape {region.voxels.shape} and the image {image.voxels.shape}, and the mask "
+            "has no position to align it by. Give it on the image's grid, ordered (slice, row, column); "
+            "nibabel's arrays need .T for that."
+        )
+    return region.voxels
+
+
+def _check_header_kept(region: Raster, image: Raster) -> None:
+    """Refuse a mask saved with a default header, which could land in the image by accident."""
+    is_default = np.array_equal(np.abs(region.affine), np.eye(4)[:, [2, 1, 0, 3]])
+    if is_default and not np.allclose(image.spacing, 1, atol=_ROUNDING):
+        raise ScanError(
+            "The mask has the image's size but a default header (1 mm voxels at the origin), while the "
+            f"image's voxels are {format_size(image.spacing)} mm. Save the mask with the image's header."
+        )
+
+
+def _check_inside(voxels: Array, to_image: Array, image: Raster) -> None:
+    shape = image.voxels.shape
+    last = np.subtract(shape, 0.5 - _ROUNDING)
+    n_outside = 0
+    for index, plane in enumerate(voxels):
+        centres = np.argwhere(plane) @ to_image[:3, 1:3].T + to_image[:3] @ [index, 0, 0, 1]
+        n_outside += ((centres < -0.5 - _ROUNDING) | (centres > last)).any(axis=1).sum()
+    if n_outside:
+        raise ScanError(
+            f"{100 * n_outside / np.count_nonzero(voxels):.3g}% of the region lies outside the image. The "
+            f"region spans {_describe_extent(voxels.shape, image.affine @ to_image)} and the image "
+            f"{_describe_extent(shape, image.affine)} (RAS+). Check that the mask belongs to this image, "
+            "and register it or trim it."
+        )
+
+
+def _extent(shape: tuple[int, ...], affine: Array) -> tuple[Array, Array]:
+    """The lowest and highest coordinates that a grid's voxels cover."""
+    corners = np.array(list(itertools.product(*[(-0.5, axis.stop - 0.5) for axis in whole_box(shape)], [1])))
+    points = corners @ affine[:3].T
+    return points.min(axis=0), points.max(axis=0)
+
+
+def _describe_extent(shape: tuple[int, ...], affine: Array) -> str:
+    spans = zip("xyz", *_extent(shape, affine), strict=True)
+    return ", ".join(f"{axis} {low:.1f} to {high:.1f}" for axis, low, high in spans) + " mm"

@@ -1,0 +1,140 @@
+"""Where a scan's voxels come from, and how they become a Volume."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skradiomics.errors import ScanError
+from skradiomics.io import itk, nifti
+from skradiomics.io.alignment import align
+from skradiomics.io.formats import file_digest, read_raster
+from skradiomics.io.labels import Label, normalize_label, select_region
+from skradiomics.io.raster import Raster, from_array
+from skradiomics.volume import Array, Box, Volume, format_size, moved_affine, slices
+
+Stored = Path | Raster
+
+
+class Loaded(NamedTuple):
+    """An image in its storage type, with the region on its grid."""
+
+    image: Raster
+    mask: Array
+
+    def cut(self, box: Box) -> Volume:
+        """Copy a box that holds the whole region."""
+        window = slices(box)
+        image = self.image.voxels[window].astype(np.float64, order="C")
+        mask = self.mask[window].copy()
+        if self.image.voxels.dtype.kind == "f" and not np.isfinite(image).all():
+            image = self._filled()[window].astype(np.float64, order="C")
+        affine = moved_affine(self.image.affine, [axis.start for axis in box])
+        return Volume(image, mask, self.image.spacing, affine, mask)
+
+    def _filled(self) -> Array:
+        """The image with each NaN or infinity replaced by the nearest finite voxel."""
+        from scipy import ndimage
+
+        missing = ~np.isfinite(self.image.voxels)
+        if n_inside := np.count_nonzero(missing & self.mask):
+            raise ScanError(
+                f"The image is NaN or infinite in {n_inside:,} of the region's voxels. "
+                "Repair the image or leave those voxels out of the mask."
+            )
+        nearest = ndimage.distance_transform_edt(
+            missing, self.image.spacing, return_distances=False, return_indices=True
+        )
+        return self.image.voxels[tuple(nearest)]
+
+
+@dataclass(frozen=True)
+class Source:
+    """An image, its mask and the label, with the patient and column that errors should name."""
+
+    image: Stored
+    mask: Stored | None
+    label: Label
+    patient: str | None = None
+    column: str | None = None
+
+    @classmethod
+    def of(cls, image: Any, mask: Any, label: Any, spacing: Any) -> "Source":
+        """Accept paths, arrays, SimpleITK images and nibabel images."""
+        if label is not None and mask is None:
+            raise ValueError("label picks a region out of a mask. Call Scan(image, mask, label=...).")
+        if spacing is not None and not _is_array(image):
+            raise ValueError("spacing is for arrays. This image has a header that gives it: leave it out.")
+        stored_mask = None if mask is None else _store(mask, None)
+        return cls(_store(image, spacing), stored_mask, normalize_label(label))
+
+    def digest(self) -> str:
+        """A digest of the present content of the image and the mask, and of the label."""
+        with self.named_in_errors():
+            parts = [_digest(self.image), self.mask and _digest(self.mask), self.label]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+    def load(self) -> Loaded:
+        """Read the image, and bring the region onto its grid."""
+        image = _read(self.image)
+        if self.mask is None:
+            return Loaded(image, np.ones(image.voxels.shape, dtype=bool))
+        mask = _read(self.mask)
+        return Loaded(image, align(replace(mask, voxels=select_region(mask, self.label)), image))
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        """Put the patient, the column and the files in front of any :class:`ScanError`."""
+        try:
+            yield
+        except ScanError as error:
+            who = "Scan" if self.patient is None else f"Patient {self.patient}"
+            column = "" if self.column is None else f", column {self.column!r}"
+            raise ScanError(f"{who}{column} ({self}): {error}") from error.__cause__
+
+    def __str__(self) -> str:
+        parts = {"image": self.image, "mask": self.mask}
+        return ", ".join(f"{role} {_describe(part)}" for role, part in parts.items() if part is not None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The digest makes joblib's hash, and so Pipeline(memory=...), follow edits to the files.
+        try:
+            content = self.digest()
+        except ScanError:
+            content = None
+        return {**self.__dict__, "content": content}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update({name: value for name, value in state.items() if name != "content"})
+
+
+def _is_array(value: Any) -> bool:
+    return not (isinstance(value, str | os.PathLike) or hasattr(value, "GetSpacing") or hasattr(value, "dataobj"))
+
+
+def _store(value: Any, spacing: Any) -> Stored:
+    if _is_array(value):
+        return from_array(value, spacing)
+    if isinstance(value, str | os.PathLike):
+        return Path(value).expanduser().absolute()
+    if hasattr(value, "GetSpacing"):
+        return itk.from_simpleitk(value)
+    raster = nifti.from_nibabel(value)
+    return replace(raster, voxels=raster.voxels.copy())
+
+
+def _read(stored: Stored) -> Raster:
+    return read_raster(stored) if isinstance(stored, Path) else stored
+
+
+def _digest(stored: Stored) -> str:
+    return file_digest(stored) if isinstance(stored, Path) else stored.digest
+
+
+def _describe(stored: Stored) -> str:
+    return str(stored) if isinstance(stored, Path) else f"of {format_size(stored.voxels.shape)} voxels"

@@ -1,0 +1,1 @@
+"""Image steps. Each file holds one operation and its thin estimator."""

@@ -1,0 +1,181 @@
+"""Quantization of intensities to grey levels."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from skradiomics._compute import kernel
+from skradiomics._sklearn import Interval, StrOptions
+from skradiomics.errors import ScanError
+from skradiomics.preprocessing.lloyd import lloyd_max_edges, prefix_sums
+from skradiomics.scan.recipe import Cut, Effect, Operation
+from skradiomics.scan.step import ImageStep
+from skradiomics.volume import Array, Volume
+
+MAX_LEVELS = 4096
+_CELLS_PER_LEVEL = 32
+
+
+@dataclass(frozen=True)
+class Quantize(Operation):
+    """Each method only chooses edges. A value's level is 1 plus the number of edges at or below it."""
+
+    method: str = "uniform"
+    n_levels: int | None = 32
+    bin_width: float | None = None
+    lower: float | None = None
+    effect = Effect.LEVELS
+
+    def apply(self, volume: Volume, cut: Cut) -> Volume:
+        values = volume.intensities
+        edges = self._width_edges(values, cut.filtered) if self.method == "width" else self._count_edges(volume)
+        return replace(volume, levels=assign_levels(volume, edges), n_levels=self.n_levels or len(edges) + 1)
+
+    def _count_edges(self, volume: Volume) -> Array:
+        assert self.n_levels is not None
+        values = volume.intensities
+        tolerance = rounding_tolerance(values)
+        if values[-1] - values[0] <= tolerance:
+            return np.empty(0)
+        steps = np.arange(1, self.n_levels)
+        if self.method == "uniform":
+            return values[0] + steps * ((values[-1] - values[0]) / self.n_levels) - tolerance
+        if self.method == "equal":
+            return values[(steps * len(values) - 1) // self.n_levels] + tolerance
+        return lloyd_max_edges(values, volume.derive(_prefix_sums), self.n_levels, tolerance)
+
+    def _width_edges(self, values: Array, filtered: bool) -> Array:
+        assert self.bin_width is not None
+        width, tolerance = self.bin_width, rounding_tolerance(values)
+        low, high = float(values[0]), float(values[-1])
+        suggestion = f"bin_width={(high - low) / 32:.2g} would give about 32 levels."
+        if not filtered and tolerance < high - low < width:
+            raise ScanError(
+                f"The region's intensities, from {low:g} to {high:g}, span less than one bin of width "
+                f"{width:g}, which would erase its texture. {suggestion}"
+            )
+        lower = math.floor((low + tolerance) / width) * width if self.lower is None else self.lower
+        if low + tolerance < lower:
+            raise ScanError(
+                f"The region's intensities start at {low:g}, below Quantizer's lower={lower:g}. "
+                "Lower it, or take those voxels out of the region."
+            )
+        n_levels = math.floor((high + tolerance - lower) / width) + 1
+        if n_levels > MAX_LEVELS:
+            raise ScanError(
+                f"Bins of width {width:g} from {lower:g} to {high:g} make {n_levels:,} grey levels, above the "
+                f"limit of {MAX_LEVELS:,}. {suggestion}"
+            )
+        return lower + np.arange(1, n_levels) * width - tolerance
+
+
+def rounding_tolerance(values: Array) -> float:
+    """How far apart rounding may leave equal values, so that it never decides a level."""
+    return 1e-10 * float(values[-1] - values[0]) + 1e-13 * float(max(-values[0], values[-1])) + 1e-300
+
+
+def _prefix_sums(volume: Volume) -> Array:
+    return prefix_sums(volume.intensities)
+
+
+def assign_levels(volume: Volume, edges: Array) -> Array:
+    """The levels that ascending edges give to the region's voxels, and 0 elsewhere."""
+    low, high = volume.intensities[[0, -1]]
+    n_cells = _CELLS_PER_LEVEL * len(edges) + 1
+    cell_width = (high - low) / n_cells or 1.0
+    first_guess = np.searchsorted(edges, low + np.arange(-1, n_cells + 1) * cell_width)
+    levels = np.zeros(volume.mask.shape, dtype=np.uint16)
+    edges = np.append(edges, np.inf)
+    _look_up(volume.image.ravel(), volume.mask.ravel(), edges, first_guess, low, 1 / cell_width, levels.ravel())
+    return levels
+
+
+@kernel
+def _look_up(
+    image: Array,
+    mask: Array,
+    edges: Array,
+    first_guess: Array,
+    low: float,
+    cells_per_unit: float,
+    levels: Array,
+) -> None:
+    # A table over a fine regular grid is nearly always right or one short, which beats a binary search.
+    for voxel in range(len(image)):
+        if mask[voxel]:
+            value = image[voxel]
+            below = np.uint64(first_guess[np.uint64((value - low) * cells_per_unit)])
+            below += np.uint64(edges[below] <= value)
+            while edges[below] <= value:
+                below += np.uint64(1)
+            levels[voxel] = below + np.uint64(1)
+
+
+class Quantizer(ImageStep):
+    """Map the intensities of each scan's region to grey levels 1, 2, ...
+
+    Each scan is quantized on its own, so nothing is learned from other patients. Equal values
+    share a level, and a flat region is all level 1 unless ``lower`` is given.
+
+    Any parameter may be a list, which gives one output column per value.
+
+    Parameters
+    ----------
+    method : {"uniform", "width", "equal", "lloyd"}, default="uniform"
+        - ``"uniform"``: ``n_levels`` bins of one width from the minimum to the maximum, IBSI's
+          fixed bin number.
+        - ``"width"``: bins of ``bin_width``, IBSI's fixed bin size.
+        - ``"equal"``: equal probability. A voxel's level is 1 + ⌊``n_levels`` × the share of
+          voxels below it⌋.
+        - ``"lloyd"``: Lloyd-Max, the levels of least squared error; deterministic, and run to
+          convergence.
+    n_levels : int, default=32
+        The number of levels, at most 4,096. Not used by ``"width"``.
+    bin_width : float, optional
+        For ``"width"``, in the image's units.
+    lower : float, optional
+        For ``"width"``: where the first bin starts. By default, at the multiple of ``bin_width``
+        at or below the region's minimum, as in PyRadiomics.
+
+    Examples
+    --------
+    >>> from skradiomics import Scan
+    >>> scan = Scan(np.array([[0, 1, 2, 10]]))
+    >>> for variant in Quantizer(["uniform", "equal"], n_levels=2).fit_transform([scan])[0]:
+    ...     print(variant.load().levels.ravel())
+    [1 1 1 2]
+    [1 1 2 2]
+    """
+
+    _parameter_constraints = {
+        "method": [StrOptions({"uniform", "width", "equal", "lloyd"})],
+        "n_levels": [Interval(Integral, 1, MAX_LEVELS, closed="both")],
+        "bin_width": [Interval(Real, 0, None, closed="neither"), None],
+        "lower": [Interval(Real, None, None, closed="neither"), None],
+    }
+
+    def __init__(self, method: Any = "uniform", n_levels: Any = 32, bin_width: Any = None, lower: Any = None) -> None:
+        self.method = method
+        self.n_levels = n_levels
+        self.bin_width = bin_width
+        self.lower = lower
+
+    def _operation(self, method: str, n_levels: int, bin_width: float | None, lower: float | None) -> Quantize:
+        if method == "width":
+            if bin_width is None:
+                raise ValueError('method="width" needs a width: Quantizer("width", bin_width=25), for example.')
+            return Quantize("width", None, float(bin_width), None if lower is None else float(lower))
+        if (bin_width is not None or lower is not None) and "width" not in np.atleast_1d(self.method):
+            raise ValueError(
+                f"bin_width and lower would be ignored by method={method!r}. "
+                f'Call Quantizer("width", bin_width={bin_width or 25}).'
+            )
+        return Quantize(str(method), int(n_levels))
+
+    def _tag(self, operation: Quantize, fanned: Collection[str]) -> str:
+        tag = f"{operation.method}-{operation.n_levels or operation.bin_width:.4g}"
+        return f"{tag}-from{operation.lower:.4g}" if "lower" in fanned and operation.lower is not None else tag

@@ -1,0 +1,217 @@
+"""Resampling to isotropic voxels."""
+
+import functools
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skradiomics._sklearn import Interval, StrOptions
+from skradiomics.errors import ScanError
+from skradiomics.preprocessing.separable import AxisMap, apply_maps, needed_box
+from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
+from skradiomics.scan.step import ImageStep
+from skradiomics.volume import Array, Box, Volume, enclosing_box, format_size, moved_affine
+
+_ROUNDING = 1e-6
+"""Keeps rounding from deciding values that lie exactly halfway, which regular grids make common."""
+_SPLINE_MARGIN = 30
+"""Samples after which a cubic spline has forgotten its edge, to double precision."""
+
+
+class _Axis(NamedTuple):
+    """Sample ``j`` of the ``new_length`` lies at index ``start + j * step`` of the ``length``."""
+
+    length: int
+    new_length: int
+    start: float
+    step: float
+
+    def positions(self, rows: range) -> Array:
+        return self.start + np.arange(rows.start, rows.stop) * self.step
+
+    def touching(self, region: range) -> range:
+        """The new samples that interpolation can bring into a region."""
+        first = math.floor((region.start - 1 - self.start) / self.step) + 1
+        last = math.ceil((region.stop - self.start) / self.step) - 1
+        first = min(max(first, 0), self.new_length - 1) if region.start > 0 else 0
+        last = min(max(last, first), self.new_length - 1) if region.stop < self.length else self.new_length - 1
+        return range(first, last + 1)
+
+
+@dataclass(frozen=True)
+class Resample(Operation):
+    spacing: float | str
+    interpolation: str
+    slicewise: bool
+    round_intensities: bool
+    grid: str
+    mask_interpolation: str
+    effect = Effect.GEOMETRY
+
+    def forward(self, grid: Grid, region: Box) -> tuple[Grid, Box]:
+        axes = self._axes(grid)
+        new_grid = Grid(tuple(axis.new_length for axis in axes), self._new_spacing(grid))
+        return new_grid, tuple(axis.touching(rows) for axis, rows in zip(axes, region, strict=True))
+
+    def needs(self, grid: Grid, want: Box) -> Box:
+        methods = (self.interpolation, self.mask_interpolation)
+        return enclosing_box(*(needed_box(self._maps(method, grid, want)) for method in methods))
+
+    def apply(self, volume: Volume, cut: Cut) -> Volume:
+        axes, spacing = self._axes(cut.grid), self._new_spacing(cut.grid)
+        mask = self._resample_mask(volume.mask, cut)
+        if not mask.any():
+            raise ScanError(
+                f"Resampling to {format_size(spacing)} mm leaves none of the region's "
+                f"{np.count_nonzero(volume.mask):,} voxels. Choose a finer spacing for IsotropicResampler."
+            )
+        shape_mask = mask if volume.shape_mask is volume.mask else self._resample_mask(volume.shape_mask, cut)
+        image = apply_maps(volume.image, cut.have, self._maps(self.interpolation, cut.grid, cut.want))
+        if self.round_intensities:
+            image = np.rint(image.round(6))
+        start = [
+            axis.start + want.start * axis.step - have.start
+            for axis, want, have in zip(axes, cut.want, cut.have, strict=True)
+        ]
+        affine = moved_affine(volume.affine, start, [axis.step for axis in axes])
+        return Volume(image, mask, spacing, affine, shape_mask)
+
+    def _resample_mask(self, mask: Array, cut: Cut) -> Array:
+        share = apply_maps(mask, cut.have, self._maps(self.mask_interpolation, cut.grid, cut.want))
+        resampled = share >= 0.5 - _ROUNDING
+        # A grid that starts at the corner may end with samples whose centres lie beyond the image.
+        for index, (axis, rows) in enumerate(zip(self._axes(cut.grid), cut.want, strict=True)):
+            resampled.swapaxes(0, index)[axis.positions(rows) > axis.length - 0.5 - _ROUNDING] = False
+        return resampled
+
+    def _new_spacing(self, grid: Grid) -> tuple[float, ...]:
+        target = min(grid.spacing[1:]) if isinstance(self.spacing, str) else self.spacing
+        return tuple(
+            old if length == 1 or (self.slicewise and axis == 0) else target
+            for axis, (length, old) in enumerate(zip(*grid, strict=True))
+        )
+
+    def _axes(self, grid: Grid) -> list[_Axis]:
+        axes = []
+        for length, old, new in zip(*grid, self._new_spacing(grid), strict=True):
+            # Spacings that differ only by a header's single precision are one spacing.
+            step = 1.0 if math.isclose(new, old, rel_tol=_ROUNDING) else new / old
+            new_length = max(1, math.ceil(round(length / step, 4)))
+            start = (length - 1 - (new_length - 1) * step if self.grid == "center" else step - 1) / 2
+            axes.append(_Axis(length, new_length, start, step))
+        return axes
+
+    def _maps(self, method: str, grid: Grid, want: Box) -> list[AxisMap]:
+        return [_interpolation_map(method, axis, rows) for axis, rows in zip(self._axes(grid), want, strict=True)]
+
+
+@functools.lru_cache(maxsize=256)
+def _interpolation_map(method: str, axis: _Axis, rows: range) -> AxisMap:
+    """Interpolate along one axis, whose first and last samples repeat outwards."""
+    positions = axis.positions(rows)[:, None]
+    if method == "nearest" or axis.step == 1:
+        sources, weights = np.floor(positions + 0.5 + _ROUNDING), np.ones_like(positions)
+    elif method == "linear":
+        sources = np.floor(positions) + np.arange(2)
+        weights = 1 - np.abs(positions - sources)
+    else:
+        # Nearest first: the first tap is the one from which differences are taken.
+        offsets = np.array(sorted(range(-_SPLINE_MARGIN, _SPLINE_MARGIN + 1), key=abs))
+        sources = np.rint(positions) + offsets
+        weights = _cardinal_spline(positions - sources)
+    return AxisMap.from_taps(sources.clip(0, axis.length - 1), weights)
+
+
+def _cardinal_spline(distances: Array) -> Array:
+    """The cubic B-spline through a unit impulse, whose coefficients are √3 (√3 − 2)^|k|."""
+    knots = np.floor(distances)[..., None] + np.arange(-1, 3)
+    gaps = np.abs(distances[..., None] - knots)
+    basis = ((2 - gaps) ** 3 - 4 * np.maximum(1 - gaps, 0) ** 3) / 6
+    return (math.sqrt(3) * (math.sqrt(3) - 2) ** np.abs(knots) * basis).sum(axis=-1)
+
+
+class IsotropicResampler(ImageStep):
+    """Resample the image and the region to cubic voxels.
+
+    The defaults follow IBSI: the size is rounded up, the centres of the two grids are aligned,
+    edge voxels repeat outwards, and the region is where the interpolated mask reaches 0.5. An axis
+    of length 1 is left alone.
+
+    Any parameter may be a list, which gives one output column per value.
+
+    Parameters
+    ----------
+    spacing : float or "in-plane", default=1
+        The new voxel size in mm. ``"in-plane"`` is each scan's finer in-plane spacing.
+    interpolation : {"linear", "cubic", "nearest"}, default="linear"
+        For the image. ``"cubic"`` is the cubic B-spline.
+    slicewise : bool, default=False
+        Leave the slice axis as it is.
+    round_intensities : bool, default=False
+        Round the result to integers, as IBSI does for CT.
+    grid : {"center", "corner"}, default="center"
+        Where the new grid is aligned with the old. ``"corner"`` with a ``"nearest"`` mask is
+        PyRadiomics' rule.
+    mask_interpolation : {"linear", "nearest"}, default="linear"
+        For the region.
+
+    Examples
+    --------
+    >>> from skradiomics import Scan
+    >>> scan = Scan(np.ones((2, 4, 4)), spacing=(3, 0.5, 0.5))
+    >>> IsotropicResampler(1).fit_transform([scan])[0, 0].load()
+    Volume(6 × 2 × 2 voxels of 1 × 1 × 1 mm, 24 in the region)
+    """
+
+    _parameter_constraints = {
+        "spacing": [Interval(Real, 1e-6, None, closed="left"), StrOptions({"in-plane"})],
+        "interpolation": [StrOptions({"linear", "cubic", "nearest"})],
+        "slicewise": ["boolean"],
+        "round_intensities": ["boolean"],
+        "grid": [StrOptions({"center", "corner"})],
+        "mask_interpolation": [StrOptions({"linear", "nearest"})],
+    }
+
+    def __init__(
+        self,
+        spacing: Any = 1,
+        interpolation: Any = "linear",
+        slicewise: Any = False,
+        round_intensities: Any = False,
+        grid: Any = "center",
+        mask_interpolation: Any = "linear",
+    ) -> None:
+        self.spacing = spacing
+        self.interpolation = interpolation
+        self.slicewise = slicewise
+        self.round_intensities = round_intensities
+        self.grid = grid
+        self.mask_interpolation = mask_interpolation
+
+    def _fan_out(self) -> Any:
+        sizes = self.spacing
+        is_triple = isinstance(sizes, list | tuple | np.ndarray) and np.shape(sizes) == (3,)
+        if is_triple and "in-plane" not in list(sizes) and (isinstance(sizes, tuple) or len(set(sizes)) < 3):
+            raise ValueError(
+                f"spacing={sizes!r} looks like a voxel size, but IsotropicResampler makes cubes. Give one "
+                "number, with slicewise=True to keep the slices; a list of different numbers fans out."
+            )
+        return super()._fan_out()
+
+    def _operation(self, spacing: float | str, **others: Any) -> Resample:
+        return Resample(spacing if isinstance(spacing, str) else float(spacing), **others)
+
+    def _tag(self, operation: Resample, fanned: Collection[str]) -> str:
+        size = operation.spacing if isinstance(operation.spacing, str) else f"{operation.spacing:.4g}mm"
+        words = {
+            "interpolation": operation.interpolation,
+            "slicewise": "2d" if operation.slicewise else "3d",
+            "round_intensities": "rounded" if operation.round_intensities else "unrounded",
+            "grid": operation.grid,
+            "mask_interpolation": f"{operation.mask_interpolation}mask",
+        }
+        return "-".join([size, *(word for name, word in words.items() if name in fanned)])

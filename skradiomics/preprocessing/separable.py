@@ -1,0 +1,104 @@
+"""Linear maps that act on one axis at a time, for resampling and filtering.
+
+A step states one sparse matrix per axis of the whole image. Cut to the rows that are wanted, the
+matrix says which voxels are needed and computes from those alone.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skradiomics._compute import kernel
+from skradiomics.volume import Array, Box
+
+_NEGLIGIBLE_WEIGHT = 1e-15
+
+
+class AxisMap(NamedTuple):
+    """Output ``i`` is the sum over ``k`` of ``weights[i, k]`` times the input at ``sources[i, k]``.
+
+    ``gains`` are the rows' sums of weights, free of rounding.
+    """
+
+    sources: Array
+    weights: Array
+    gains: Array
+
+    @classmethod
+    def from_taps(cls, sources: Array, weights: Array) -> "AxisMap":
+        return cls(sources.astype(np.int64), np.array(weights, order="C"), weights.sum(axis=1).round(9) + 0.0)
+
+    @classmethod
+    def from_matrix(cls, matrix: Array) -> "AxisMap":
+        magnitude = np.abs(matrix)
+        kept = magnitude > _NEGLIGIBLE_WEIGHT
+        n_taps = max(1, kept.sum(axis=1).max())
+        # The heaviest tap first; a short row is filled with that tap at a weight of 0.
+        sources = np.argsort(-magnitude, axis=1, kind="stable")[:, :n_taps]
+        used = np.take_along_axis(kept, sources, axis=1)
+        weights = np.take_along_axis(matrix, sources, axis=1) * used
+        return cls.from_taps(np.where(used, sources, sources[:, :1]), weights)
+
+    @classmethod
+    def from_filter(cls, function: Callable[[Array], Array], length: int) -> "AxisMap":
+        """The map of any linear ``function`` that acts along the first axis of an array."""
+        return cls.from_matrix(function(np.eye(length)))
+
+    def rows(self, wanted: range) -> "AxisMap":
+        return AxisMap(*(part[wanted.start : wanted.stop] for part in self))
+
+    @property
+    def needs(self) -> range:
+        return range(self.sources.min(), self.sources.max() + 1)
+
+
+def identity_map(wanted: range) -> AxisMap:
+    """Leaves an axis as it is."""
+    return AxisMap.from_taps(np.array(wanted)[:, None], np.ones((len(wanted), 1)))
+
+
+def needed_box(maps: Sequence[AxisMap]) -> Box:
+    return tuple(axis_map.needs for axis_map in maps)
+
+
+def apply_maps(voxels: Array, have: Box, maps: Sequence[AxisMap]) -> Array:
+    """Map each axis of the voxels that cover ``have``."""
+    # Columns first, as theirs is the pass that needs a transposed copy and scans are mostly upsampled.
+    for axis in (2, 1, 0):
+        voxels = apply_map(voxels, have[axis], maps[axis], axis)
+    return voxels
+
+
+def apply_map(voxels: Array, have: range, axis_map: AxisMap, axis: int) -> Array:
+    """Map one axis, along which the voxels cover ``have``."""
+    if axis == 2:
+        return np.ascontiguousarray(apply_map(voxels.swapaxes(1, 2), have, axis_map, 1).swapaxes(1, 2))
+    needs = axis_map.needs
+    if needs.start < have.start or needs.stop > have.stop:
+        raise IndexError(f"The map reads {needs} but the voxels cover {have}.")
+    shape = list(voxels.shape)
+    lines = np.ascontiguousarray(voxels, dtype=np.float64).reshape(shape[0] if axis else 1, shape[axis], -1)
+    shape[axis] = len(axis_map.gains)
+    mapped = np.empty((len(lines), shape[axis], lines.shape[2]))
+    _combine_lines(lines, axis_map.sources - have.start, axis_map.weights, axis_map.gains, mapped)
+    return mapped.reshape(shape)
+
+
+@kernel
+def _combine_lines(lines: Array, sources: Array, weights: Array, gains: Array, out: Array) -> None:
+    # A matrix product would sum in an order that depends on the box, and quantizing turns a last
+    # bit into a whole level. So the order is fixed here. Summing differences from the first tap
+    # keeps a flat area exactly flat, where plain weights would leave noise to be quantized.
+    for plane in range(out.shape[0]):
+        for row in range(out.shape[1]):
+            total = out[plane, row]
+            first = lines[plane, sources[row, 0]]
+            for i in range(len(total)):
+                total[i] = gains[row] * first[i]
+            for tap in range(1, sources.shape[1]):
+                weight = weights[row, tap]
+                if weight != 0:
+                    line = lines[plane, sources[row, tap]]
+                    for i in range(len(total)):
+                        total[i] += weight * (line[i] - first[i])

@@ -1,0 +1,102 @@
+"""Whole models, as ordinary pipelines."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+
+from skradiomics.deep.featurizer import CNN3DFeaturizer
+from skradiomics.features.extractor import TextureExtractor
+from skradiomics.fusion.svc import MultiKernelSVC
+from skradiomics.preprocessing.bandpass import WaveletBandPass
+from skradiomics.preprocessing.quantization import Quantizer
+from skradiomics.preprocessing.resampling import IsotropicResampler
+from skradiomics.selection.relief import ReliefSelector
+
+if TYPE_CHECKING:
+    from imblearn.pipeline import Pipeline
+
+
+def make_fusion_model(
+    sequences: str | Iterable[str],
+    *,
+    deep: bool = True,
+    kernel: str = "chi2",
+    k: int = 19,
+    n_neighbors: int = 10,
+    omega: Any = "uniform",
+    sampler: Any = None,
+    n_jobs: int | None = -1,
+    random_state: Any = None,
+) -> "Pipeline":
+    """Build the kernel fusion model of Ning et al. (2021), for any number of sequences.
+
+    Each sequence gives the view ``<sequence>_texture``, 43 textures under 240 combinations of
+    band-pass ratio, voxel size and quantizer, and the view ``<sequence>_deep`` from a
+    :class:`CNN3DFeaturizer` at 1 mm. Each view is min-max scaled and cut down by Relief, and a
+    :class:`MultiKernelSVC` fuses them. Other columns of X are ignored.
+
+    Parameters
+    ----------
+    sequences : list of str
+        The columns of X that hold scans.
+    deep : bool, default=True
+        Include the deep views.
+    kernel, omega
+        As in :class:`MultiKernelSVC`.
+    k, n_neighbors
+        As in :class:`ReliefSelector`, for each view.
+    sampler : imbalanced-learn sampler, optional
+        Such as ``SMOTE()``. It acts on the selected features of the training rows only.
+    n_jobs : int, default=-1
+        Scans to process at once.
+    random_state : int, RandomState instance or None, default=None
+        Seeds the networks, and a sampler that has no seed of its own. Give an int to have a grid
+        search train each fold's networks once.
+
+    Returns
+    -------
+    imblearn.pipeline.Pipeline
+        With the steps ``columntransformer``, the sampler if any, and ``multikernelsvc``.
+
+    Examples
+    --------
+    >>> make_fusion_model(["flair", "t1ce"])[-1].views
+    ['flair_texture', 't1ce_texture', 'flair_deep', 't1ce_deep']
+    """
+    from imblearn.pipeline import make_pipeline as make_sampling_pipeline
+
+    columns = [sequences] if isinstance(sequences, str) else list(sequences)
+    if not columns or len(set(columns)) < len(columns):
+        raise ValueError(f"sequences must name one or more different columns of scans; got {columns!r}.")
+    if deep not in (True, False):
+        raise ValueError(f"deep must be True or False; got {deep!r}.")
+
+    extractors: dict[str, list[Any]] = {
+        "texture": [
+            WaveletBandPass(ratio=[1 / 2, 2 / 3, 1, 3 / 2, 2]),
+            IsotropicResampler(spacing=["in-plane", 1, 2, 3, 4, 5]),
+            Quantizer(method=["equal", "lloyd"], n_levels=[8, 16, 32, 64]),
+            TextureExtractor(features="vallieres", aggregation="merge", n_jobs=n_jobs),
+        ]
+    }
+    if deep:
+        extractors["deep"] = [
+            IsotropicResampler(1),
+            CNN3DFeaturizer(random_state=random_state, n_jobs=n_jobs),
+        ]
+    selection = [MinMaxScaler(clip=True), ReliefSelector(k=k, n_neighbors=n_neighbors)]
+    views = [
+        (f"{column}_{kind}", clone(make_pipeline(*steps, *selection)), [column])
+        for kind, steps in extractors.items()
+        for column in columns
+    ]
+
+    samplers = [] if sampler is None else [clone(sampler)]
+    if samplers and sampler.get_params().get("random_state", 0) is None:
+        samplers[0].set_params(random_state=random_state)
+    svc = MultiKernelSVC(kernel=kernel, views=[name for name, _, _ in views], omega=omega)
+    return make_sampling_pipeline(ColumnTransformer(views), *samplers, svc).set_output(transform="pandas")

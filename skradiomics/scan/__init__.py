@@ -1,0 +1,1 @@
+"""Lazy scans, their recipes, and the runner that all extractors share."""

@@ -1,0 +1,33 @@
+"""The base of all estimators that take scans."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from skradiomics.scan.table import Table, read_table
+
+
+class ScanTransformer(TransformerMixin, BaseEstimator):
+    """Reads X, and holds ``transform`` to the kind of input that ``fit`` saw."""
+
+    def _read_for_fit(self, X: Any) -> Table:
+        table = read_table(self, X, reset=True)
+        self._signals = table.signals
+        self._recipes = tuple(column.recipe for column in table.columns)
+        return table
+
+    def _read_for_transform(self, X: Any) -> Table:
+        check_is_fitted(self)
+        table = read_table(self, X, reset=False)
+        name = type(self).__name__
+        if table.signals != self._signals:
+            fitted, got = ("numbers", "scans") if self._signals else ("scans", "numbers")
+            raise ValueError(f"{name} was fitted on {fitted} and got {got}. Pass the same kind of X.")
+        for column, recipe in zip(table.columns, self._recipes, strict=True):
+            if column.recipe != recipe:
+                raise ValueError(
+                    f"{name} was fitted on scans that went through {recipe}, but these went through "
+                    f"{column.recipe}. Put the steps in one Pipeline, so that both are treated alike."
+                )
+        return table

@@ -1,0 +1,109 @@
+"""The base of extractors: from columns of scans to named features."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from skradiomics._sklearn import check_feature_names_in
+from skradiomics.scan.base import ScanTransformer
+from skradiomics.scan.cache import CacheOption, open_store
+from skradiomics.scan.runner import Plan, Task, run
+from skradiomics.scan.table import Table
+from skradiomics.volume import Array
+
+
+class Block(NamedTuple):
+    """The features of one source column."""
+
+    plan: Plan
+    names: Array
+    order: Array | slice = slice(None)
+    """For each name, its position among the plan's concatenated results."""
+
+
+class Extractor(ScanTransformer):
+    """Groups the columns of X by the scan that they are variants of, and runs one plan per group.
+
+    A subclass calls ``_read_for_fit`` and fills ``_blocks``, one block per entry of ``_groups``.
+    """
+
+    n_jobs: int | None
+    cache: CacheOption
+    on_error: str
+
+    def _blocks(self) -> Sequence[Block]:
+        raise NotImplementedError
+
+    def transform(self, X: Any) -> Array:
+        """Run each scan's recipe and compute its features.
+
+        Parameters
+        ----------
+        X : DataFrame, Series, list or array of Scan, of shape (n_patients, n_columns)
+
+        Returns
+        -------
+        ndarray of shape (n_patients, n_features)
+        """
+        table = self._read_for_transform(X)
+        blocks = self._blocks()
+        for first, *others in self._groups:
+            if any(not _same_scans(table, first, other) for other in others):
+                raise ValueError("Columns that were variants of one scan in fit now hold different scans.")
+        sources = [table.columns[group[0]].sources for group in self._groups]
+        tasks = [
+            Task(source, block.plan)
+            for patient in zip(*sources, strict=True)
+            for source, block in zip(patient, blocks, strict=True)
+        ]
+        bounds = np.cumsum([0, *(len(block.names) for block in blocks)])
+        features = np.full((len(sources[0]), bounds[-1]), np.nan)
+        store = open_store(self.cache)
+        for index, results in run(
+            tasks, n_jobs=self.n_jobs, store=store, on_error=self.on_error, description=type(self).__name__
+        ):
+            row, block = divmod(index, len(blocks))
+            features[row, bounds[block] : bounds[block + 1]] = np.concatenate(results)[blocks[block].order]
+        return features
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the features ``<variant>_<family>_<Feature>``, after ``<column>__`` if X has several scans."""
+        check_is_fitted(self)
+        columns = self._source_names(input_features)
+        blocks = self._blocks()
+        if len(blocks) == 1:
+            return blocks[0].names.copy()
+        return np.concatenate([f"{name}__" + block.names for name, block in zip(columns, blocks, strict=True)])
+
+    def _source_names(self, input_features: Any = None) -> list[str]:
+        names = check_feature_names_in(self, input_features)
+        return [source or names[group[0]] for source, group in zip(self._sources, self._groups, strict=True)]
+
+    def _read_for_fit(self, X: Any) -> Table:
+        table = super()._read_for_fit(X)
+        self._groups = groups = _group_variants(table)
+        # The name that a scan came in under, where it tells the groups apart; else the column's own.
+        self._sources = [table.columns[group[0]].sources[0].column for group in groups]
+        if len(set(self._sources)) < len(groups):
+            self._sources = [None] * len(groups)
+        return table
+
+
+def _group_variants(table: Table) -> list[list[int]]:
+    """Gather the columns that hold the same scans under steps that their variants' names tell apart."""
+    groups: list[dict[str, int]] = []
+    latest: dict[Hashable, dict[str, int]] = {}
+    for index, (sources, recipe) in enumerate(table.columns):
+        family = (sources[0], *(stage.operation for stage in recipe.stages if not stage.tag))
+        group = latest.get(family)
+        if not group or recipe.variant in group or not _same_scans(table, index, next(iter(group.values()))):
+            group = latest[family] = {}
+            groups.append(group)
+        group[recipe.variant] = index
+    return [list(group.values()) for group in groups]
+
+
+def _same_scans(table: Table, first: int, second: int) -> bool:
+    return table.columns[first].sources == table.columns[second].sources

@@ -1,0 +1,104 @@
+"""Runs many recipes on one scan as a tree, computing only the voxels that matter."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from skradiomics.errors import ScanError
+from skradiomics.io.source import Source
+from skradiomics.scan.recipe import Cut, Effect, Grid, Operation, Recipe
+from skradiomics.volume import Box, Volume, bounding_box, box_size, enclosing_box, format_size, relative_box
+
+MAX_RESAMPLED_VOXELS = 5 * 10**8
+
+
+class Measure(ABC):
+    """What an extractor computes at the end of a recipe.
+
+    Subclasses are frozen dataclasses whose ``repr`` holds all that decides their result.
+    """
+
+    def needs(self, grid: Grid, region: Box) -> Box:
+        """The box that the measure looks at, given one around the region."""
+        return region
+
+    @abstractmethod
+    def __call__(self, volume: Volume) -> Any:
+        """Measure a volume that covers at least that box."""
+
+
+class Request(NamedTuple):
+    recipe: Recipe
+    measure: Measure
+
+
+@dataclass
+class _Node:
+    """A point that several recipes pass through."""
+
+    measures: dict[int, Measure] = field(default_factory=dict)
+    children: dict[Operation, "_Node"] = field(default_factory=dict)
+
+
+class _Route(NamedTuple):
+    """A node laid over one scan, with the box that it and each thing after it needs."""
+
+    box: Box
+    measures: list[tuple[int, Measure, Box]]
+    children: list[tuple[Operation, Cut, "_Route"]]
+
+
+def evaluate(source: Source, requests: Sequence[Request]) -> list[Any]:
+    """Answer each request, reading the scan once and doing what recipes share once."""
+    root = _Node()
+    for index, (recipe, measure) in enumerate(requests):
+        node = root
+        for stage in recipe.stages:
+            node = node.children.setdefault(stage.operation, _Node())
+        node.measures[index] = measure
+
+    with source.named_in_errors():
+        loaded = source.load()
+        grid = Grid(loaded.mask.shape, loaded.image.spacing)
+        route = _route(root, grid, bounding_box(loaded.mask), filtered=False)
+        volume = loaded.cut(route.box)
+        del loaded
+        results = dict(_walk(route, volume))
+    return [results[index] for index in range(len(requests))]
+
+
+def _route(node: _Node, grid: Grid, region: Box, filtered: bool) -> _Route:
+    """Carry the region's box down the tree, and the boxes that are needed back up."""
+    measures = [(index, measure, measure.needs(grid, region)) for index, measure in node.measures.items()]
+    children = []
+    for operation, child in node.children.items():
+        new_grid, new_region = operation.forward(grid, region)
+        _check_size(new_region, new_grid, grid)
+        route = _route(child, new_grid, new_region, filtered or operation.effect is Effect.FILTER)
+        _check_size(route.box, new_grid, grid)
+        have = enclosing_box(operation.needs(grid, route.box), region)
+        children.append((operation, Cut(grid, have, route.box, filtered), route))
+    box = enclosing_box(*(box for _, _, box in measures), *(cut.have for _, cut, _ in children))
+    return _Route(box, measures, children)
+
+
+def _check_size(box: Box, grid: Grid, previous: Grid) -> None:
+    if grid != previous and box_size(box) > MAX_RESAMPLED_VOXELS:
+        raise ScanError(
+            f"Resampling from {format_size(previous.spacing)} mm to {format_size(grid.spacing)} mm would "
+            f"give {box_size(box):.2g} voxels, above the limit of 5 × 10⁸. Choose a coarser spacing, "
+            "and check that the header's is in mm."
+        )
+
+
+def _walk(route: _Route, volume: Volume) -> Iterator[tuple[int, Any]]:
+    """Depth first, so that only one branch's volumes are in memory."""
+
+    def part(box: Box) -> Volume:
+        return volume if box == route.box else volume.derive(Volume.crop, relative_box(box, route.box))
+
+    for index, measure, box in route.measures:
+        yield index, measure(part(box))
+    for operation, cut, child in route.children:
+        yield from _walk(child, operation.apply(part(cut.have), cut))

@@ -1,0 +1,108 @@
+"""What is to be done to a scan: operations, and recipes that chain them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, ClassVar, NamedTuple
+
+from skradiomics.volume import Box, Volume
+
+
+class Grid(NamedTuple):
+    """The whole image at some point of a recipe, of which only a box is ever computed."""
+
+    shape: tuple[int, ...]
+    spacing: tuple[float, ...]
+
+
+class Cut(NamedTuple):
+    """Where an operation's input and output lie in the whole image."""
+
+    grid: Grid
+    """The input's grid."""
+    have: Box
+    """The box of that grid that the input covers."""
+    want: Box
+    """The box of the output's grid to return."""
+    filtered: bool
+    """Whether a filter has acted on the input."""
+
+
+class Effect(Enum):
+    """What an operation changes. A feature ignores the operations that cannot change it."""
+
+    GEOMETRY = auto()
+    FILTER = auto()
+    LEVELS = auto()
+
+
+class Operation(ABC):
+    """One image step with single-valued parameters.
+
+    Subclasses are frozen dataclasses whose ``repr`` holds all that decides their result, since
+    it keys the cache. They return, bit for bit, what they would on the whole image.
+    """
+
+    effect: ClassVar[Effect]
+
+    def forward(self, grid: Grid, region: Box) -> tuple[Grid, Box]:
+        """The output's grid, and a box of it that is sure to hold the region."""
+        return grid, region
+
+    def needs(self, grid: Grid, want: Box) -> Box:
+        """The box of the input that the output in ``want`` depends on."""
+        return want
+
+    @abstractmethod
+    def apply(self, volume: Volume, cut: Cut) -> Volume:
+        """Compute ``cut.want`` from a volume that covers the region and what :meth:`needs` asked for."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """An operation with the words that tell its variant from others."""
+
+    operation: Operation
+    tag: str = ""
+    settings: tuple[tuple[str, Any], ...] = ()
+    """The parameters that were fanned out, each with its value here."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The stages that a scan has been through, in order."""
+
+    stages: tuple[Stage, ...] = ()
+
+    @property
+    def key(self) -> str:
+        """Equal for recipes that give the same voxels, whatever their tags."""
+        return " ".join(repr(stage.operation) for stage in self.stages)
+
+    @property
+    def variant(self) -> str:
+        return "_".join(stage.tag for stage in self.stages if stage.tag) or "original"
+
+    @property
+    def quantized(self) -> bool:
+        return bool(self.stages) and self.stages[-1].operation.effect is Effect.LEVELS
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The fanned-out parameters. A name that several steps use is numbered from its second use."""
+        settings: dict[str, Any] = {}
+        names: list[str] = []
+        for name, value in (setting for stage in self.stages for setting in stage.settings):
+            names.append(name)
+            settings[name if name not in settings else f"{name}_{names.count(name)}"] = value
+        return settings
+
+    def then(self, stage: Stage) -> "Recipe":
+        return Recipe((*self.stages, stage))
+
+    def only(self, effects: Collection[Effect]) -> "Recipe":
+        return Recipe(tuple(stage for stage in self.stages if stage.operation.effect in effects))
+
+    def __str__(self) -> str:
+        return " → ".join(repr(stage.operation) for stage in self.stages) or "no steps"

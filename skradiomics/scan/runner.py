@@ -1,0 +1,116 @@
+"""The one runner: threads, progress, caching and error reports for every extractor."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from numbers import Integral
+from typing import NamedTuple
+
+import joblib
+from tqdm.auto import tqdm
+
+from skradiomics._compute import lazy
+from skradiomics._sklearn import StrOptions
+from skradiomics.errors import ScanError
+from skradiomics.io.source import Source
+from skradiomics.scan.cache import Results, Store, make_key
+from skradiomics.scan.plan import Request, evaluate
+from skradiomics.volume import Array
+
+RUNNER_CONSTRAINTS = {
+    "n_jobs": [Integral, None],
+    "cache": ["boolean", str, os.PathLike, None],
+    "on_error": [StrOptions({"raise", "nan"})],
+}
+_PROGRESS_DELAY_SECONDS = 2
+
+
+class Plan:
+    """The requests that an extractor makes of each scan in a column. Each yields a flat array."""
+
+    def __init__(self, requests: Iterable[Request]) -> None:
+        self.requests = tuple(requests)
+
+    @lazy
+    def keys(self) -> list[str]:
+        return [make_key(recipe.key, measure) for recipe, measure in self.requests]
+
+    @lazy
+    def group(self) -> str:
+        return make_key(sorted({repr(measure) for _, measure in self.requests}))
+
+
+class Task(NamedTuple):
+    source: Source
+    plan: Plan
+
+
+class _Pending(NamedTuple):
+    """A task with what the store held of it, and the group to which the rest belongs."""
+
+    task: Task
+    group: str | None
+    known: Results
+
+
+def run(
+    tasks: Sequence[Task], *, n_jobs: int | None, store: Store | None, on_error: str, description: str
+) -> Iterator[tuple[int, list[Array]]]:
+    """Yield each task's position and results, in any order.
+
+    With ``on_error="nan"``, failed tasks yield nothing and one warning lists them at the end.
+    """
+    pending: dict[int, _Pending] = {}
+    for index, task in enumerate(tasks):
+        group = _group(task) if store else None
+        known = store.get(group) if store and group else {}
+        if known and all(map(known.__contains__, task.plan.keys)):
+            yield index, list(map(known.__getitem__, task.plan.keys))
+        else:
+            pending[index] = _Pending(task, group, known)
+    if not pending:
+        return
+
+    calls = (joblib.delayed(_complete)(index, item, on_error) for index, item in pending.items())
+    n_workers = min(joblib.effective_n_jobs(n_jobs), len(pending))
+    outcomes = joblib.Parallel(n_workers, prefer="threads", return_as="generator_unordered", batch_size=1)(calls)
+    failures = {}
+    for index, outcome in progress(outcomes, len(pending), description, "scan"):
+        task, group, known = pending[index]
+        if isinstance(outcome, ScanError):
+            failures[index] = str(outcome)
+            continue
+        # A file that changed while it was being read must not be cached under its old content.
+        if store and group and group == _group(task):
+            results = zip(task.plan.keys, outcome, strict=True)
+            store.add(group, {key: values for key, values in results if key not in known})
+        yield index, outcome
+    if failures:
+        reasons = "".join(f"\n- {failures[index]}" for index in sorted(failures))
+        warnings.warn(f"{len(failures)} of {len(tasks)} scans failed and get NaN:{reasons}", stacklevel=3)
+
+
+def progress(items: Iterable, total: int, description: str, unit: str) -> Iterable:
+    """Show a bar on a terminal or in a notebook, once the work has lasted two seconds."""
+    return tqdm(items, description, total, leave=False, unit=unit, disable=None, delay=_PROGRESS_DELAY_SECONDS)
+
+
+def _group(task: Task) -> str | None:
+    try:
+        return make_key(task.source.digest(), task.plan.group)
+    except ScanError:
+        return None  # Reading the scan reports the cause.
+
+
+def _complete(index: int, pending: _Pending, on_error: str) -> tuple[int, list[Array] | ScanError]:
+    (source, plan), _, known = pending
+    try:
+        if not known:
+            return index, evaluate(source, plan.requests)
+        missing = {key: r for key, r in zip(plan.keys, plan.requests, strict=True) if key not in known}
+        results = {**known, **dict(zip(missing, evaluate(source, list(missing.values())), strict=True))}
+        return index, [results[key] for key in plan.keys]
+    except ScanError as error:
+        if on_error == "raise":
+            raise
+        return index, ScanError(str(error))  # Without the traceback, which holds the voxels.

@@ -1,0 +1,70 @@
+"""The lazy scan that fills the cells of X."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from skradiomics.io.source import Source
+from skradiomics.scan.plan import Measure, Request, evaluate
+from skradiomics.scan.recipe import Grid, Recipe
+from skradiomics.volume import Box, Volume, whole_box
+
+
+class Scan:
+    """One image of one patient, with the region to study.
+
+    A scan is immutable and lazy. It holds paths, not their voxels, and an image step only adds to
+    its recipe. Extractors run the recipe when they need the result.
+
+    Parameters
+    ----------
+    image : path, array, SimpleITK image or nibabel image
+        A NIfTI, NRRD or MetaImage file, or an image in memory, which is copied. Arrays are ordered
+        (slice, row, column), or (row, column) in 2D.
+    mask : path, array, SimpleITK image or nibabel image, optional
+        The segmentation; the whole image by default. A mask with a header is aligned to the image
+        in patient space. An array must have the image's shape.
+    label : int, list of int or "all", optional
+        The values of the mask that make the region. Needed when the mask holds several.
+    spacing : sequence of float, optional
+        For an array only: the voxel size in mm along each of its axes. 1 mm by default.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> image = np.arange(24).reshape(2, 3, 4)
+    >>> Scan(image, image > 9, spacing=(3, 0.5, 0.5)).load()
+    Volume(2 × 3 × 4 voxels of 3 × 0.5 × 0.5 mm, 14 in the region)
+    """
+
+    __slots__ = ("_recipe", "_source")
+    _source: Source
+    _recipe: Recipe
+
+    def __init__(self, image: Any, mask: Any = None, *, label: Any = None, spacing: Any = None) -> None:
+        self._source = Source.of(image, mask, label, spacing)
+        self._recipe = Recipe()
+
+    def load(self) -> Volume:
+        """Read the scan and run its recipe on the whole image."""
+        return evaluate(self._source, [Request(self._recipe, _WholeVolume())])[0]
+
+    def __repr__(self) -> str:
+        steps = f"; {self._recipe}" if self._recipe.stages else ""
+        return f"Scan({self._source}{steps})"
+
+
+def make_scan(source: Source, recipe: Recipe) -> Scan:
+    """Pair a source with a recipe."""
+    scan = Scan.__new__(Scan)
+    scan._source = source
+    scan._recipe = recipe
+    return scan
+
+
+@dataclass(frozen=True)
+class _WholeVolume(Measure):
+    def needs(self, grid: Grid, region: Box) -> Box:
+        return whole_box(grid.shape)
+
+    def __call__(self, volume: Volume) -> Volume:
+        return volume

@@ -1,0 +1,114 @@
+"""The boundary between the X that users pass and columns of scans."""
+
+import os
+import warnings
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from skradiomics.io.source import Source
+from skradiomics.scan.recipe import Recipe
+from skradiomics.scan.scan import Scan
+from skradiomics.volume import Array
+
+
+class Column(NamedTuple):
+    """One source per patient, and the recipe that they all follow."""
+
+    sources: list[Source]
+    recipe: Recipe
+
+
+class Table(NamedTuple):
+    columns: list[Column]
+    signals: bool
+    """Whether X was a plain numeric table, of which each row became a one-dimensional scan."""
+
+
+def read_table(estimator: BaseEstimator, X: Any, reset: bool) -> Table:
+    """Validate X for an image estimator, and record or check its number and names of columns."""
+    if isinstance(X, pd.Series):
+        X = X.to_frame()
+    cells = _scan_cells(X)
+    if cells is None:
+        return Table([_signal_column(estimator, X, reset)], signals=True)
+
+    is_frame = isinstance(X, pd.DataFrame)
+    validate_data(estimator, X if is_frame else cells, reset=reset, skip_check_array=True)
+    patients = X.index if is_frame else None
+    names = [name if isinstance(name, str) else None for name in (X.columns if is_frame else cells[0])]
+    columns = [_column(scans, name, patients) for scans, name in zip(cells.T.tolist(), names, strict=True)]
+    return Table(columns, signals=False)
+
+
+def _scan_cells(X: Any) -> Array | None:
+    """X as a 2D array of objects, or None if it is to be read as numbers."""
+    if isinstance(X, Scan):
+        raise TypeError("X must hold one scan per patient. For one patient, pass [scan].")
+    is_list = isinstance(X, list | tuple)
+    if is_list or isinstance(X, np.ndarray):
+        is_stack = isinstance(X, np.ndarray) and X.ndim >= 3
+        if is_stack or (is_list and X and all(isinstance(row, np.ndarray) and row.ndim >= 2 for row in X)):
+            X = [Scan(image) for image in X]
+    elif not isinstance(X, pd.DataFrame):
+        return None
+    if isinstance(X, np.ndarray) and X.dtype.kind not in "OU":
+        return None
+
+    cells = np.asarray(X, dtype=object)
+    if any(isinstance(cell, Scan) for cell in cells.flat):
+        return cells.reshape(len(cells), -1)
+    if cells.size and isinstance(cells.flat[0], str | os.PathLike):
+        raise ValueError(
+            f"X holds text such as {str(cells.flat[0])!r} where scans belong. Wrap each path as "
+            "Scan(image, mask), or read the table with load_cohort."
+        )
+    return None
+
+
+def _column(scans: list[Any], name: str | None, patients: pd.Index | None) -> Column:
+    where = "X" if name is None else f"Column {name!r}"
+    try:
+        sources = [scan._source for scan in scans]
+    except AttributeError:
+        row = next(row for row, scan in enumerate(scans) if not isinstance(scan, Scan))
+        raise ValueError(
+            f"{where} holds {scans[row]!r} for patient {row if patients is None else patients[row]}, where "
+            "a Scan belongs. Give image steps only image columns, for example through a ColumnTransformer, "
+            "and leave out patients who lack the scan."
+        ) from None
+
+    recipe = scans[0]._recipe
+    for scan in scans:
+        if scan._recipe is not recipe and scan._recipe != recipe:
+            raise ValueError(
+                f"{where} mixes scans that went through different steps ({recipe}; {scan._recipe}), so their "
+                "features would not be comparable. Put all of a column through the same steps."
+            )
+    if not recipe.stages:
+        sources = [_named(source, row, name, patients) for row, source in enumerate(sources)]
+    return Column(sources, recipe)
+
+
+def _named(source: Source, row: int, column: str | None, patients: pd.Index | None) -> Source:
+    """Note the patient and the column on a scan's way in, since arrays between steps lose them."""
+    if patients is None or (isinstance(patients, pd.RangeIndex) and source.patient is not None):
+        patient = source.patient or f"in row {row}"
+    else:
+        patient = str(patients[row])
+    return replace(source, patient=patient, column=column or source.column)
+
+
+def _signal_column(estimator: BaseEstimator, X: Any, reset: bool) -> Column:
+    signals = validate_data(estimator, X, reset=reset, dtype=np.float64)
+    warnings.warn(
+        f"{type(estimator).__name__} got a table of numbers, not scans, and reads its rows as "
+        f"{len(signals)} one-dimensional signals. To pass images, wrap each one: "
+        "X = [Scan(image, mask, spacing=(3, 1, 1)), ...].",
+        stacklevel=4,
+    )
+    return Column([Scan(signal)._source for signal in signals], Recipe())
