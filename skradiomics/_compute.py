@@ -1,7 +1,7 @@
 """Decorators that let threads compute side by side."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numba
 
@@ -11,7 +11,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
-    return numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
 class lazy(Generic[T]):

@@ -107,7 +107,7 @@ def whole_box(shape: tuple[int, ...]) -> Box:
 
 def bounding_box(mask: Array) -> Box:
     """The smallest box around a mask that is not empty."""
-    plane = mask.any(axis=0)
+    plane: Any = mask.any(axis=0)
     profiles = mask.reshape(len(mask), -1).any(axis=1), plane.any(axis=1), plane.any(axis=0)
     return tuple(range(filled[0], filled[-1] + 1) for (filled,) in map(np.nonzero, profiles))
 

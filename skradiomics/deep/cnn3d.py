@@ -24,7 +24,7 @@ class PatchNetwork(nn.Module):
         super().__init__()
         self.architecture = architecture
         kernel = (architecture.kernel_size,) * 3
-        shapes = [(n_out, n_in, *kernel) for n_in, n_out in itertools.pairwise((1, *CHANNELS))]
+        shapes: list[tuple[int, ...]] = [(n_out, n_in, *kernel) for n_in, n_out in itertools.pairwise((1, *CHANNELS))]
         shapes.append((n_classes, architecture.n_features))
         self.weights = nn.ParameterList(torch.empty(shape) for shape in shapes)
         self.biases = nn.ParameterList(torch.zeros(shape[0]) for shape in shapes)

@@ -102,7 +102,7 @@ def count_neighbors(levels: Array, voxels: Array, offsets: Array, dependence: Ar
     index = 0
     while index < len(voxels):
         start = np.int64(voxels[index])
-        size = min(_BLOCK, np.int64(voxels[-1]) + 1 - start)
+        size = min(_BLOCK, int(voxels[-1] + 1 - start))
         centre = levels[start : start + size]
         for i in range(size):
             totals[i], n_inside[i], n_equal[i] = 0, 0, 0
@@ -159,7 +159,7 @@ def label_zones(
     index = 0
     while index < len(voxels):
         start = np.int64(voxels[index])
-        size = min(_BLOCK, np.int64(voxels[-1]) + 1 - start)
+        size = min(_BLOCK, int(voxels[-1] + 1 - start))
         centre = levels[start : start + size]
         for i in range(size):
             equal[i] = 0

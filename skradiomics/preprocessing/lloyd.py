@@ -10,7 +10,7 @@ _MAX_CANDIDATES = 4096
 
 
 def lloyd_max_edges(values: Array, sums: Array, n_levels: int, tolerance: float) -> Array:
-    """The decision levels that minimise the squared error of ascending ``values``.
+    """The lowest value of each level but the first, for the least squared error of ascending ``values``.
 
     ``sums`` are :func:`prefix_sums` of the values. Values within ``tolerance`` are not parted.
 
@@ -21,7 +21,8 @@ def lloyd_max_edges(values: Array, sums: Array, n_levels: int, tolerance: float)
     n_candidates = max(min(_CANDIDATES_PER_LEVEL * n_levels, _MAX_CANDIDATES), 2 * n_levels)
     candidates = _candidate_cuts(values, n_candidates, tolerance)
     cuts = candidates if len(candidates) <= n_levels + 1 else _best_cuts(candidates, sums, n_levels)
-    return _iterate(values, sums, cuts, tolerance)
+    _iterate(values, sums, cuts, tolerance)
+    return values[cuts[1:-1]]
 
 
 def prefix_sums(values: Array) -> Array:
@@ -75,11 +76,10 @@ def _best_cuts(candidates: Array, sums: Array, n_levels: int) -> Array:
 
 
 @kernel
-def _iterate(values: Array, sums: Array, cuts: Array, tolerance: float) -> Array:
+def _iterate(values: Array, sums: Array, cuts: Array, tolerance: float) -> None:
     # Each edge in turn moves halfway between the means on its two sides. Every move lowers the
     # error and leaves both levels occupied, so this ends.
     middle = values[len(values) // 2]
-    edges = np.zeros(len(cuts) - 2)
     moved = True
     while moved:
         moved = False
@@ -87,11 +87,10 @@ def _iterate(values: Array, sums: Array, cuts: Array, tolerance: float) -> Array
             start, cut, stop = cuts[level - 1], cuts[level], cuts[level + 1]
             below = (sums[cut] - sums[start]) / (cut - start)
             above = (sums[stop] - sums[cut]) / (stop - cut)
-            edge = edges[level - 1] = middle + (below + above) / 2 + tolerance / 2
+            edge = middle + (below + above) / 2
             while cut > start + 1 and values[cut - 1] > edge + tolerance / 2:
                 cut -= 1
             while cut < stop - 1 and values[cut] < edge - tolerance / 2:
                 cut += 1
             moved |= cut != cuts[level]
             cuts[level] = cut
-    return edges

@@ -24,7 +24,10 @@ def relief_scores(X: Array, classes: Array, n_neighbors: int = 1, power: int = 2
 
     if power == 1:
         weights = _neighbor_weights(squareform(pdist(scaled, "cityblock")), classes, n_neighbors)
-        return sum(row[row != 0] @ np.abs(scaled[row != 0] - x) for row, x in zip(weights, scaled, strict=True))
+        scores = np.zeros(X.shape[1])
+        for row, x in zip(weights, scaled, strict=True):
+            scores += row[row != 0] @ np.abs(scaled[row != 0] - x)
+        return scores
 
     # Both Σ (xᵢ − xⱼ)² over features and its weighted sum over pairs expand into matrix products.
     products = scaled @ scaled.T

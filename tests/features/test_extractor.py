@@ -1,0 +1,113 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from skradiomics import Quantizer, Scan, TextureExtractor
+from skradiomics.features import counting
+from tests.helpers import extract, random_arrays, random_scan
+
+
+@pytest.mark.parametrize(
+    ("params", "quantizer"), [("width25", Quantizer("width", bin_width=25)), ("count32", Quantizer())]
+)
+def test_pyradiomics_values(data, params, quantizer):
+    table = pd.read_csv(data / "pyradiomics/values.csv.gz").query("params == @params")
+    table = table[~table.feature.str.contains("_shape_")]
+    assert len(table) >= 4 * 93
+    for (image, mask, label), rows in table.groupby(["image", "mask", "label"]):
+        found = extract(Scan(data / image, data / mask, label=label), quantizer)
+        assert sorted(found.index) == sorted(rows.feature)
+        assert_allclose(found[rows.feature], rows.value, rtol=1e-6)
+
+
+def test_first_order_equals_scipy(rng):
+    x = rng.gamma(2, 30, size=501) - 20
+    low, high = np.percentile(x, [10, 90])
+    robust = x[(low <= x) & (x <= high)]
+    expected = {
+        "10Percentile": low,
+        "90Percentile": high,
+        "Energy": np.sum(x**2),
+        "Entropy": stats.entropy(np.histogram(x, 32)[0], base=2),
+        "ExcessKurtosis": stats.kurtosis(x),
+        "InterquartileRange": stats.iqr(x),
+        "Kurtosis": stats.kurtosis(x, fisher=False),
+        "Maximum": x.max(),
+        "Mean": x.mean(),
+        "MeanAbsoluteDeviation": np.abs(x - x.mean()).mean(),
+        "Median": np.median(x),
+        "Minimum": x.min(),
+        "Range": np.ptp(x),
+        "RobustMeanAbsoluteDeviation": np.abs(robust - robust.mean()).mean(),
+        "RootMeanSquared": np.sqrt(np.mean(x**2)),
+        "Skewness": stats.skew(x),
+        "TotalEnergy": 3 * np.sum(x**2),
+        "Uniformity": np.sum((np.histogram(x, 32)[0] / len(x)) ** 2),
+        "Variance": x.var(),
+    }
+    found = extract(Scan(x[None, None], spacing=(3, 2, 0.5)), features=[f"firstorder_{name}" for name in expected])
+    assert_allclose(found, list(expected.values()), rtol=1e-12)
+
+
+def test_sets_families_and_lists(rng):
+    def families(features):
+        return TextureExtractor(features).fit([random_scan(rng)]).describe_features().family.value_counts().to_dict()
+
+    assert families("texture") == {"firstorder": 18, "glcm": 24, "gldm": 14, "glrlm": 16, "glszm": 16, "ngtdm": 5}
+    assert families("vallieres") == {"firstorder": 3, "glcm": 9, "glrlm": 13, "glszm": 13, "ngtdm": 5}
+    assert families(["ngtdm", "glcm_Id", "ngtdm_Contrast"]) == {"ngtdm": 5, "glcm": 1}
+    with pytest.raises(ValueError, match="Did you mean 'glcm_Contrast'"):
+        families("glcm_contrast")
+
+
+def test_a_feature_alone_has_its_value_in_the_set(rng):
+    scan = random_scan(rng)
+    together = extract(scan)
+    for name, value in together.items():
+        assert extract(scan, features=name.removeprefix("original_")).item() == value
+
+
+@pytest.mark.parametrize(
+    ("features", "expected"),
+    [
+        ("firstorder_Mean", set()),
+        ("firstorder_Entropy", set()),
+        ("glcm", {"count_steps"}),
+        ("glszm", {"label_zones"}),
+        ("ngtdm", {"count_neighbors"}),
+    ],
+)
+def test_only_the_needed_matrices_are_counted(rng, monkeypatch, features, expected):
+    called = set()
+    for name in ("count_steps", "label_zones", "count_neighbors"):
+        function = getattr(counting, name)
+        assert function.targetoptions["nogil"]
+        monkeypatch.setattr(counting, name, lambda *a, f=function, n=name: called.add(n) or f(*a))
+    extract(random_scan(rng), features=features)
+    assert called == expected
+
+
+@pytest.mark.parametrize("region", [np.s_[2, 3, 4], np.s_[2, 3, 4:6], np.s_[:, 3, 4], np.s_[::3, ::3, ::3], np.s_[2]])
+@pytest.mark.parametrize("flat", [False, True])
+@pytest.mark.parametrize("aggregation", ["average", "merge"])
+def test_degenerate_regions_give_finite_values(rng, region, flat, aggregation):
+    image, _ = random_arrays(rng)
+    mask = np.zeros(image.shape, dtype=bool)
+    mask[region] = True
+    found = extract(Scan(0 * image + 0.1 if flat else image, mask), aggregation=aggregation)
+    assert np.isfinite(found).all()
+    assert not np.signbit(found.filter(like="Entropy")).any()
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (3, 4, 5)])
+def test_the_documented_values_of_a_flat_region(shape):
+    expected = {
+        **dict.fromkeys(["Variance", "Skewness", "Kurtosis", "ExcessKurtosis", "Entropy"], 0),
+        "Uniformity": 1,
+    }
+    expected = {f"firstorder_{name}": value for name, value in expected.items()}
+    expected |= {"glcm_Correlation": 1, "glcm_MCC": 1, "glcm_Imc1": 0, "glcm_Imc2": 0, "glcm_Contrast": 0}
+    expected |= {"ngtdm_Coarseness": 1e6, "ngtdm_Busyness": 0, "ngtdm_Contrast": 0, "ngtdm_Strength": 0}
+    assert extract(Scan(np.full(shape, 0.1)), features=list(expected)).tolist() == list(expected.values())

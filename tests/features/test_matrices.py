@@ -1,0 +1,69 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import ndimage
+
+from skradiomics import Quantizer, Scan
+from skradiomics.features.matrices import Matrices
+from tests.features import definitions
+from tests.helpers import apply, extract
+
+
+def random_levels(seed):
+    """From noise to large zones, from sparse to full regions, and from 2 to 300 levels."""
+    rng = np.random.default_rng(seed)
+    shape = rng.integers([3, 3, 3], [7, 12, 20])
+    image = ndimage.gaussian_filter(rng.normal(size=shape), rng.choice([0, 0.7, 2]))
+    mask = rng.random(shape) < rng.choice([0.25, 0.8, 1])
+    mask[0, 0, 0] = mask[-1, -1, -1] = True
+    return apply(Scan(image, mask), Quantizer(n_levels=int(rng.choice([2, 3, 8, 300]))))
+
+
+def as_counters(counts):
+    stack = [Counter() for _ in range(counts.matrix.max() + 1)]
+    for matrix, row, column, count in zip(*counts, strict=True):
+        stack[matrix][row, column] += count
+    return stack
+
+
+def symmetric(triangle):
+    return triangle + Counter({(j, i): count for (i, j), count in triangle.items()})
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_matrices_equal_their_definitions(seed):
+    volume = random_levels(seed)
+    levels = volume.levels
+    pairs = [definitions.glcm(levels, step) for step in definitions.DIRECTIONS]
+    runs = [definitions.glrlm(levels, step) for step in definitions.DIRECTIONS]
+
+    apart, merged = Matrices(volume, merge=False), Matrices(volume, merge=True)
+    assert [symmetric(m) for m in as_counters(apart.pairs) if m] == [m for m in pairs if m]
+    assert symmetric(*as_counters(merged.pairs)) == sum(pairs, Counter())
+    assert as_counters(apart.runs) == runs
+    assert as_counters(merged.runs) == [sum(runs, Counter())]
+    assert as_counters(apart.zones) == [definitions.glszm(levels)]
+    assert as_counters(apart.dependences) == [definitions.gldm(levels)]
+    for found, expected in zip(apart.tone_differences, definitions.ngtdm(levels), strict=True):
+        assert_allclose(found[0], [expected[level] for level in range(volume.n_levels + 1)])
+
+
+@pytest.mark.parametrize("n_levels", [2, 5])
+def test_zones_of_a_large_noisy_volume(rng, n_levels):
+    volume = apply(Scan(rng.random((30, 41, 52)), rng.random((30, 41, 52)) < 0.4), Quantizer(n_levels=n_levels))
+    assert as_counters(Matrices(volume, merge=False).zones) == [definitions.glszm(volume.levels)]
+
+
+@pytest.mark.parametrize("aggregation", ["average", "merge"])
+def test_glcm_formulas_equal_their_definitions(rng, aggregation):
+    scan = Scan(ndimage.gaussian_filter(rng.normal(size=(5, 7, 8)), 0.6))
+    levels = apply(scan, Quantizer(n_levels=12)).levels
+    matrices = [definitions.glcm(levels, step) for step in definitions.DIRECTIONS]
+    rows = [
+        definitions.glcm_features(m, 12) for m in ([sum(matrices, Counter())] if aggregation == "merge" else matrices)
+    ]
+    found = extract(scan, Quantizer(n_levels=12), features="glcm", aggregation=aggregation)
+    for name in rows[0]:
+        assert found[f"original_glcm_{name}"] == pytest.approx(np.mean([row[name] for row in rows]), rel=1e-9), name

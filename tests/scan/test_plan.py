@@ -1,0 +1,136 @@
+"""Cropping and fan-out are invisible."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.pipeline import make_pipeline, make_union
+
+from skradiomics import IsotropicResampler, Quantizer, Scan, TextureExtractor, WaveletBandPass
+from skradiomics.io import source
+from skradiomics.preprocessing import bandpass
+from tests.helpers import SPACING, apply, extract, random_arrays, random_scan
+
+
+def random_step(rng):
+    def pick(*options):
+        return options[rng.integers(len(options))]
+
+    return pick(
+        WaveletBandPass(pick(0.5, 1, 2), pick("haar", "sym8", "db2", "bior2.2")),
+        IsotropicResampler(
+            pick("in-plane", 0.9, 1.3, 2),
+            pick("linear", "cubic", "nearest"),
+            pick(False, True),
+            pick(False, True),
+            pick("center", "corner"),
+            pick("linear", "nearest"),
+        ),
+    )
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_recipe_on_the_cropped_region_equals_it_on_the_whole_image(seed):
+    rng = np.random.default_rng(seed)
+    image, _ = random_arrays(rng, (17, 71, 56))
+    mask = np.zeros(image.shape, dtype=bool)
+    size = np.array([5, 11, 9])
+    corner = rng.integers(-3, image.shape - size + 4).clip(0, image.shape - size)  # Often at the border.
+    mask[tuple(map(slice, corner, corner + size))] = random_arrays(rng, tuple(size), margin=0)[1]
+    scan = Scan(image, mask, spacing=SPACING)
+    steps = [random_step(rng) for _ in range(rng.integers(1, 4))]
+    quantizer = Quantizer(rng.choice(["uniform", "equal", "lloyd"]), 8)
+
+    whole = apply(scan, *steps)
+    expected = extract(Scan(whole.image, whole.mask, spacing=whole.spacing), quantizer)
+    assert_array_equal(extract(scan, *steps, quantizer), expected)
+
+
+def sweep(ratio, spacing, method, n_levels):
+    return [WaveletBandPass(ratio), IsotropicResampler(spacing), Quantizer(method, n_levels)]
+
+
+PAPER = ([1 / 2, 2 / 3, 1, 3 / 2, 2], ["in-plane", 1, 2, 3, 4, 5], ["equal", "lloyd"], [8, 16, 32, 64])
+
+
+def test_the_papers_sweep_equals_its_single_pipelines(rng):
+    scan = random_scan(rng, (9, 24, 20))
+    extractor = TextureExtractor("vallieres", aggregation="merge", cache=False)
+    pipeline = make_pipeline(*sweep(*PAPER), extractor).set_output(transform="pandas")
+    swept = pipeline.fit_transform([scan]).iloc[0]
+    table = extractor.describe_features()
+    assert len(swept) == 9690
+    assert table.index.equals(swept.index)
+    assert table.columns.tolist() == ["family", "feature", "ibsi_id", "ratio", "spacing", "method", "n_levels"]
+    assert table.loc["bandpass-2_1mm_equal-16_glcm_SumAverage"].tolist() == [
+        *("glcm", "SumAverage", "ZGXS", 2, 1, "equal", 16)
+    ]
+
+    checked = set()
+    for ratio, spacing, method, n_levels in itertools.product(*PAPER):
+        single = extract(scan, *sweep(ratio, spacing, method, n_levels), **extractor.get_params())
+        quantizer = (table.method == method) & (table.n_levels == n_levels) | table.method.isna()
+        rows = table[(table.ratio == ratio) & (table.spacing == spacing) & quantizer]
+        assert_array_equal(swept[rows.index], single[f"bandpass-{ratio:.4g}_" + rows.family + "_" + rows.feature])
+        checked.update(rows.index)
+    assert len(checked) == 9690
+
+
+def test_a_sweep_reads_and_transforms_once(rng, monkeypatch):
+    calls = []
+    for owner, name in [(source.Source, "load"), (bandpass, "_outer_bands")]:
+        function = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a, f=function, n=name: calls.append(n) or f(*a))
+    extract(random_scan(rng, (9, 24, 20)), *sweep(*PAPER), features="glcm_Contrast")
+    assert calls == ["load", "_outer_bands"]
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_names(cohort, output):
+    X, _ = cohort
+    features = ["glcm_Contrast", "firstorder_Mean"]
+    pipeline = make_pipeline(IsotropicResampler(2), Quantizer(n_levels=[8, 16]), TextureExtractor(features))
+    pipeline.set_output(transform=output)
+    one = ["uniform-8_glcm_Contrast", "original_firstorder_Mean", "uniform-16_glcm_Contrast"]
+    assert pipeline.fit(X[["flair"]]).get_feature_names_out().tolist() == one
+    both = [f"{column}__{name}" for column in X for name in one]
+    assert pipeline.fit(X).get_feature_names_out().tolist() == both
+    assert pipeline[-1].describe_features().index.tolist() == both
+    assert pipeline[-1].describe_features()["column"].tolist() == 3 * ["flair"] + 3 * ["t1ce"]
+
+
+def test_variants_that_no_tag_tells_apart_take_their_columns_names(cohort):
+    X = cohort[0][["flair"]]
+    union = make_union(IsotropicResampler(1), IsotropicResampler(2))
+    pipeline = make_pipeline(union, TextureExtractor("firstorder_Variance")).set_output(transform="pandas")
+    features = pipeline.fit_transform(X)
+    assert features.columns.str.split("__").str[0].tolist() == ["isotropicresampler-1", "isotropicresampler-2"]
+    assert features.iloc[0, 1] == extract(X.iloc[0, 0], IsotropicResampler(2), features="firstorder_Variance").item()
+
+
+def test_one_scan_in_two_columns_stays_two_columns(rng):
+    scan = random_scan(rng)
+    extractor = TextureExtractor("firstorder_Mean").fit(pd.DataFrame({"a": [scan], "b": [scan]}))
+    assert [name[0] for name in extractor.get_feature_names_out()] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [
+        ([Quantizer(n_levels=[8, 8])], "none may be repeated"),
+        ([Quantizer(n_levels=[])], "at least one"),
+        ([Quantizer(n_levels=[8, 5000])], "'n_levels' parameter"),
+        ([WaveletBandPass([1.5, 1.50001])], "repeats a value"),
+        ([IsotropicResampler((1, 1, 3))], "looks like a voxel size"),
+        ([IsotropicResampler([1, 1, 3])], "looks like a voxel size"),
+        ([IsotropicResampler((0.8, 0.9, 3))], "looks like a voxel size"),
+        ([Quantizer(), WaveletBandPass()], "quantized scans"),
+        ([Quantizer(), IsotropicResampler()], "quantized scans"),
+        ([Quantizer(), Quantizer()], "quantized scans"),
+    ],
+)
+def test_recipes_that_are_refused(rng, steps, message):
+    with pytest.raises(ValueError, match=message):
+        make_pipeline(*steps).fit([random_scan(rng)])

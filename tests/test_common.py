@@ -1,0 +1,157 @@
+"""Every estimator faces scikit-learn's checks, and every image estimator the same checks on scans."""
+
+import inspect
+import pickle
+import subprocess
+import sys
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import estimator_checks, get_tags
+
+import skradiomics
+from skradiomics import CNN3DFeaturizer, MultiKernelSVC, Quantizer, ReliefSelector, Scan, TextureExtractor
+from skradiomics.scan.base import ScanTransformer
+from tests.helpers import SPACING, random_arrays
+
+SMALL = {CNN3DFeaturizer: {"patch_size": 4, "patches_per_scan": 3, "max_epochs": 1, "random_state": 0}}
+CLASSES = [c for _, c in inspect.getmembers(skradiomics, inspect.isclass) if issubclass(c, BaseEstimator)]
+ESTIMATORS = [
+    *(cls(**SMALL.get(cls, {})) for cls in CLASSES),
+    skradiomics.IsotropicResampler([0.7, 2]),
+    Quantizer(["equal", "lloyd"], 4),
+    ReliefSelector(k=1, n_neighbors=3, power=1),
+    MultiKernelSVC("chi2", probability=True),
+]
+TRANSFORMERS = [estimator for estimator in ESTIMATORS if hasattr(estimator, "transform")]
+ON_SCANS = [estimator for estimator in TRANSFORMERS if isinstance(estimator, ScanTransformer)]
+numbers_as_signals = pytest.mark.filterwarnings("ignore:.*got a table of numbers")
+
+
+@numbers_as_signals
+@estimator_checks.parametrize_with_checks(ESTIMATORS)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_no_tag_opts_out_of_checks(estimator):
+    tags = get_tags(estimator)
+    assert tags.input_tags.two_d_array
+    assert tags.requires_fit
+    assert not any([tags.no_validation, tags.non_deterministic, tags._skip_test, tags.input_tags.allow_nan])
+    assert not getattr(tags.classifier_tags, "poor_score", False)
+
+
+@numbers_as_signals
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_column_names_are_checked(estimator):
+    estimator_checks.check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+
+
+@numbers_as_signals
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+@pytest.mark.parametrize("estimator", TRANSFORMERS, ids=repr)
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_get_feature_names_out_error,
+        estimator_checks.check_transformer_get_feature_names_out,
+        estimator_checks.check_transformer_get_feature_names_out_pandas,
+        estimator_checks.check_set_output_transform,
+        estimator_checks.check_set_output_transform_pandas,
+        estimator_checks.check_global_output_transform_pandas,
+    ],
+)
+def test_feature_names_and_set_output(estimator, check):
+    check(type(estimator).__name__, estimator)
+
+
+def numbers(output):
+    """A transformer's output, one flat array per patient."""
+    if output.dtype != object:
+        return list(output)
+    volumes = [[scan.load() for scan in row] for row in output]
+    return [
+        np.concatenate([a for v in row for a in (v.image, v.mask, v.levels) if a is not None], axis=None)
+        for row in volumes
+    ]
+
+
+def assert_same(first, second):
+    for a, b in zip(numbers(first), numbers(second), strict=True):
+        assert_array_equal(a, b)
+
+
+@pytest.mark.parametrize("estimator", ON_SCANS, ids=repr)
+class TestOnScans:
+    y = np.array([0, 1, 1, 0, 1])
+
+    @pytest.fixture
+    def X(self, rng):
+        scans = {name: [Scan(*random_arrays(rng), spacing=SPACING) for _ in self.y] for name in ("t1", "pet")}
+        return pd.DataFrame(scans, index=list("abcde"))
+
+    def uncached(self, estimator, **parameters):
+        wanted = {"cache": False, **parameters}
+        return clone(estimator).set_params(**{k: v for k, v in wanted.items() if k in estimator.get_params()})
+
+    def test_clone_and_pickle(self, estimator, X):
+        fitted = self.uncached(estimator).fit(X, self.y)
+        expected = fitted.transform(X)
+        assert_same(clone(fitted).fit_transform(X, self.y), expected)
+        assert_same(pickle.loads(pickle.dumps(fitted)).transform(pickle.loads(pickle.dumps(X))), expected)
+
+    def test_subset_and_order(self, estimator, X):
+        fitted = self.uncached(estimator).fit(X, self.y)
+        expected = fitted.transform(X)
+        for rows in ([3], [4, 0, 2], [1, 1]):
+            assert_same(fitted.transform(X.iloc[rows]), expected[rows])
+
+    def test_n_jobs_and_cache(self, estimator, X, tmp_path):
+        expected = self.uncached(estimator).fit_transform(X, self.y)
+        for cache in (False, True, True, tmp_path, tmp_path):
+            assert_same(self.uncached(estimator, n_jobs=2, cache=cache).fit_transform(X, self.y), expected)
+
+    def test_inputs_untouched(self, estimator, X):
+        before = joblib.hash(X)
+        numbers(clone(estimator).fit_transform(X, self.y))
+        assert joblib.hash(X) == before
+
+    def test_containers(self, estimator, X):
+        expected = self.uncached(estimator).fit_transform(X[["t1"]], self.y)
+        for same in (X["t1"], X["t1"].tolist(), X["t1"].to_numpy(), X[["t1"]].to_numpy().tolist()):
+            assert_same(self.uncached(estimator).fit_transform(same, self.y), expected)
+
+    def test_pandas_output(self, estimator, X):
+        fitted = clone(estimator).set_output(transform="pandas")
+        output = fitted.fit_transform(X, self.y)
+        assert output.index.equals(X.index)
+        assert output.columns.is_unique
+        assert output.columns.tolist() == fitted.get_feature_names_out().tolist()
+        assert output.columns[0].startswith("t1")
+        assert output.columns[-1].startswith("pet")
+        with pytest.raises(ValueError, match="feature names"):
+            fitted.transform(X[["pet", "t1"]])
+
+    def test_a_stack_of_images_becomes_scans(self, estimator, rng):
+        stack = rng.normal(size=(5, 4, 6, 5))
+        expected = self.uncached(estimator).fit_transform([Scan(image) for image in stack], self.y)
+        assert_same(self.uncached(estimator).fit_transform(stack, self.y), expected)
+
+    def test_a_table_of_numbers_warns(self, estimator, rng):
+        with pytest.warns(UserWarning, match=r"one-dimensional signals.*Scan\(image, mask"):
+            clone(estimator).fit(rng.normal(size=(5, 6)), self.y)
+
+
+def test_the_suites_cover_the_public_estimators():
+    assert {TextureExtractor, CNN3DFeaturizer, MultiKernelSVC, Quantizer} < set(CLASSES)
+
+
+def test_import_is_light():
+    code = "import sys, skradiomics; sys.exit(bool({'torch', 'matplotlib', 'SimpleITK'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
