@@ -8,8 +8,17 @@ from skradiomics.errors import ScanError
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.fusion.svc import MultiKernelSVC
 from skradiomics.preprocessing.bandpass import WaveletBandPass
+from skradiomics.preprocessing.bank import FilterBank
+from skradiomics.preprocessing.gradient import GradientMagnitude
+from skradiomics.preprocessing.laplacian import LaplacianOfGaussian
+from skradiomics.preprocessing.margin import RegionMargin
+from skradiomics.preprocessing.normalization import IntensityNormalizer
 from skradiomics.preprocessing.quantization import Quantizer
 from skradiomics.preprocessing.resampling import IsotropicResampler
+from skradiomics.preprocessing.resegmentation import Resegmenter
+from skradiomics.preprocessing.subbands import WaveletSubbands
+from skradiomics.preprocessing.transforms import IntensityTransform
+from skradiomics.pyradiomics import from_pyradiomics
 from skradiomics.recipes import make_fusion_model
 from skradiomics.scan.scan import Scan
 from skradiomics.selection.relief import ReliefSelector
@@ -17,17 +26,26 @@ from skradiomics.volume import Volume
 
 __all__ = [
     "CNN3DFeaturizer",
+    "FilterBank",
+    "GradientMagnitude",
+    "IntensityNormalizer",
+    "IntensityTransform",
     "IsotropicResampler",
+    "LaplacianOfGaussian",
     "MultiKernelSVC",
     "Quantizer",
+    "RegionMargin",
     "ReliefSelector",
+    "Resegmenter",
     "Scan",
     "ScanError",
     "TextureExtractor",
     "Volume",
     "WaveletBandPass",
+    "WaveletSubbands",
     "__version__",
     "datasets",
+    "from_pyradiomics",
     "load_cohort",
     "make_fusion_model",
 ]

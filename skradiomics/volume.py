@@ -1,7 +1,7 @@
 """Voxels with their geometry."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ T = TypeVar("T")
 Array = NDArray[Any]
 Box = tuple[range, ...]
 """The indices that a box covers along the slice, row and column axes."""
+UNBOUNDED = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +39,8 @@ class Volume:
         Once quantized: 1 to ``n_levels`` in the region, 0 outside it.
     n_levels : int or None
         Once quantized: the number of levels, occupied or not.
+    intensity_range : tuple of two floats
+        The range that the region was re-segmented to, while the intensities keep their meaning.
     """
 
     image: Array
@@ -47,6 +50,7 @@ class Volume:
     shape_mask: Array
     levels: Array | None = None
     n_levels: int | None = None
+    intensity_range: tuple[float, float] = UNBOUNDED
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @lazy
@@ -77,6 +81,7 @@ class Volume:
             mask if self.shape_mask is self.mask else np.ascontiguousarray(self.shape_mask[window]),
             None if self.levels is None else np.ascontiguousarray(self.levels[window]),
             self.n_levels,
+            self.intensity_range,
         )
 
     def __repr__(self) -> str:
@@ -116,6 +121,14 @@ def enclosing_box(*boxes: Box) -> Box:
     """The smallest box around several."""
     return tuple(
         range(min(axis.start for axis in axes), max(axis.stop for axis in axes)) for axes in zip(*boxes, strict=True)
+    )
+
+
+def grown_box(box: Box, margins: Iterable[float], shape: tuple[int, ...]) -> Box:
+    """A box with a margin of voxels, rounded up, as far as the grid goes."""
+    return tuple(
+        range(max(0, axis.start - math.ceil(margin)), min(length, axis.stop + math.ceil(margin)))
+        for axis, margin, length in zip(box, margins, shape, strict=True)
     )
 
 

@@ -24,6 +24,9 @@ ESTIMATORS = [
     *(cls(**SMALL.get(cls, {})) for cls in CLASSES),
     skradiomics.IsotropicResampler([0.7, 2]),
     Quantizer(["equal", "lloyd"], 4),
+    skradiomics.FilterBank([skradiomics.WaveletBandPass([0.5, 2]), skradiomics.GradientMagnitude()]),
+    skradiomics.IntensityNormalizer("nyul"),
+    skradiomics.Resegmenter(n_sigma=2),
     ReliefSelector(k=1, n_neighbors=3, power=1),
     MultiKernelSVC("chi2", probability=True),
 ]

@@ -3,12 +3,19 @@
 import difflib
 from collections.abc import Iterable
 
-from skradiomics.features.firstorder import FIRST_ORDER
+from skradiomics.features.firstorder import FIRST_ORDER, HISTOGRAM
 from skradiomics.features.glcm import GLCM
+from skradiomics.features.ivh import IVH
 from skradiomics.features.ngtdm import NGTDM
-from skradiomics.features.sizes import GLDM, GLRLM, GLSZM
+from skradiomics.features.peaks import PEAKS
+from skradiomics.features.shape import SHAPE
+from skradiomics.features.shape2d import SHAPE_2D
+from skradiomics.features.sizes import GLDM, GLDZM, GLRLM, GLSZM
+from skradiomics.features.spatial import SPATIAL
 
-CATALOGUE = {feature.key: feature for feature in (*FIRST_ORDER, *GLCM, *GLDM, *GLRLM, *GLSZM, *NGTDM)}
+_BY_FAMILY = (SHAPE + SPATIAL, SHAPE_2D, PEAKS, FIRST_ORDER, HISTOGRAM, IVH, GLCM, GLDM, GLRLM, GLSZM, GLDZM, NGTDM)
+# Within a family, in PyRadiomics' order, where MeanAbsoluteDeviation comes before Mean.
+CATALOGUE = {f.key: f for family in _BY_FAMILY for f in sorted(family, key=lambda f: f"{f.name}FeatureValue")}
 
 
 def _family(family: str, without: str = "") -> list[str]:
@@ -20,15 +27,31 @@ def _named(family: str, names: str) -> list[str]:
 
 
 FAMILIES = {feature.family: _family(feature.family) for feature in CATALOGUE.values()}
+PYRADIOMICS_FAMILIES = {
+    "shape": _named(
+        "shape",
+        "Elongation Flatness LeastAxisLength MajorAxisLength Maximum2DDiameterColumn Maximum2DDiameterRow "
+        "Maximum2DDiameterSlice Maximum3DDiameter MeshVolume MinorAxisLength Sphericity SurfaceArea "
+        "SurfaceVolumeRatio VoxelVolume",
+    ),
+    "shape2D": _family("shape2D", without="SphericalDisproportion"),
+    "firstorder": _family(
+        "firstorder",
+        without="CoefficientOfVariation ExcessKurtosis MedianAbsoluteDeviation QuartileCoefficientOfDispersion "
+        "StandardDeviation",
+    ),
+    "glcm": _family("glcm", without="Dissimilarity SumVariance"),
+    "gldm": _family("gldm", without="DependenceEnergy DependencePercentage GrayLevelNonUniformityNormalized"),
+    "glrlm": _family("glrlm"),
+    "glszm": _family("glszm"),
+    "ngtdm": _family("ngtdm"),
+}
+"""What PyRadiomics computes when a family is enabled as a whole."""
+_TEXTURE = [key for family, keys in PYRADIOMICS_FAMILIES.items() if not family.startswith("shape") for key in keys]
 SETS = {
-    "texture": [
-        *_family("firstorder", without="ExcessKurtosis"),
-        *_family("glcm", without="Dissimilarity"),
-        *_family("gldm"),
-        *_family("glrlm"),
-        *_family("glszm"),
-        *_family("ngtdm"),
-    ],
+    "texture": _TEXTURE,
+    "pyradiomics": PYRADIOMICS_FAMILIES["shape"] + _TEXTURE,
+    "ibsi": [key for key, feature in CATALOGUE.items() if feature.ibsi_id],
     "vallieres": [
         *_named("firstorder", "Variance Skewness ExcessKurtosis"),
         *_named("glcm", "JointEnergy Contrast JointEntropy Id Correlation SumAverage SumSquares"),

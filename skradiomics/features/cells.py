@@ -86,7 +86,7 @@ class Cells:
         return Histograms(p.reshape(n_matrices, length))
 
 
-def ratio(numerator: Array | float, denominator: Array, undefined: float = 0.0) -> Array:
+def ratio(numerator: Array | float, denominator: Array | float, undefined: float = 0.0) -> Array:
     """Divide, with a stated value where the denominator is 0."""
     is_zero = denominator == 0
-    return np.where(is_zero, undefined, numerator / (denominator + is_zero))
+    return np.where(is_zero, undefined, numerator / (denominator + is_zero))[()]

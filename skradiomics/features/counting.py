@@ -2,7 +2,7 @@
 
 They all work on ``levels``, a flat box with a border of zeros, so that a neighbour is a fixed
 offset away and needs no bounds check, and on ``voxels``, the ascending positions of the region in
-it. ``bounds`` cuts ``voxels`` into the groups that are counted apart: slices, or one for all.
+it. Given a part of ``voxels``, such as one slice, they count that part.
 Indices are unsigned because Numba tests each signed one for wrap-around. Counts are integers, so
 results do not depend on the order of the axes.
 """

@@ -1,10 +1,11 @@
 """The estimator that turns scans into a table of features."""
 
+from numbers import Integral, Real
 from typing import Any, Self
 
 import pandas as pd
 
-from skradiomics._sklearn import StrOptions, fit_context
+from skradiomics._sklearn import Interval, StrOptions, fit_context
 from skradiomics.features.catalogue import resolve
 from skradiomics.features.layout import Layout, lay_out
 from skradiomics.features.region import Settings
@@ -24,10 +25,14 @@ class TextureExtractor(Extractor):
     ----------
     features : str or list of str, default="texture"
         A set, a family, a feature such as ``"glcm_Contrast"``, or a list of those. The sets are
-        ``"texture"`` (PyRadiomics' 93) and ``"vallieres"`` (43). The families are ``"firstorder"``,
-        ``"glcm"``, ``"gldm"``, ``"glrlm"``, ``"glszm"`` and ``"ngtdm"``.
-    dimension : {"3d"}, default="3d"
-        Neighbours are the 26 voxels around, in 13 directions.
+        ``"texture"`` (PyRadiomics' 93), ``"pyradiomics"`` (those and its 14 shape features),
+        ``"ibsi"`` (169) and ``"vallieres"`` (43). The families are ``"shape"``, ``"shape2D"``,
+        ``"peak"``, ``"firstorder"``, ``"histogram"``, ``"ivh"``, ``"glcm"``, ``"gldm"``,
+        ``"glrlm"``, ``"glszm"``, ``"gldzm"`` and ``"ngtdm"``.
+    dimension : {"3d", "2.5d", "2d"}, default="3d"
+        For the texture matrices. In ``"3d"`` a voxel has 26 neighbours, and otherwise the 8 in its
+        slice. ``"2.5d"`` adds up the slices' matrices, as PyRadiomics' ``force2D`` does; ``"2d"``
+        averages the slices' features.
     aggregation : {"average", "merge"}, default="average"
         For GLCM and GLRLM: average the features of each direction's matrix, or add the matrices up first.
     n_jobs : int, optional
@@ -37,6 +42,12 @@ class TextureExtractor(Extractor):
         library's version: in this process's memory, or in a folder.
     on_error : {"raise", "nan"}, default="raise"
         With ``"nan"``, a scan that fails gets NaN, and one warning lists the patients and reasons.
+    ivh_bin_width, ivh_n_bins : optional
+        Bins for the intensity-volume histogram: a width for calibrated units such as SUV, or a
+        number (IBSI suggests 1,000) for MRI and filtered images. By default intensities are not binned.
+    energy_shift : float, default=0
+        Added to the intensities for energy, total energy and root mean square: PyRadiomics'
+        ``voxelArrayShift``.
 
     Examples
     --------
@@ -49,8 +60,11 @@ class TextureExtractor(Extractor):
 
     _parameter_constraints = {
         "features": [str, "array-like"],
-        "dimension": [StrOptions({"3d"})],
+        "dimension": [StrOptions({"2d", "2.5d", "3d"})],
         "aggregation": [StrOptions({"average", "merge"})],
+        "ivh_bin_width": [Interval(Real, 0, None, closed="neither"), None],
+        "ivh_n_bins": [Interval(Integral, 2, 10**6, closed="both"), None],
+        "energy_shift": [Interval(Real, None, None, closed="neither")],
         **RUNNER_CONSTRAINTS,
     }
 
@@ -62,6 +76,10 @@ class TextureExtractor(Extractor):
         n_jobs: int | None = None,
         cache: CacheOption = True,
         on_error: str = "raise",
+        *,
+        ivh_bin_width: float | None = None,
+        ivh_n_bins: int | None = None,
+        energy_shift: float = 0,
     ) -> None:
         self.features = features
         self.dimension = dimension
@@ -69,6 +87,9 @@ class TextureExtractor(Extractor):
         self.n_jobs = n_jobs
         self.cache = cache
         self.on_error = on_error
+        self.ivh_bin_width = ivh_bin_width
+        self.ivh_n_bins = ivh_n_bins
+        self.energy_shift = energy_shift
 
     @fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -80,7 +101,11 @@ class TextureExtractor(Extractor):
         y : ignored
         """
         self._keys = resolve(self.features)
-        self._settings = Settings(self.aggregation)
+        if self.ivh_bin_width and self.ivh_n_bins:
+            raise ValueError("Give ivh_bin_width or ivh_n_bins, not both.")
+        self._settings = Settings(
+            self.dimension, self.aggregation, self.energy_shift, self.ivh_bin_width, self.ivh_n_bins
+        )
         self._read_for_fit(X)
         return self
 

@@ -10,7 +10,8 @@ from skradiomics.scan.recipe import Effect
 class Depends(Enum):
     """What a feature is computed from, as the kinds of step that can change it."""
 
-    INTENSITIES = frozenset({Effect.GEOMETRY, Effect.FILTER})
+    SHAPE = frozenset({Effect.GEOMETRY})
+    INTENSITIES = frozenset(Effect) - {Effect.LEVELS}
     LEVELS = frozenset(Effect)
 
 

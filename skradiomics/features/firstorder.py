@@ -1,10 +1,13 @@
-"""First-order statistics of the region's intensities."""
+"""First-order statistics of the region's intensities, and of its levels."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from skradiomics._compute import lazy
+from skradiomics.features.cells import Histograms, ratio
 from skradiomics.features.feature import Depends, define
 from skradiomics.volume import Array
 
@@ -12,8 +15,9 @@ from skradiomics.volume import Array
 class Statistics:
     """Ascending values ``x``, with the terms that several formulas share."""
 
-    def __init__(self, x: Array, voxel_volume: float = 1.0) -> None:
+    def __init__(self, x: Array, voxel_volume: float = 1.0, shift: float = 0.0) -> None:
         self.x = x
+        self.shift = shift
         self.voxel_volume = voxel_volume
 
     @lazy
@@ -44,7 +48,7 @@ class Statistics:
 
     @lazy
     def energy(self) -> float:
-        return len(self.x) * (self.variance + self.mean**2)
+        return len(self.x) * (self.variance + (self.mean + self.shift) ** 2)
 
     def percentile(self, q: int) -> float:
         """Interpolated linearly between ranks, as by NumPy."""
@@ -66,26 +70,65 @@ def mean_absolute_deviation(x: Array) -> float:
     return 2 * (mean - x[: x.searchsorted(mean)]).sum() / len(x)
 
 
-FIRST_ORDER = define("firstorder", "statistics", Depends.INTENSITIES, [
-    ("10Percentile", "QG58", "P₁₀", lambda s: s.percentile(10)),
-    ("90Percentile", "8DWT", "P₉₀", lambda s: s.percentile(90)),
-    ("Energy", "N8CA", "Σ x²", lambda s: s.energy),
-    ("ExcessKurtosis", "IPH6", "E[(x − μ)⁴] / σ⁴ − 3", lambda s: s.kurtosis and s.kurtosis - 3),
-    ("InterquartileRange", "SALO", "P₇₅ − P₂₅", lambda s: s.percentile(75) - s.percentile(25)),
-    ("Kurtosis", None, "E[(x − μ)⁴] / σ⁴", lambda s: s.kurtosis),
-    ("Maximum", "84IY", "max x", lambda s: s.x[-1]),
-    ("MeanAbsoluteDeviation", "4FUA", "E[|x − μ|]", lambda s: mean_absolute_deviation(s.x)),
-    ("Mean", "Q4LE", "μ = E[x]", lambda s: s.mean),
-    ("Median", "Y12H", "P₅₀", lambda s: s.percentile(50)),
-    ("Minimum", "1GSF", "min x", lambda s: s.x[0]),
-    ("Range", "2OJQ", "max x − min x", lambda s: s.x[-1] - s.x[0]),
-    ("RobustMeanAbsoluteDeviation", "1128", "mean absolute deviation of the values from P₁₀ to P₉₀",
+class LevelHistogram(Statistics):
+    """The same statistics of the region's levels, with their histogram from level 1."""
+
+    def __init__(self, counts: Array) -> None:
+        self.counts = counts
+        self.shares = Histograms(counts[np.newaxis] / counts.sum())
+
+    @lazy
+    def x(self) -> Array:
+        return np.arange(1.0, len(self.counts) + 1).repeat(self.counts)
+
+    def mode(self) -> float:
+        modes = np.flatnonzero(self.counts == self.counts.max()) + 1
+        return modes[np.abs(modes - self.mean).argmin()]
+
+    @lazy
+    def gradient(self) -> Array:
+        return np.gradient(self.counts) if len(self.counts) > 1 else np.zeros(1)
+
+
+_Statistic = tuple[str, str, str, str, Callable[[Statistics], Any]]
+_STATISTICS: list[_Statistic] = [  # Name; IBSI's identifiers for intensities and for levels; formula.
+    ("10Percentile", "QG58", "GPMT", "P₁₀", lambda s: s.percentile(10)),
+    ("90Percentile", "8DWT", "OZ0C", "P₉₀", lambda s: s.percentile(90)),
+    ("CoefficientOfVariation", "7TET", "CWYJ", "σ / μ", lambda s: ratio(math.sqrt(s.variance), s.mean)),
+    ("ExcessKurtosis", "IPH6", "C3I7", "E[(x − μ)⁴] / σ⁴ − 3", lambda s: s.kurtosis and s.kurtosis - 3),
+    ("InterquartileRange", "SALO", "WR0O", "P₇₅ − P₂₅", lambda s: s.percentile(75) - s.percentile(25)),
+    ("Maximum", "84IY", "3NCY", "max x", lambda s: s.x[-1]),
+    ("MeanAbsoluteDeviation", "4FUA", "D2ZX", "E[|x − μ|]", lambda s: mean_absolute_deviation(s.x)),
+    ("Mean", "Q4LE", "X6K6", "μ = E[x]", lambda s: s.mean),
+    ("MedianAbsoluteDeviation", "N72L", "4RNL", "E[|x − P₅₀|]", lambda s: np.abs(s.x - s.percentile(50)).mean()),
+    ("Median", "Y12H", "WIFQ", "P₅₀", lambda s: s.percentile(50)),
+    ("Minimum", "1GSF", "1PR8", "min x", lambda s: s.x[0]),
+    ("QuartileCoefficientOfDispersion", "9S40", "SLWD", "(P₇₅ − P₂₅) / (P₇₅ + P₂₅)",
+        lambda s: ratio(s.percentile(75) - s.percentile(25), s.percentile(75) + s.percentile(25))),
+    ("Range", "2OJQ", "5Z3W", "max x − min x", lambda s: s.x[-1] - s.x[0]),
+    ("RobustMeanAbsoluteDeviation", "1128", "WRZB", "mean absolute deviation of the values from P₁₀ to P₉₀",
         lambda s: mean_absolute_deviation(s.robust)),
-    ("RootMeanSquared", "5ZWQ", "√E[x²]", lambda s: math.sqrt(s.energy / len(s.x))),
-    ("Skewness", "KE2A", "E[(x − μ)³] / σ³", lambda s: s.standardized_moment(s.deviations, 3)),
-    ("TotalEnergy", None, "voxel volume × Σ x²", lambda s: s.voxel_volume * s.energy),
-    ("Variance", "ECT3", "σ² = E[(x − μ)²]", lambda s: s.variance),
+    ("Skewness", "KE2A", "88K1", "E[(x − μ)³] / σ³", lambda s: s.standardized_moment(s.deviations, 3)),
+    ("Variance", "ECT3", "CH89", "σ² = E[(x − μ)²]", lambda s: s.variance),
+]  # fmt: skip
+
+FIRST_ORDER = define("firstorder", "statistics", Depends.INTENSITIES, [
+    *((name, ibsi_id, formula, compute) for name, ibsi_id, _, formula, compute in _STATISTICS),
+    ("Energy", "N8CA", "Σ (x + c)², with c = energy_shift", lambda s: s.energy),
+    ("Kurtosis", None, "E[(x − μ)⁴] / σ⁴", lambda s: s.kurtosis),
+    ("RootMeanSquared", "5ZWQ", "√E[(x + c)²]", lambda s: math.sqrt(s.energy / len(s.x))),
+    ("StandardDeviation", None, "σ", lambda s: math.sqrt(s.variance)),
+    ("TotalEnergy", None, "voxel volume × Σ (x + c)²", lambda s: s.voxel_volume * s.energy),
 ]) + define("firstorder", "histogram", Depends.LEVELS, [
-    ("Entropy", "TLU2", "−Σ p(i) log₂ p(i)", lambda h: h.entropy),
-    ("Uniformity", "BJ5W", "Σ p(i)²", lambda h: h.energy),
+    ("Entropy", "TLU2", "−Σ p(i) log₂ p(i)", lambda h: h.shares.entropy),
+    ("Uniformity", "BJ5W", "Σ p(i)²", lambda h: h.shares.energy),
+])  # fmt: skip
+
+HISTOGRAM = define("histogram", "histogram", Depends.LEVELS, [
+    *((name, ibsi_id, formula, compute) for name, _, ibsi_id, formula, compute in _STATISTICS),
+    ("MaximumGradient", "12CE", "largest central difference of the counts", lambda h: h.gradient.max()),
+    ("MaximumGradientLevel", "8E6O", "the lowest level where it occurs", lambda h: h.gradient.argmax() + 1),
+    ("MinimumGradient", "VQB3", "smallest central difference of the counts", lambda h: h.gradient.min()),
+    ("MinimumGradientLevel", "RHQZ", "the lowest level where it occurs", lambda h: h.gradient.argmin() + 1),
+    ("Mode", "AMMC", "the most common level; of several, the nearest to μ", LevelHistogram.mode),
 ])  # fmt: skip

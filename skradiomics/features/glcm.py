@@ -98,4 +98,5 @@ GLCM = define("glcm", "glcm", Depends.LEVELS, [
     ("SumAverage", "ZGXS", "E[i + j]", lambda m: m.sums.average),
     ("SumEntropy", "P6QZ", "entropy of i + j", lambda m: m.sums.entropy),
     ("SumSquares", "UR99", "σ² = E[(i − μ)²]", lambda m: m.levels.variance),
+    ("SumVariance", "OEEB", "variance of i + j", lambda m: m.sums.variance),
 ])  # fmt: skip

@@ -1,16 +1,22 @@
-"""Features of the matrices that tabulate a level i against a size j: GLRLM, GLSZM and GLDM."""
+"""Features of the matrices that tabulate a level i against a size j: GLRLM, GLSZM, GLDZM and GLDM."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from skradiomics._compute import lazy
-from skradiomics.features.cells import Cells, Histograms
+from skradiomics.features.cells import Cells, Counts, Histograms
 from skradiomics.features.feature import Depends, Feature, define
 from skradiomics.volume import Array
 
 
 class LevelsBySize(Cells):
+    """``n_voxels`` is the number of voxels that each matrix covers; by default, the sum of its sizes."""
+
+    def __init__(self, counts: Counts, n_voxels: Array | None = None) -> None:
+        super().__init__(counts)
+        self.n_voxels = np.add.reduceat(counts.count_ * counts.column, self.starts) if n_voxels is None else n_voxels
+
     @lazy
     def i2(self) -> Array:
         return np.square(self.row, dtype=np.float64)
@@ -45,16 +51,17 @@ _FORMULAS: dict[str, tuple[str, Callable[[LevelsBySize], Array]]] = {
     "level non-uniformity, normalized": ("Σ p(i)²", lambda m: m.levels.energy),
     "size non-uniformity": ("n Σ p(j)²", lambda m: m.total * m.size_energy),
     "size non-uniformity, normalized": ("Σ p(j)²", lambda m: m.size_energy),
-    "percentage": ("n / number of voxels", lambda m: 1 / m.mean_size),
+    "percentage": ("n / number of voxels", lambda m: m.total / m.n_voxels),
     "level variance": ("variance of i", lambda m: m.levels.variance),
     "size variance": ("variance of j", lambda m: m.mean((m.column - m.spread(m.mean_size)) ** 2)),
     "entropy": ("−Σ p(i, j) log₂ p(i, j)", lambda m: -m.mean(np.log2(m.p))),
+    "energy": ("Σ p(i, j)²", lambda m: m.mean(m.p)),
 }
 
 
 def _family(family: str, names: dict[str, tuple[str, str]]) -> list[Feature]:
     rows = [(name, ibsi_id, *_FORMULAS[formula]) for formula, (name, ibsi_id) in names.items()]
-    return define(family, family, Depends.LEVELS, sorted(rows))
+    return define(family, family, Depends.LEVELS, rows)
 
 
 GLRLM = _family(
@@ -113,10 +120,35 @@ GLDM = _family(
         "large low": ("LargeDependenceLowGrayLevelEmphasis", "NBZI"),
         "large high": ("LargeDependenceHighGrayLevelEmphasis", "9QMG"),
         "level non-uniformity": ("GrayLevelNonUniformity", "FP8K"),
+        "level non-uniformity, normalized": ("GrayLevelNonUniformityNormalized", "5SPA"),
         "size non-uniformity": ("DependenceNonUniformity", "Z87G"),
         "size non-uniformity, normalized": ("DependenceNonUniformityNormalized", "OKJI"),
         "level variance": ("GrayLevelVariance", "1PFV"),
         "size variance": ("DependenceVariance", "DNX2"),
         "entropy": ("DependenceEntropy", "FCBV"),
+        "percentage": ("DependencePercentage", "6XV8"),
+        "energy": ("DependenceEnergy", "CAS9"),
+    },
+)
+
+GLDZM = _family(
+    "gldzm",
+    {
+        "small": ("SmallDistanceEmphasis", "0GBI"),
+        "large": ("LargeDistanceEmphasis", "MB4I"),
+        "low": ("LowGrayLevelZoneEmphasis", "S1RA"),
+        "high": ("HighGrayLevelZoneEmphasis", "K26C"),
+        "small low": ("SmallDistanceLowGrayLevelEmphasis", "RUVG"),
+        "small high": ("SmallDistanceHighGrayLevelEmphasis", "DKNJ"),
+        "large low": ("LargeDistanceLowGrayLevelEmphasis", "A7WM"),
+        "large high": ("LargeDistanceHighGrayLevelEmphasis", "KLTH"),
+        "level non-uniformity": ("GrayLevelNonUniformity", "VFT7"),
+        "level non-uniformity, normalized": ("GrayLevelNonUniformityNormalized", "7HP3"),
+        "size non-uniformity": ("ZoneDistanceNonUniformity", "V294"),
+        "size non-uniformity, normalized": ("ZoneDistanceNonUniformityNormalized", "IATH"),
+        "percentage": ("ZonePercentage", "VIWW"),
+        "level variance": ("GrayLevelVariance", "QK93"),
+        "size variance": ("ZoneDistanceVariance", "7WT1"),
+        "entropy": ("ZoneDistanceEntropy", "GBDU"),
     },
 )

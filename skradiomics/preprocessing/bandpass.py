@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -13,7 +13,9 @@ from skradiomics._sklearn import Interval, StrOptions
 from skradiomics.preprocessing.separable import AxisMap, apply_maps, identity_map, needed_box
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
 from skradiomics.scan.step import ImageStep
-from skradiomics.volume import Array, Box, Volume, enclosing_box, relative_box
+from skradiomics.volume import Array, Box, Volume, enclosing_box
+
+WAVELETS = set(pywt.wavelist(kind="discrete"))
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class BandPass(Operation):
         return enclosing_box(want, *map(needed_box, _outer_band_maps(self.wavelet, grid, want)))
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
-        cropped = volume.derive(Volume.crop, relative_box(cut.want, cut.have))
+        cropped = cut.crop(volume)
         if self.ratio == 1:
             return cropped
         outer_weight = 4 / (3 * self.ratio + 1)
@@ -34,7 +36,7 @@ class BandPass(Operation):
         # All eight bands add up to the image, so the six mixed ones need not be computed.
         image = (outer_weight - mixed_weight) * volume.derive(_outer_bands, self.wavelet, cut)
         image += mixed_weight * cropped.image
-        return replace(cropped, image=image)
+        return cut.with_image(volume, image)
 
 
 def _outer_bands(volume: Volume, wavelet: str, cut: Cut) -> Array:
@@ -93,8 +95,7 @@ class WaveletBandPass(ImageStep):
 
     _parameter_constraints = {
         "ratio": [Interval(Real, 0, None, closed="neither")],
-        # The discrete Meyer wavelet is an approximation whose inverse does not give the image back.
-        "wavelet": [StrOptions(set(pywt.wavelist(kind="discrete")) - {"dmey"})],
+        "wavelet": [StrOptions(WAVELETS - {"dmey"})],  # Its inverse does not give the image back.
     }
 
     def __init__(self, ratio: Any = 1.5, wavelet: Any = "sym8") -> None:

@@ -39,13 +39,10 @@ class Quantize(Operation):
         assert self.n_levels is not None
         values = volume.intensities
         tolerance = rounding_tolerance(values)
-        if values[-1] - values[0] <= tolerance:
-            return np.empty(0)
-        steps = np.arange(1, self.n_levels)
-        if self.method == "uniform":
-            return values[0] + steps * ((values[-1] - values[0]) / self.n_levels) - tolerance
+        if self.method == "uniform" or values[-1] - values[0] <= tolerance:
+            return uniform_edges(values, self.n_levels)
         if self.method == "equal":
-            return values[(steps * len(values) - 1) // self.n_levels] + tolerance
+            return values[(np.arange(1, self.n_levels) * len(values) - 1) // self.n_levels] + tolerance
         return lloyd_max_edges(values, volume.derive(_prefix_sums), self.n_levels, tolerance)
 
     def _width_edges(self, values: Array, filtered: bool) -> Array:
@@ -62,7 +59,7 @@ class Quantize(Operation):
         if low + tolerance < lower:
             raise ScanError(
                 f"The region's intensities start at {low:g}, below Quantizer's lower={lower:g}. "
-                "Lower it, or take those voxels out of the region."
+                "Lower it, or put a Resegmenter with that lower bound first."
             )
         n_levels = math.floor((high + tolerance - lower) / width) + 1
         if n_levels > MAX_LEVELS:
@@ -76,6 +73,12 @@ class Quantize(Operation):
 def rounding_tolerance(values: Array) -> float:
     """How far apart rounding may leave equal values, so that it never decides a level."""
     return 1e-10 * float(values[-1] - values[0]) + 1e-13 * float(max(-values[0], values[-1])) + 1e-300
+
+
+def uniform_edges(values: Array, n_levels: int) -> Array:
+    """The inner edges of bins of one width over ascending values; none if they are all equal."""
+    span, tolerance = values[-1] - values[0], rounding_tolerance(values)
+    return values[0] + np.arange(1, n_levels if span > tolerance else 1) * (span / n_levels) - tolerance
 
 
 def _prefix_sums(volume: Volume) -> Array:

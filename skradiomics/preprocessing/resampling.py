@@ -106,12 +106,15 @@ class Resample(Operation):
         return axes
 
     def _maps(self, method: str, grid: Grid, want: Box) -> list[AxisMap]:
-        return [_interpolation_map(method, axis, rows) for axis, rows in zip(self._axes(grid), want, strict=True)]
+        mirror = (method, self.grid) == ("cubic", "corner")  # As ITK's spline does.
+        return [
+            _interpolation_map(method, axis, rows, mirror) for axis, rows in zip(self._axes(grid), want, strict=True)
+        ]
 
 
 @functools.lru_cache(maxsize=256)
-def _interpolation_map(method: str, axis: _Axis, rows: range) -> AxisMap:
-    """Interpolate along one axis, whose first and last samples repeat outwards."""
+def _interpolation_map(method: str, axis: _Axis, rows: range, mirror: bool) -> AxisMap:
+    """Interpolate along one axis, which is mirrored at its ends or whose end samples repeat outwards."""
     positions = axis.positions(rows)[:, None]
     if method == "nearest" or axis.step == 1:
         sources, weights = np.floor(positions + 0.5 + _ROUNDING), np.ones_like(positions)
@@ -123,6 +126,9 @@ def _interpolation_map(method: str, axis: _Axis, rows: range) -> AxisMap:
         offsets = np.array(sorted(range(-_SPLINE_MARGIN, _SPLINE_MARGIN + 1), key=abs))
         sources = np.rint(positions) + offsets
         weights = _cardinal_spline(positions - sources)
+    if mirror and axis.length > 1:
+        last = axis.length - 1
+        sources = last - np.abs(sources % (2 * last) - last)
     return AxisMap.from_taps(sources.clip(0, axis.length - 1), weights)
 
 
@@ -155,7 +161,7 @@ class IsotropicResampler(ImageStep):
         Round the result to integers, as IBSI does for CT.
     grid : {"center", "corner"}, default="center"
         Where the new grid is aligned with the old. ``"corner"`` with a ``"nearest"`` mask is
-        PyRadiomics' rule.
+        PyRadiomics' rule; on that grid the cubic spline mirrors the image at its edges.
     mask_interpolation : {"linear", "nearest"}, default="linear"
         For the region.
 
@@ -192,7 +198,7 @@ class IsotropicResampler(ImageStep):
         self.grid = grid
         self.mask_interpolation = mask_interpolation
 
-    def _fan_out(self) -> Any:
+    def _parameters(self) -> dict[str, Any]:
         sizes = self.spacing
         is_triple = isinstance(sizes, list | tuple | np.ndarray) and np.shape(sizes) == (3,)
         if is_triple and "in-plane" not in list(sizes) and (isinstance(sizes, tuple) or len(set(sizes)) < 3):
@@ -200,7 +206,7 @@ class IsotropicResampler(ImageStep):
                 f"spacing={sizes!r} looks like a voxel size, but IsotropicResampler makes cubes. Give one "
                 "number, with slicewise=True to keep the slices; a list of different numbers fans out."
             )
-        return super()._fan_out()
+        return super()._parameters()
 
     def _operation(self, spacing: float | str, **others: Any) -> Resample:
         return Resample(spacing if isinstance(spacing, str) else float(spacing), **others)

@@ -18,16 +18,18 @@ _NEGLIGIBLE_WEIGHT = 1e-15
 class AxisMap(NamedTuple):
     """Output ``i`` is the sum over ``k`` of ``weights[i, k]`` times the input at ``sources[i, k]``.
 
-    ``gains`` are the rows' sums of weights, free of rounding.
+    ``gain`` is what each row of weights sums to, free of rounding.
     """
 
     sources: Array
     weights: Array
-    gains: Array
+    gain: float
 
     @classmethod
     def from_taps(cls, sources: Array, weights: Array) -> "AxisMap":
-        return cls(sources.astype(np.int64), np.array(weights, order="C"), weights.sum(axis=1).round(9) + 0.0)
+        gain = float(weights[0].sum())
+        gain = float(round(gain)) if abs(gain - round(gain)) < 1e-9 else gain
+        return cls(sources.astype(np.int64), np.array(weights, order="C"), gain)
 
     @classmethod
     def from_matrix(cls, matrix: Array) -> "AxisMap":
@@ -45,8 +47,18 @@ class AxisMap(NamedTuple):
         """The map of any linear ``function`` that acts along the first axis of an array."""
         return cls.from_matrix(function(np.eye(length)))
 
+    @classmethod
+    def from_kernel(cls, weights: Array, gain: float, length: int, rows: range) -> "AxisMap":
+        """Correlate with centred weights that should sum to ``gain``, repeating the edge voxels outwards."""
+        # Taps that reach past both ends from everywhere fold into one.
+        radius = min(len(weights) // 2, length - 1)
+        folded = np.bincount(np.clip(np.arange(len(weights)) - len(weights) // 2, -radius, radius) + radius, weights)
+        offsets = np.array(sorted(range(-radius, radius + 1), key=abs))
+        sources = (np.array(rows)[:, None] + offsets).clip(0, length - 1)
+        return cls(sources, np.tile(folded[offsets + radius], (len(rows), 1)), float(gain))
+
     def rows(self, wanted: range) -> "AxisMap":
-        return AxisMap(*(part[wanted.start : wanted.stop] for part in self))
+        return AxisMap(self.sources[wanted.start : wanted.stop], self.weights[wanted.start : wanted.stop], self.gain)
 
     @property
     def needs(self) -> range:
@@ -79,14 +91,14 @@ def apply_map(voxels: Array, have: range, axis_map: AxisMap, axis: int) -> Array
         raise IndexError(f"The map reads {needs} but the voxels cover {have}.")
     shape = list(voxels.shape)
     lines = np.ascontiguousarray(voxels, dtype=np.float64).reshape(shape[0] if axis else 1, shape[axis], -1)
-    shape[axis] = len(axis_map.gains)
+    shape[axis] = len(axis_map.sources)
     mapped = np.empty((len(lines), shape[axis], lines.shape[2]))
-    _combine_lines(lines, axis_map.sources - have.start, axis_map.weights, axis_map.gains, mapped)
+    _combine_lines(lines, axis_map.sources - have.start, axis_map.weights, axis_map.gain, mapped)
     return mapped.reshape(shape)
 
 
 @kernel
-def _combine_lines(lines: Array, sources: Array, weights: Array, gains: Array, out: Array) -> None:
+def _combine_lines(lines: Array, sources: Array, weights: Array, gain: float, out: Array) -> None:
     # A matrix product would sum in an order that depends on the box, and quantizing turns a last
     # bit into a whole level. So the order is fixed here. Summing differences from the first tap
     # keeps a flat area exactly flat, where plain weights would leave noise to be quantized.
@@ -95,7 +107,7 @@ def _combine_lines(lines: Array, sources: Array, weights: Array, gains: Array, o
             total = out[plane, row]
             first = lines[plane, sources[row, 0]]
             for i in range(len(total)):
-                total[i] = gains[row] * first[i]
+                total[i] = gain * first[i]
             for tap in range(1, sources.shape[1]):
                 weight = weights[row, tap]
                 if weight != 0:

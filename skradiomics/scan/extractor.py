@@ -1,12 +1,13 @@
 """The base of extractors: from columns of scans to named features."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import check_feature_names_in
+from skradiomics.io.source import Source
 from skradiomics.scan.base import ScanTransformer
 from skradiomics.scan.cache import CacheOption, open_store
 from skradiomics.scan.runner import Plan, Task, run
@@ -94,12 +95,11 @@ class Extractor(ScanTransformer):
 def _group_variants(table: Table) -> list[list[int]]:
     """Gather the columns that hold the same scans under steps that their variants' names tell apart."""
     groups: list[dict[str, int]] = []
-    latest: dict[Hashable, dict[str, int]] = {}
+    latest: dict[Source, dict[str, int]] = {}
     for index, (sources, recipe) in enumerate(table.columns):
-        family = (sources[0], *(stage.operation for stage in recipe.stages if not stage.tag))
-        group = latest.get(family)
+        group = latest.get(sources[0])
         if not group or recipe.variant in group or not _same_scans(table, index, next(iter(group.values()))):
-            group = latest[family] = {}
+            group = latest[sources[0]] = {}
             groups.append(group)
         group[recipe.variant] = index
     return [list(group.values()) for group in groups]

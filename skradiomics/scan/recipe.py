@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple
 
-from skradiomics.volume import Box, Volume
+from skradiomics.volume import UNBOUNDED, Array, Box, Volume, relative_box
 
 
 class Grid(NamedTuple):
@@ -28,12 +28,26 @@ class Cut(NamedTuple):
     filtered: bool
     """Whether a filter has acted on the input."""
 
+    def crop(self, volume: Volume) -> Volume:
+        """The wanted part of the input, for operations that keep the grid."""
+        if self.want == self.have:
+            return volume
+        return volume.derive(Volume.crop, relative_box(self.want, self.have))
+
+    def with_image(self, volume: Volume, image: Array) -> Volume:
+        """The wanted part of the input, with new intensities."""
+        return replace(self.crop(volume), image=image, intensity_range=UNBOUNDED)
+
 
 class Effect(Enum):
     """What an operation changes. A feature ignores the operations that cannot change it."""
 
     GEOMETRY = auto()
+    """The grid, or the region as drawn."""
     FILTER = auto()
+    """What the image shows. Filters always appear in feature names."""
+    INTENSITIES = auto()
+    """The scale of the intensities, or which of them count."""
     LEVELS = auto()
 
 
@@ -57,6 +71,16 @@ class Operation(ABC):
     @abstractmethod
     def apply(self, volume: Volume, cut: Cut) -> Volume:
         """Compute ``cut.want`` from a volume that covers the region and what :meth:`needs` asked for."""
+
+
+@dataclass(frozen=True)
+class Keep(Operation):
+    """Changes nothing: the unfiltered image among filtered ones."""
+
+    effect = Effect.INTENSITIES
+
+    def apply(self, volume: Volume, cut: Cut) -> Volume:
+        return volume
 
 
 @dataclass(frozen=True)
@@ -98,8 +122,8 @@ class Recipe:
             settings[name if name not in settings else f"{name}_{names.count(name)}"] = value
         return settings
 
-    def then(self, stage: Stage) -> "Recipe":
-        return Recipe((*self.stages, stage))
+    def then(self, *stages: Stage) -> "Recipe":
+        return Recipe(self.stages + stages)
 
     def only(self, effects: Collection[Effect]) -> "Recipe":
         return Recipe(tuple(stage for stage in self.stages if stage.operation.effect in effects))

@@ -1,8 +1,7 @@
 """The base of image steps: fan-out, and appending to recipes."""
 
 import itertools
-from abc import ABCMeta, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +11,13 @@ from skradiomics._sklearn import check_feature_names_in, validate_parameter_cons
 from skradiomics.scan.base import ScanTransformer
 from skradiomics.scan.recipe import Effect, Grid, Operation, Recipe, Stage
 from skradiomics.scan.scan import make_scan
-from skradiomics.scan.table import Column, Table
+from skradiomics.scan.table import Column
 from skradiomics.volume import Array, whole_box
 
+Branch = tuple[Stage, ...]
 
-class ImageStep(ScanTransformer, metaclass=ABCMeta):
+
+class ImageStep(ScanTransformer):
     """Turns each column of scans into one column per combination of its list-valued parameters.
 
     A subclass gives ``_parameter_constraints`` for single values, and fills two hooks.
@@ -24,25 +25,23 @@ class ImageStep(ScanTransformer, metaclass=ABCMeta):
 
     _parameter_constraints: dict[str, list[Any]]
 
-    @abstractmethod
     def _operation(self, *args: Any, **parameters: Any) -> Operation:
         """The operation for one combination of parameters."""
+        raise NotImplementedError
 
-    @abstractmethod
     def _tag(self, operation: Any, fanned: Collection[str]) -> str:
         """The operation's word in feature names, given the names of the fanned-out parameters."""
+        raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the parameters and the columns of X. No scan is read.
+        """Check the parameters and the columns of X. Scans are read only by a step that learns from them.
 
         Parameters
         ----------
         X : DataFrame, Series, list or array of Scan, of shape (n_patients, n_columns)
         y : ignored
         """
-        stages = self._fan_out()
-        self._check_order(self._read_for_fit(X))
-        self.stages_ = stages
+        self._fitted_branches = self._branches(self._read_for_fit(X).columns)
         return self
 
     def transform(self, X: Any) -> Array:
@@ -59,7 +58,11 @@ class ImageStep(ScanTransformer, metaclass=ABCMeta):
         table = self._read_for_transform(X)
         if table.signals:
             return self._transform_signals(table.columns[0])
-        recipes = [(sources, recipe.then(stage)) for sources, recipe in table.columns for stage in self.stages_]
+        recipes = [
+            (sources, recipe.then(*branch))
+            for (sources, recipe), branches in zip(self._prepare(table.columns), self._fitted_branches, strict=True)
+            for branch in branches
+        ]
         scans = (make_scan(source, recipe) for sources, recipe in recipes for source in sources)
         return np.fromiter(scans, dtype=object).reshape(len(recipes), -1).T
 
@@ -67,32 +70,46 @@ class ImageStep(ScanTransformer, metaclass=ABCMeta):
         """Name the output's columns: the input's names, followed by the variant where the step fans out."""
         check_is_fitted(self)
         names = check_feature_names_in(self, input_features)
-        out = [
-            f"{name}_{stage.tag}" if stage.settings else name
-            for stage, name in (self._signal_outputs(names) if self._signals else self._scan_outputs(names))
-        ]
-        return np.array(out, dtype=object)
+        if self._signals:
+            outputs = list(self._signal_outputs(names))
+        else:
+            outputs = [(name, b) for name, branches in zip(names, self._fitted_branches, strict=True) for b in branches]
+        fans_out = any(stage.settings for _, branch in outputs for stage in branch)
+        return np.array([f"{name}_{Recipe(b).variant}" if fans_out else name for name, b in outputs], dtype=object)
 
-    def _scan_outputs(self, names: Array) -> Iterator[tuple[Stage, str]]:
-        return ((stage, name) for name in names for stage in self.stages_)
-
-    def _signal_outputs(self, names: Array) -> Iterator[tuple[Stage, str]]:
-        grid = Grid((1, 1, len(names)), (1.0, 1.0, 1.0))
-        for stage in self.stages_:
-            length = stage.operation.forward(grid, whole_box(grid.shape))[0].shape[2]
-            for name in names if length == len(names) else (f"sample{i}" for i in range(length)):
-                yield stage, name
+    def _signal_outputs(self, names: Array) -> Iterator[tuple[str, Branch]]:
+        for branch in self._fitted_branches[0]:
+            grid = Grid((1, 1, len(names)), (1.0, 1.0, 1.0))
+            for stage in branch:
+                grid, _ = stage.operation.forward(grid, whole_box(grid.shape))
+            for name in names if grid.shape[2] == len(names) else (f"sample{i}" for i in range(grid.shape[2])):
+                yield name, branch
 
     def _transform_signals(self, column: Column) -> Array:
         rows = []
         for source in column.sources:
-            volumes = (make_scan(source, Recipe((stage,))).load() for stage in self.stages_)
+            volumes = (make_scan(source, Recipe(branch)).load() for branch in self._fitted_branches[0])
             rows.append(np.concatenate([v.image if v.levels is None else v.levels for v in volumes], axis=None))
         return np.array(rows, dtype=np.float64)
 
-    def _fan_out(self) -> tuple[Stage, ...]:
+    def _branches(self, columns: Sequence[Column], tagged: bool = False) -> list[list[Branch]]:
+        """For each column, what each of its variants adds to the recipe."""
+        stages = self._fan_out(tagged)
+        for column in columns:
+            self._check_order(column.recipe)
+        return [[(self._learn(stage, column),) for stage in stages] for column in columns]
+
+    def _learn(self, stage: Stage, column: Column) -> Stage:
+        """Put into the stage whatever it takes from the training scans."""
+        return stage
+
+    def _prepare(self, columns: list[Column]) -> list[Column]:
+        """Change what the scans are read from."""
+        return columns
+
+    def _fan_out(self, tagged: bool) -> tuple[Stage, ...]:
         step = type(self).__name__
-        parameters = self.get_params(deep=False)
+        parameters = self._parameters()
         fanned = {name: list(value) for name, value in parameters.items() if self._fans_out(name, value)}
         for name, values in fanned.items():
             if not values or any(values.count(value) > 1 for value in values):
@@ -106,7 +123,7 @@ class ImageStep(ScanTransformer, metaclass=ABCMeta):
             settings = dict(zip(fanned, values, strict=True))
             validate_parameter_constraints(self._parameter_constraints, parameters | settings, step)
             operation = self._operation(**parameters | settings)
-            tag = self._tag(operation, fanned) if fanned or operation.effect is Effect.FILTER else ""
+            tag = self._tag(operation, fanned) if tagged or fanned or operation.effect is Effect.FILTER else ""
             # A parameter that does not apply to this operation is None in it, and makes no new variant.
             used = tuple((name, value) for name, value in settings.items() if getattr(operation, name) is not None)
             stages.setdefault(operation, Stage(operation, tag, used))
@@ -114,11 +131,14 @@ class ImageStep(ScanTransformer, metaclass=ABCMeta):
             raise ValueError(f"{self!r} repeats a value, to the four digits that feature names show.")
         return tuple(stages.values())
 
+    def _parameters(self) -> dict[str, Any]:
+        return self.get_params(deep=False)
+
     def _fans_out(self, name: str, value: Any) -> bool:
         return isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim == 1)
 
-    def _check_order(self, table: Table) -> None:
-        if any(column.recipe.quantized for column in table.columns):
+    def _check_order(self, recipe: Recipe) -> None:
+        if recipe.quantized:
             raise ValueError(
                 f"{type(self).__name__} got quantized scans, whose levels it would make meaningless. "
                 "Make one Quantizer the last step before the extractor."

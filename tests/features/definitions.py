@@ -34,6 +34,16 @@ def glszm(levels):
     return Counter((i, int(size)) for i, zones in labelled for size in np.bincount(zones.ravel())[1:])
 
 
+def gldzm(levels, drawn):
+    outside = np.argwhere(~np.pad(drawn, 1)) - 1
+    matrix = Counter()
+    for i in set(levels[levels > 0].tolist()):
+        zones, n_zones = ndimage.label(levels == i, np.ones((3,) * levels.ndim))
+        for zone in range(1, n_zones + 1):
+            matrix[i, np.abs(np.argwhere(zones == zone)[:, None] - outside).sum(axis=2).min()] += 1
+    return matrix
+
+
 def gldm(levels):
     return Counter((i, 1 + sum(level_at(levels, p, step) == i for step in NEIGHBORS)) for p, i in region(levels))
 

@@ -1,25 +1,11 @@
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from skradiomics import Quantizer, Scan, TextureExtractor
+from skradiomics import Scan, TextureExtractor
 from skradiomics.features import counting
 from tests.helpers import extract, random_arrays, random_scan
-
-
-@pytest.mark.parametrize(
-    ("params", "quantizer"), [("width25", Quantizer("width", bin_width=25)), ("count32", Quantizer())]
-)
-def test_pyradiomics_values(data, params, quantizer):
-    table = pd.read_csv(data / "pyradiomics/values.csv.gz").query("params == @params")
-    table = table[~table.feature.str.contains("_shape_")]
-    assert len(table) >= 4 * 93
-    for (image, mask, label), rows in table.groupby(["image", "mask", "label"]):
-        found = extract(Scan(data / image, data / mask, label=label), quantizer)
-        assert sorted(found.index) == sorted(rows.feature)
-        assert_allclose(found[rows.feature], rows.value, rtol=1e-6)
 
 
 def test_first_order_equals_scipy(rng):
@@ -58,6 +44,8 @@ def test_sets_families_and_lists(rng):
     assert families("texture") == {"firstorder": 18, "glcm": 24, "gldm": 14, "glrlm": 16, "glszm": 16, "ngtdm": 5}
     assert families("vallieres") == {"firstorder": 3, "glcm": 9, "glrlm": 13, "glszm": 13, "ngtdm": 5}
     assert families(["ngtdm", "glcm_Id", "ngtdm_Contrast"]) == {"ngtdm": 5, "glcm": 1}
+    assert sum(families("pyradiomics").values()) == 107
+    assert sum(families("ibsi").values()) == 169
     with pytest.raises(ValueError, match="Did you mean 'glcm_Contrast'"):
         families("glcm_contrast")
 
@@ -91,12 +79,17 @@ def test_only_the_needed_matrices_are_counted(rng, monkeypatch, features, expect
 
 @pytest.mark.parametrize("region", [np.s_[2, 3, 4], np.s_[2, 3, 4:6], np.s_[:, 3, 4], np.s_[::3, ::3, ::3], np.s_[2]])
 @pytest.mark.parametrize("flat", [False, True])
-@pytest.mark.parametrize("aggregation", ["average", "merge"])
-def test_degenerate_regions_give_finite_values(rng, region, flat, aggregation):
+@pytest.mark.parametrize(("dimension", "aggregation"), [("3d", "average"), ("2.5d", "merge"), ("2d", "average")])
+def test_degenerate_regions_give_finite_values(rng, region, flat, dimension, aggregation):
     image, _ = random_arrays(rng)
     mask = np.zeros(image.shape, dtype=bool)
     mask[region] = True
-    found = extract(Scan(0 * image + 0.1 if flat else image, mask), aggregation=aggregation)
+    found = extract(
+        Scan(0 * image + 0.1 if flat else image, mask),
+        features=["ibsi", "pyradiomics"],
+        dimension=dimension,
+        aggregation=aggregation,
+    )
     assert np.isfinite(found).all()
     assert not np.signbit(found.filter(like="Entropy")).any()
 

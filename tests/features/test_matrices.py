@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import ndimage
 
-from skradiomics import Quantizer, Scan
+from skradiomics import Quantizer, Resegmenter, Scan
 from skradiomics.features.matrices import Matrices
 from tests.features import definitions
 from tests.helpers import apply, extract
@@ -39,7 +39,7 @@ def test_matrices_equal_their_definitions(seed):
     pairs = [definitions.glcm(levels, step) for step in definitions.DIRECTIONS]
     runs = [definitions.glrlm(levels, step) for step in definitions.DIRECTIONS]
 
-    apart, merged = Matrices(volume, merge=False), Matrices(volume, merge=True)
+    apart, merged = Matrices(volume, "3d", merge=False), Matrices(volume, "3d", merge=True)
     assert [symmetric(m) for m in as_counters(apart.pairs) if m] == [m for m in pairs if m]
     assert symmetric(*as_counters(merged.pairs)) == sum(pairs, Counter())
     assert as_counters(apart.runs) == runs
@@ -50,10 +50,47 @@ def test_matrices_equal_their_definitions(seed):
         assert_allclose(found[0], [expected[level] for level in range(volume.n_levels + 1)])
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_matrices_within_slices_equal_their_definitions(seed):
+    volume = random_levels(seed)
+    planes = [plane[None] for plane in volume.levels if plane.any()]
+    directions = definitions.DIRECTIONS[:4]
+
+    def total(matrices):
+        return sum(matrices, Counter())
+
+    for name, define, unfold in [("pairs", definitions.glcm, symmetric), ("runs", definitions.glrlm, Counter)]:
+        each = [[define(plane, step) for step in directions] for plane in planes]
+        for (dimension, merge), expected in {
+            ("2d", False): [matrix for row in each for matrix in row],
+            ("2d", True): [total(row) for row in each],
+            ("2.5d", False): [total(column) for column in zip(*each, strict=True)],
+            ("2.5d", True): [total(map(total, each))],
+        }.items():
+            found = as_counters(getattr(Matrices(volume, dimension, merge), name))
+            assert [unfold(m) for m in found if m] == [m for m in expected if m]
+    for name, define in [("zones", definitions.glszm), ("dependences", definitions.gldm)]:
+        each = [define(plane) for plane in planes]
+        assert as_counters(getattr(Matrices(volume, "2d", False), name)) == each
+        assert as_counters(getattr(Matrices(volume, "2.5d", False), name)) == [total(each)]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_zone_distances_are_measured_in_the_drawn_region(seed):
+    rng = np.random.default_rng(seed)
+    scan = Scan(rng.normal(size=(9, 12, 11)), rng.random((9, 12, 11)) < 0.98)
+    volume = apply(scan, Resegmenter((-1, 2)), Quantizer(n_levels=20))
+    assert as_counters(Matrices(volume, "3d", False).zone_distances) == [
+        definitions.gldzm(volume.levels, volume.shape_mask)
+    ]
+    slices = [definitions.gldzm(*plane) for plane in zip(volume.levels, volume.shape_mask, strict=True)]
+    assert as_counters(Matrices(volume, "2d", False).zone_distances) == slices
+
+
 @pytest.mark.parametrize("n_levels", [2, 5])
 def test_zones_of_a_large_noisy_volume(rng, n_levels):
     volume = apply(Scan(rng.random((30, 41, 52)), rng.random((30, 41, 52)) < 0.4), Quantizer(n_levels=n_levels))
-    assert as_counters(Matrices(volume, merge=False).zones) == [definitions.glszm(volume.levels)]
+    assert as_counters(Matrices(volume, "3d", merge=False).zones) == [definitions.glszm(volume.levels)]
 
 
 @pytest.mark.parametrize("aggregation", ["average", "merge"])

@@ -8,7 +8,19 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.pipeline import make_pipeline, make_union
 
-from skradiomics import IsotropicResampler, Quantizer, Scan, TextureExtractor, WaveletBandPass
+from skradiomics import (
+    GradientMagnitude,
+    IntensityNormalizer,
+    IntensityTransform,
+    IsotropicResampler,
+    LaplacianOfGaussian,
+    Quantizer,
+    RegionMargin,
+    Scan,
+    TextureExtractor,
+    WaveletBandPass,
+    WaveletSubbands,
+)
 from skradiomics.io import source
 from skradiomics.preprocessing import bandpass
 from tests.helpers import SPACING, apply, extract, random_arrays, random_scan
@@ -19,6 +31,15 @@ def random_step(rng):
         return options[rng.integers(len(options))]
 
     return pick(
+        WaveletSubbands(pick("coif1", "haar"), pick("LLL", "HLH", "LHL")),
+        WaveletSubbands("db3", "HL", slicewise=True),
+        LaplacianOfGaussian(pick(0.6, 2.0), pick(False, True)),
+        GradientMagnitude(),
+        IntensityTransform(pick("square", "squareroot", "logarithm")),
+        IntensityNormalizer(pick("zscore", "nyul"), pick("image", "region", "nonzero")),
+        RegionMargin(pick(1.2, 3), pick(False, True), pick(False, True)),
+        RegionMargin(-2, ring=True),
+        *2 * [IsotropicResampler(1.2)],
         WaveletBandPass(pick(0.5, 1, 2), pick("haar", "sym8", "db2", "bior2.2")),
         IsotropicResampler(
             pick("in-plane", 0.9, 1.3, 2),
@@ -31,7 +52,7 @@ def random_step(rng):
     )
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(100))
 def test_a_recipe_on_the_cropped_region_equals_it_on_the_whole_image(seed):
     rng = np.random.default_rng(seed)
     image, _ = random_arrays(rng, (17, 71, 56))
@@ -42,10 +63,11 @@ def test_a_recipe_on_the_cropped_region_equals_it_on_the_whole_image(seed):
     scan = Scan(image, mask, spacing=SPACING)
     steps = [random_step(rng) for _ in range(rng.integers(1, 4))]
     quantizer = Quantizer(rng.choice(["uniform", "equal", "lloyd"]), 8)
+    features = ["texture", "peak", "gldzm", "shape_MeshVolume", "shape_MoransI"]
 
     whole = apply(scan, *steps)
-    expected = extract(Scan(whole.image, whole.mask, spacing=whole.spacing), quantizer)
-    assert_array_equal(extract(scan, *steps, quantizer), expected)
+    expected = extract(Scan(whole.image, whole.mask, spacing=whole.spacing), quantizer, features=features)
+    assert_array_equal(extract(scan, *steps, quantizer, features=features), expected)
 
 
 def sweep(ratio, spacing, method, n_levels):

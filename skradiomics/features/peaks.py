@@ -1,0 +1,44 @@
+"""Local intensity peaks: means over a sphere of 1 cm³."""
+
+import math
+
+import numpy as np
+from scipy import fft
+
+from skradiomics.features.feature import Depends, define
+from skradiomics.preprocessing.quantization import rounding_tolerance
+from skradiomics.scan.recipe import Grid
+from skradiomics.volume import Array, Box, Volume, bounding_box, grown_box
+
+_RADIUS_MM = 10 * (3 / (4 * math.pi)) ** (1 / 3)
+
+
+def peak_box(grid: Grid, region: Box) -> Box:
+    """What the spheres around a region's voxels cover."""
+    return grown_box(region, [_RADIUS_MM // size for size in grid.spacing], grid.shape)
+
+
+class Peaks:
+    """The mean around each voxel of the region, over all of the image's voxels in the sphere."""
+
+    def __init__(self, volume: Volume) -> None:
+        volume = volume.crop(peak_box(Grid(volume.mask.shape, volume.spacing), bounding_box(volume.mask)))
+        shape = volume.mask.shape
+        reach = [min(int(_RADIUS_MM // size), n - 1) for size, n in zip(volume.spacing, shape, strict=True)]
+        z, y, x = np.ix_(*(np.arange(-r, r + 1) * size for r, size in zip(reach, volume.spacing, strict=True)))
+        padded = [fft.next_fast_len(n + r, real=True) for n, r in zip(shape, reach, strict=True)]
+        sphere = fft.rfftn((z**2 + y**2 + x**2 <= _RADIUS_MM**2).astype(float), padded)
+        window = tuple(slice(r, r + n) for r, n in zip(reach, shape, strict=True))
+
+        def sums(voxels: Array) -> Array:
+            return fft.irfftn(fft.rfftn(voxels, padded) * sphere, padded)[window][volume.mask]
+
+        top = volume.intensities[-1]
+        self.means = top + sums(volume.image - top) / sums(np.ones(shape)).round()
+        self.brightest = volume.image[volume.mask] >= top - rounding_tolerance(volume.intensities)
+
+
+PEAKS = define("peak", "peaks", Depends.INTENSITIES, [
+    ("Global", "0F91", "highest mean in a sphere of 1 cm³ centred in the region", lambda p: p.means.max()),
+    ("Local", "VJGA", "that mean around the region's brightest voxel", lambda p: p.means[p.brightest].max()),
+])  # fmt: skip

@@ -1,0 +1,111 @@
+"""Features of the region's shape as drawn."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+from scipy.spatial import ConvexHull
+from scipy.spatial.distance import pdist
+from scipy.special import elliprg
+
+from skradiomics._compute import lazy
+from skradiomics.features import mesh
+from skradiomics.features.cells import ratio
+from skradiomics.features.feature import Depends, define
+from skradiomics.volume import Array, Volume, bounding_box, slices
+
+
+class Shape:
+    """A region cut to its box. Lengths are in mm."""
+
+    def __init__(self, volume: Volume) -> None:
+        self.mask = volume.shape_mask[slices(bounding_box(volume.shape_mask))]
+        self.spacing = np.array(volume.spacing)
+        self.n_voxels = np.count_nonzero(self.mask)
+        self.box = self.spacing * self.mask.shape
+
+    @lazy
+    def _mesh(self) -> tuple[float, float]:
+        return mesh.volume_and_area(self.mask, self.spacing)
+
+    @property
+    def volume(self) -> float:
+        return self._mesh[0]
+
+    @property
+    def area(self) -> float:
+        return self._mesh[1]
+
+    @property
+    def sphericity(self) -> float:
+        return (36 * math.pi * self.volume**2) ** (1 / 3) / self.area
+
+    @lazy
+    def axes(self) -> Array:
+        """4 √λ for the eigenvalues of the sample covariance of the voxels' positions, longest first."""
+        covariance = np.zeros((3, 3))
+        for a, b in itertools.combinations(range(3), 2):
+            counts = self.mask.sum(axis=3 - a - b)
+            for axis, profile in ((a, counts.sum(axis=1)), (b, counts.sum(axis=0))):
+                covariance[axis, axis] = profile @ _centered(profile) ** 2
+            covariance[a, b] = _centered(counts.sum(axis=1)) @ counts @ _centered(counts.sum(axis=0))
+        covariance *= np.outer(self.spacing, self.spacing) / max(self.n_voxels - 1, 1)
+        variances = np.linalg.eigvalsh(covariance, UPLO="U")[::-1]
+        return 4 * np.sqrt(np.where(variances > 1e-12 * variances[0], variances, 0))
+
+    @property
+    def ellipsoid_area(self) -> float:
+        """The limit of IBSI's series, which comes near the ellipsoid's true area only when it is nearly round."""
+        a, b, c = self.axes / 2
+        return 4 * math.pi * b * elliprg(a * a, b * b, c * c)
+
+    @lazy
+    def hull(self) -> Any:
+        """The mesh's convex hull."""
+        return ConvexHull(mesh.hull_candidates(self.mask) * self.spacing)
+
+    def diameter(self) -> float:
+        return pdist(self.hull.points[self.hull.vertices]).max()
+
+    def planar_diameter(self, axis: int) -> float:
+        return mesh.planar_diameter(self.mask, self.spacing, axis)
+
+
+def _centered(profile: Array) -> Array:
+    positions = np.arange(len(profile))
+    return positions - profile @ positions / profile.sum()
+
+
+SHAPE = define("shape", "shape", Depends.SHAPE, [
+    ("AreaDensityAABB", "R59B", "A / area of the axis-aligned bounding box",
+        lambda s: s.area / (2 * s.box @ np.roll(s.box, 1))),
+    ("AreaDensityAEE", "RDD2", "A / IBSI's series for the area of the ellipsoid with the three axis lengths",
+        lambda s: ratio(s.area, s.ellipsoid_area)),
+    ("AreaDensityConvexHull", "7T7F", "A / area of the convex hull", lambda s: s.area / s.hull.area),
+    ("Asphericity", "25C7", "1 / sphericity − 1", lambda s: 1 / s.sphericity - 1),
+    ("Compactness1", "SKGS", "V / √(π A³)", lambda s: s.volume / math.sqrt(math.pi * s.area**3)),
+    ("Compactness2", "BQWJ", "36 π V² / A³", lambda s: s.sphericity**3),
+    ("Elongation", "Q3CK", "√(λ₂ / λ₁)", lambda s: ratio(s.axes[1], s.axes[0], 1)),
+    ("Flatness", "N17B", "√(λ₃ / λ₁)", lambda s: ratio(s.axes[2], s.axes[0], 1)),
+    ("LeastAxisLength", "7J51", "4 √λ₃", lambda s: s.axes[2]),
+    ("MajorAxisLength", "TDIC", "4 √λ₁", lambda s: s.axes[0]),
+    ("Maximum2DDiameterColumn", None, "longest distance between mesh vertices of one row index",
+        lambda s: s.planar_diameter(1)),
+    ("Maximum2DDiameterRow", None, "longest distance between mesh vertices of one column index",
+        lambda s: s.planar_diameter(2)),
+    ("Maximum2DDiameterSlice", None, "longest distance between mesh vertices of one slice",
+        lambda s: s.planar_diameter(0)),
+    ("Maximum3DDiameter", "L0JK", "longest distance between mesh vertices", Shape.diameter),
+    ("MeshVolume", "RNU0", "V, the volume inside the mesh", lambda s: s.volume),
+    ("MinorAxisLength", "P9VJ", "4 √λ₂", lambda s: s.axes[1]),
+    ("SphericalDisproportion", "KRCK", "1 / sphericity", lambda s: 1 / s.sphericity),
+    ("Sphericity", "QCFX", "∛(36 π V²) / A", lambda s: s.sphericity),
+    ("SurfaceArea", "C0JK", "A, the area of the mesh", lambda s: s.area),
+    ("SurfaceVolumeRatio", "2PR5", "A / V", lambda s: s.area / s.volume),
+    ("VolumeDensityAABB", "PBX1", "V / volume of the axis-aligned bounding box", lambda s: s.volume / s.box.prod()),
+    ("VolumeDensityAEE", "6BDE", "V / volume of the ellipsoid with the three axis lengths",
+        lambda s: ratio(s.volume, math.pi / 6 * s.axes.prod())),
+    ("VolumeDensityConvexHull", "R3ER", "V / volume of the convex hull", lambda s: s.volume / s.hull.volume),
+    ("VoxelVolume", "YEKZ", "number of voxels × voxel volume", lambda s: s.n_voxels * s.spacing.prod()),
+])  # fmt: skip

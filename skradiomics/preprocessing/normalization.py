@@ -1,0 +1,144 @@
+"""Normalisation of intensities that have no physical unit."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from skradiomics._sklearn import Interval, StrOptions
+from skradiomics.errors import ScanError
+from skradiomics.scan.cache import open_store
+from skradiomics.scan.plan import Measure, Request
+from skradiomics.scan.recipe import Cut, Effect, Grid, Operation, Stage
+from skradiomics.scan.runner import Plan, Task, run
+from skradiomics.scan.step import ImageStep
+from skradiomics.scan.table import Column
+from skradiomics.volume import Array, Box, Volume, whole_box
+
+_PERCENTILES = (1, 10, 20, 30, 40, 50, 60, 70, 80, 90, 99)
+
+
+@dataclass(frozen=True)
+class _Landmarks(Measure):
+    """The percentiles of the reference voxels."""
+
+    over: str
+
+    def needs(self, grid: Grid, region: Box) -> Box:
+        return region if self.over == "region" else whole_box(grid.shape)
+
+    def __call__(self, volume: Volume) -> Array:
+        values = _reference(volume, self.over)
+        landmarks = np.percentile(values, _PERCENTILES)
+        if landmarks[0] == landmarks[-1] and values.min() < values.max():
+            raise ScanError(
+                f"Nearly all voxels of the {self.over} are {landmarks[0]:g}, so it has no landmarks. "
+                'Choose other reference voxels: IntensityNormalizer(over="nonzero"), for example.'
+            )
+        return landmarks
+
+
+@dataclass(frozen=True)
+class Normalize(Operation):
+    method: str
+    over: str
+    scale: float
+    clip: float
+    standard: tuple[float, ...] = ()
+    """Where Nyúl's landmarks are mapped to."""
+    effect = Effect.INTENSITIES
+
+    def needs(self, grid: Grid, want: Box) -> Box:
+        return _Landmarks(self.over).needs(grid, want)
+
+    def apply(self, volume: Volume, cut: Cut) -> Volume:
+        image = cut.crop(volume).image
+        if self.method == "nyul":
+            return cut.with_image(
+                volume, self.scale * _map_landmarks(image, _Landmarks(self.over)(volume), self.standard)
+            )
+        values = _reference(volume, self.over)
+        is_flat = values.min() == values.max()
+        scores = image - values[0] if is_flat else (image - values.mean()) / values.std(ddof=1)
+        return cut.with_image(volume, self.scale * scores.clip(-self.clip, self.clip))
+
+
+def _reference(volume: Volume, over: str) -> Array:
+    if over == "region":
+        return volume.intensities
+    return volume.image[volume.image != 0] if over == "nonzero" and volume.image.any() else volume.image.ravel()
+
+
+def _map_landmarks(image: Array, landmarks: Array, standard: tuple[float, ...]) -> Array:
+    """Piecewise linear, with the outer pieces extended. Landmarks that coincide share their mean target."""
+    knots, tied = np.unique(landmarks, return_inverse=True)
+    targets = np.bincount(tied, standard) / np.bincount(tied)
+    if len(knots) == 1:
+        return image - knots + targets
+    piece = np.searchsorted(knots[1:-1], image)
+    return targets[piece] + (image - knots[piece]) * (np.diff(targets) / np.diff(knots))[piece]
+
+
+class IntensityNormalizer(ImageStep):
+    """Bring the intensities of different MRI scans onto one scale.
+
+    Any parameter may be a list, which gives one output column per value.
+
+    Parameters
+    ----------
+    method : {"zscore", "nyul"}, default="zscore"
+        ``"zscore"`` subtracts the reference voxels' mean and divides by their sample standard
+        deviation, unless that is 0. ``"nyul"`` maps their 1st, 10th, 20th, ..., 90th and 99th
+        percentiles, piecewise linearly, onto standard landmarks from 0 to 1. ``fit`` learns those
+        for each column, as the mean over the training scans.
+    over : {"image", "nonzero", "region"}, default="image"
+        The reference voxels. ``"nonzero"`` suits skull-stripped brains. ``"region"`` erases how
+        bright the region is.
+    scale : float, default=1
+        Multiplies the result, as PyRadiomics' ``normalizeScale`` does.
+    clip : float, optional
+        For ``"zscore"``: limit the scores to ±``clip`` before scaling.
+
+    Examples
+    --------
+    >>> from skradiomics import Scan
+    >>> scan = Scan(np.array([[10, 20, 30]]))
+    >>> IntensityNormalizer(scale=100).fit_transform([scan])[0, 0].load().image.ravel().tolist()
+    [-100.0, 0.0, 100.0]
+    """
+
+    _parameter_constraints = {
+        "method": [StrOptions({"zscore", "nyul"})],
+        "over": [StrOptions({"image", "nonzero", "region"})],
+        "scale": [Interval(Real, 0, None, closed="neither")],
+        "clip": [Interval(Real, 0, None, closed="neither"), None],
+    }
+
+    def __init__(self, method: Any = "zscore", over: Any = "image", scale: Any = 1, clip: Any = None) -> None:
+        self.method = method
+        self.over = over
+        self.scale = scale
+        self.clip = clip
+
+    def _operation(self, method: str, over: str, scale: float, clip: float | None) -> Normalize:
+        if clip is not None and method != "zscore":
+            raise ValueError(f"clip is in standard deviations and would be ignored by method={method!r}.")
+        return Normalize(str(method), str(over), float(scale), float(clip or np.inf))
+
+    def _learn(self, stage: Stage, column: Column) -> Stage:
+        operation = stage.operation
+        if not isinstance(operation, Normalize) or operation.method != "nyul":
+            return stage
+        plan = Plan([Request(column.recipe, _Landmarks(operation.over))])
+        tasks = [Task(source, plan) for source in column.sources]
+        found = dict(run(tasks, n_jobs=None, store=open_store(True), on_error="raise", description="Landmarks"))
+        landmarks = np.concatenate([found[row] for row in sorted(found)])
+        spans = np.ptp(landmarks, axis=1, keepdims=True)  # A flat scan adds nothing to the sum.
+        standard = ((landmarks - landmarks[:, :1]) / np.where(spans, spans, 1)).sum(axis=0) / max(1, (spans > 0).sum())
+        return replace(stage, operation=replace(operation, standard=tuple(standard.tolist())))
+
+    def _tag(self, operation: Normalize, fanned: Collection[str]) -> str:
+        words = {"over": operation.over, "scale": f"x{operation.scale:.4g}", "clip": f"clip{operation.clip:.4g}"}
+        return "-".join([operation.method, *(word for name, word in words.items() if name in fanned)])

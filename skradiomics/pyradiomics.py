@@ -1,0 +1,222 @@
+"""Turns a PyRadiomics parameter file into a pipeline."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NoReturn
+
+import yaml
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from skradiomics.features.catalogue import FAMILIES, PYRADIOMICS_FAMILIES
+from skradiomics.features.extractor import TextureExtractor
+from skradiomics.preprocessing.bank import FilterBank
+from skradiomics.preprocessing.gradient import GradientMagnitude
+from skradiomics.preprocessing.laplacian import LaplacianOfGaussian
+from skradiomics.preprocessing.normalization import IntensityNormalizer
+from skradiomics.preprocessing.quantization import Quantizer
+from skradiomics.preprocessing.resampling import IsotropicResampler
+from skradiomics.preprocessing.resegmentation import Resegmenter
+from skradiomics.preprocessing.rules import RegionRules
+from skradiomics.preprocessing.subbands import WaveletSubbands
+from skradiomics.preprocessing.transforms import IntensityTransform
+
+Settings = dict[str, Any]
+
+_PER_IMAGE_TYPE: Settings = {"binWidth": 25, "binCount": None, "sigma": None, "wavelet": "coif1"}
+_ONLY_DEFAULT: Settings = {
+    "distances": [1],
+    "gldm_a": 0,
+    "gradientUseSpacing": True,
+    "label_channel": 0,
+    "level": 1,
+    "resegmentShape": False,
+    "start_level": 0,
+    "symmetricalGLCM": True,
+    "weightingNorm": None,
+}
+_DEFAULTS: Settings = {
+    **_PER_IMAGE_TYPE,
+    **_ONLY_DEFAULT,
+    "additionalInfo": False,
+    "force2D": False,
+    "force2Ddimension": 0,
+    "interpolator": "sitkBSpline",
+    "label": None,
+    "minimumROIDimensions": 0,
+    "minimumROISize": 0,
+    "normalize": False,
+    "normalizeScale": 1,
+    "removeOutliers": None,
+    "resampledPixelSpacing": None,
+    "resegmentMode": "absolute",
+    "resegmentRange": None,
+    "voxelArrayShift": 0,
+    # Masks are always aligned, and cropping never changes a value, so these hold whatever they say.
+    "correctMask": True,
+    "geometryTolerance": None,
+    "padDistance": 5,
+    "preCrop": False,
+}
+_INTERPOLATORS = {"sitkNearestNeighbor": "nearest", "sitkLinear": "linear", "sitkBSpline": "cubic"}
+_INTERPOLATOR_CODES = {1: "nearest", 2: "linear", 3: "cubic"}
+_FILTERS: dict[str, Callable[[Settings], list[Any]]] = {
+    "Original": lambda s: [],
+    "Wavelet": lambda s: [WaveletSubbands(s["wavelet"], slicewise=s["force2D"])],
+    "LoG": lambda s: [LaplacianOfGaussian(s["sigma"] or _refuse("sigma", s["sigma"], "LoG needs one or more"))],
+    "Gradient": lambda s: [GradientMagnitude()],
+    "Square": lambda s: [IntensityTransform("square")],
+    "SquareRoot": lambda s: [IntensityTransform("squareroot")],
+    "Logarithm": lambda s: [IntensityTransform("logarithm")],
+    "Exponential": lambda s: [IntensityTransform("exponential")],
+}
+
+
+def from_pyradiomics(path_or_dict: str | os.PathLike[str] | Mapping[str, Any]) -> Pipeline:
+    """Build the pipeline that a PyRadiomics parameter file describes, with the same column names.
+
+    A setting that cannot be honoured is refused by name. The file's ``label`` applies to scans
+    that name none. The page "Coming from PyRadiomics" lists where values differ, and why.
+
+    Parameters
+    ----------
+    path_or_dict : path or dict
+        A YAML or JSON file, or its content: ``imageType``, ``featureClass`` and ``setting``.
+
+    Returns
+    -------
+    Pipeline
+        Image steps and a :class:`TextureExtractor` named ``textureextractor``, with pandas output.
+
+    Examples
+    --------
+    >>> from skradiomics.datasets import make_glioma_cohort
+    >>> X, y = make_glioma_cohort(2, random_state=0)
+    >>> pipeline = from_pyradiomics({"imageType": {"Original": {}, "Wavelet": {}}, "setting": {"binCount": 32}})
+    >>> pipeline.fit_transform(X["flair"]).shape
+    (2, 851)
+    """
+    content = path_or_dict if isinstance(path_or_dict, Mapping) else _read(Path(path_or_dict).expanduser())
+    for section in content.keys() - {"imageType", "featureClass", "setting"}:
+        _refuse(section, content[section], "the sections are imageType, featureClass and setting")
+    settings = _override(_DEFAULTS, _section(content, "setting"))
+    if settings["additionalInfo"]:
+        warnings.warn("additionalInfo: the pipeline gives the features without diagnostic columns.", stacklevel=2)
+    if settings["force2D"] and settings["force2Ddimension"] != 0:
+        _refuse("force2Ddimension", settings["force2Ddimension"], "only 0, the image's own slices, is supported")
+
+    extractor = TextureExtractor(
+        _features(_section(content, "featureClass")),
+        dimension="2.5d" if settings["force2D"] else "3d",
+        energy_shift=settings["voxelArrayShift"],
+    )
+    image_types = _section(content, "imageType") or {"Original": {}}
+    steps = [*_preparation(settings), *_filters_and_quantizers(image_types, settings), extractor]
+    return make_pipeline(*steps).set_output(transform="pandas")
+
+
+def _read(path: Path) -> Mapping[str, Any]:
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise ValueError(f"{path} is not valid YAML or JSON: {error}") from None
+    if not isinstance(content, Mapping):
+        raise ValueError(f"{path} is not a PyRadiomics parameter file: it has no imageType, featureClass or setting.")
+    return content
+
+
+def _refuse(name: str, value: Any, reason: str) -> NoReturn:
+    raise ValueError(f"Cannot honour the PyRadiomics setting {name}: {value!r}; {reason}.")
+
+
+def _section(content: Mapping[str, Any], name: str) -> Mapping[str, Any]:
+    section = content.get(name) or {}
+    return section if isinstance(section, Mapping) else _refuse(name, section, "it must map names to values")
+
+
+def _override(settings: Settings, given: Mapping[str, Any]) -> Settings:
+    """An empty value leaves a setting as it is."""
+    for name, value in given.items():
+        if name not in _DEFAULTS:
+            _refuse(name, value, "it is unknown or not supported")
+        if name in _ONLY_DEFAULT and value not in (None, _DEFAULTS[name]):
+            _refuse(name, value, f"only {_DEFAULTS[name]!r} is supported")
+        if isinstance(_DEFAULTS[name], bool) and not isinstance(value, bool | None):
+            _refuse(name, value, "it must be true or false")
+    return settings | {name: value for name, value in given.items() if value is not None}
+
+
+def _features(classes: Mapping[str, Any]) -> str | list[str]:
+    keys = []
+    for family, names in sorted(classes.items(), key=lambda item: not str(item[0]).startswith("shape")):
+        if family not in PYRADIOMICS_FAMILIES or not isinstance(names, list | None):
+            _refuse(f"featureClass {family}", names, f"give lists of features under {', '.join(PYRADIOMICS_FAMILIES)}")
+        for name in names or ():
+            if f"{family}_{name}" not in FAMILIES[family]:
+                _refuse(f"featureClass {family}", name, "there is no such feature")
+        keys += [f"{family}_{name}" for name in names] if names else PYRADIOMICS_FAMILIES[family]
+    return keys or "pyradiomics"
+
+
+def _preparation(settings: Settings) -> list[Any]:
+    """The steps before the filters, in PyRadiomics' order."""
+    steps: list[Any] = []
+    if settings["normalize"]:
+        steps.append(IntensityNormalizer(scale=settings["normalizeScale"], clip=settings["removeOutliers"]))
+    if settings["resampledPixelSpacing"] is not None:
+        steps += _resampler(settings["resampledPixelSpacing"], settings["interpolator"])
+    if settings["label"] is not None or settings["minimumROISize"] or settings["minimumROIDimensions"]:
+        if not isinstance(settings["minimumROISize"], int):
+            _refuse("minimumROISize", settings["minimumROISize"], "it must be a number of voxels")
+        steps.append(RegionRules(settings["label"], settings["minimumROISize"] + 1, settings["minimumROIDimensions"]))
+    if settings["resegmentRange"] is not None:
+        steps.append(_resegmenter(settings["resegmentRange"], settings["resegmentMode"]))
+    return steps
+
+
+def _resampler(spacing: Any, interpolator: Any) -> list[IsotropicResampler]:
+    interpolation = (_INTERPOLATOR_CODES if isinstance(interpolator, int) else _INTERPOLATORS).get(interpolator)
+    if interpolation is None:
+        _refuse("interpolator", interpolator, f"use one of {', '.join(_INTERPOLATORS)}")
+    match spacing:
+        case [0, 0] | [0, 0, 0]:
+            return []
+        case [int() | float() as x, y, *z] if x == y > 0 and z in ([], [0], [x]):
+            return [IsotropicResampler(x, interpolation, z != [x], grid="corner", mask_interpolation="nearest")]
+    _refuse("resampledPixelSpacing", spacing, "use [s, s, s], or [s, s, 0] to keep the slices")
+
+
+def _resegmenter(bounds: Any, mode: Any) -> Resegmenter:
+    match mode, bounds:
+        case "absolute", [int() | float() as low]:
+            return Resegmenter((low, None))
+        case "absolute", [int() | float(), int() | float()]:
+            return Resegmenter(tuple(sorted(bounds)))
+        case "sigma", [int() | float() as low, high] if high == -low:
+            return Resegmenter(n_sigma=abs(low))
+    _refuse(
+        f"resegmentMode: {mode!r} with resegmentRange", bounds, "use an absolute range, or sigma with one like [-3, 3]"
+    )
+
+
+def _filters_and_quantizers(image_types: Mapping[str, Any], shared: Settings) -> list[Any]:
+    branches, quantizers = [], []
+    for name in image_types:
+        if name not in _FILTERS:
+            _refuse("imageType", name, f"the supported ones are {', '.join(_FILTERS)}")
+        settings = _override(shared, _section(image_types, name))
+        for key in settings.keys() - _PER_IMAGE_TYPE.keys():
+            if settings[key] != shared[key]:
+                _refuse(key, settings[key], f"move it from imageType {name} to setting")
+        branches.append(_FILTERS[name](settings))
+        by_count = settings["binCount"] is not None
+        quantizers.append(
+            Quantizer(n_levels=settings["binCount"]) if by_count else Quantizer("width", bin_width=settings["binWidth"])
+        )
+
+    if len({repr(quantizer) for quantizer in quantizers}) > 1 or [] in branches[1:]:
+        chains = [make_pipeline(*branch, quantizer) for branch, quantizer in zip(branches, quantizers, strict=True)]
+        return [FilterBank(chains, original=False)]
+    filters = [step for branch in branches for step in branch]
+    return [FilterBank(filters, original=[] in branches), quantizers[0]] if filters else quantizers[:1]
