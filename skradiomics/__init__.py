@@ -1,10 +1,14 @@
 """From scans and tumour masks to a validated classifier, with scikit-learn estimators."""
 
+import importlib
+from types import ModuleType
+
 from skradiomics import datasets
 from skradiomics._version import __version__
+from skradiomics.checks import check_cohort
 from skradiomics.cohort import load_cohort
 from skradiomics.deep.featurizer import CNN3DFeaturizer
-from skradiomics.errors import ScanError
+from skradiomics.errors import FailedScansWarning, ScanError
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.fusion.svc import MultiKernelSVC
 from skradiomics.preprocessing.bandpass import WaveletBandPass
@@ -24,8 +28,17 @@ from skradiomics.scan.scan import Scan
 from skradiomics.selection.relief import ReliefSelector
 from skradiomics.volume import Volume
 
+
+def __getattr__(name: str) -> ModuleType:
+    # On first use, since it loads matplotlib.
+    if name == "plotting":
+        return importlib.import_module("skradiomics.plotting")
+    raise AttributeError(f"module 'skradiomics' has no attribute {name!r}")
+
+
 __all__ = [
     "CNN3DFeaturizer",
+    "FailedScansWarning",
     "FilterBank",
     "GradientMagnitude",
     "IntensityNormalizer",
@@ -44,6 +57,7 @@ __all__ = [
     "WaveletBandPass",
     "WaveletSubbands",
     "__version__",
+    "check_cohort",
     "datasets",
     "from_pyradiomics",
     "load_cohort",

@@ -1,4 +1,4 @@
-"""The error that bad input raises."""
+"""What bad input raises."""
 
 
 class ScanError(ValueError):
@@ -7,3 +7,15 @@ class ScanError(ValueError):
     The message names the patient, the column, the files, the cause and the fix. These are the
     failures that ``on_error="nan"`` turns into missing values.
     """
+
+
+class FailedScansWarning(UserWarning):
+    """Some scans failed under ``on_error="nan"``. ``errors`` holds one message for each."""
+
+    def __init__(self, errors: list[str], n_scans: int) -> None:
+        super().__init__(errors, n_scans)
+        self.errors, self.n_scans = errors, n_scans
+
+    def __str__(self) -> str:
+        reasons = "".join(f"\n- {error}" for error in self.errors)
+        return f"{len(self.errors)} of {self.n_scans} scans failed and get NaN:{reasons}"

@@ -105,6 +105,14 @@ def moved_affine(affine: Array, start: Any, step: Any = 1) -> Array:
     return moved
 
 
+def anatomical_order(voxels: Array, affine: Array) -> tuple[Array, Array]:
+    """A view whose axes run as nearly as they can to the right, the front and the top, with its spacing."""
+    from nibabel.orientations import apply_orientation, io_orientation
+
+    orientation = io_orientation(affine)
+    return apply_orientation(voxels, orientation), np.linalg.norm(affine[:3, :3], axis=0)[orientation[:, 0].argsort()]
+
+
 def whole_box(shape: tuple[int, ...]) -> Box:
     """The box that covers a grid."""
     return tuple(map(range, shape))

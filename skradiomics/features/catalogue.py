@@ -69,9 +69,9 @@ def resolve(features: str | Iterable[str]) -> tuple[str, ...]:
     keys: list[str] = []
     for name in [features] if isinstance(features, str) else features:
         if not isinstance(name, str) or name not in _CHOICES:
-            close = difflib.get_close_matches(str(name), _CHOICES, n=1)
+            close = " or ".join(map(repr, difflib.get_close_matches(str(name), _CHOICES, n=2)))
             raise ValueError(
-                f"Unknown feature {name!r}. {f'Did you mean {close[0]!r}? ' if close else ''}Give a set "
+                f"Unknown feature {name!r}. {f'Did you mean {close}? ' if close else ''}Give a set "
                 f"({', '.join(SETS)}), a family ({', '.join(FAMILIES)}), a feature such as 'glcm_Contrast', "
                 "or a list of those."
             )

@@ -12,19 +12,19 @@ _ROUNDING = 1e-3
 """In voxels. It breaks ties, so that rounding in a header does not decide them."""
 
 
-def align(region: Raster, image: Raster) -> Array:
-    """Give each voxel of the image the value of the region at its centre, in patient space.
+def align(region: Raster, image: Raster) -> tuple[Array, str]:
+    """Give each voxel of the image the value of the region at its centre in patient space, and say how.
 
     Where the grids coincide up to rounding, flips, permutations and cropping, this moves voxels
     without changing the region. Elsewhere it is nearest-neighbour resampling.
     """
     if not (region.placed and image.placed):
-        return _take_as_stored(region, image)
+        return _take_as_stored(region, image), "no position, taken as stored"
     shape = image.voxels.shape
     to_image = np.linalg.solve(image.affine, region.affine)
     if region.voxels.shape == shape:
         if np.abs(to_image - np.eye(4))[:3].dot([*shape, 1]).max() < 0.25:
-            return region.voxels
+            return region.voxels, "same grid"
         _check_header_kept(region, image)
 
     box = bounding_box(region.voxels)
@@ -44,7 +44,9 @@ def align(region: Raster, image: Raster) -> Array:
             f"None of the mask's {np.count_nonzero(voxels):,} voxels is left after resampling it onto the "
             f"image's grid of {format_size(image.spacing)} mm. Draw the region on this image."
         )
-    return aligned
+    if np.abs(to_image - to_image.round()).max() > 0.01 or np.abs(to_image[:3, :3].round()).sum() != 3:
+        return aligned, f"resampled from voxels of {format_size(region.spacing)} mm"
+    return aligned, "placed by position" if np.trace(to_image.round()) == 4 else "flipped or permuted"
 
 
 def _sample_nearest(voxels: Array, to_index: Array, shape: tuple[int, ...]) -> Array:

@@ -102,4 +102,5 @@ def from_array(array: Any, spacing: Any = None) -> Raster:
         )
     diagonal = np.ones(4)
     diagonal[3 - (sizes.size if sizes.ndim else 3) : 3] = sizes
-    return make_raster(voxels.reshape((1,) * (3 - n_axes) + voxels.shape), np.diag(diagonal), placed=False)
+    affine = LPS_TO_RAS @ np.diag(diagonal)[[2, 1, 0, 3]]  # As SimpleITK orients an array.
+    return make_raster(voxels.reshape((1,) * (3 - n_axes) + voxels.shape), affine, placed=False)

@@ -13,9 +13,9 @@ import numpy as np
 from skradiomics.errors import ScanError
 from skradiomics.io import itk, nifti
 from skradiomics.io.alignment import align
-from skradiomics.io.formats import file_digest, read_raster
-from skradiomics.io.labels import Label, normalize_label, select_region
+from skradiomics.io.formats import file_digest, read_image, read_mask, reading
 from skradiomics.io.raster import Raster, from_array
+from skradiomics.io.segments import Label, LabelMap, normalize_label, select_region
 from skradiomics.volume import Array, Box, Volume, format_size, moved_affine, slices
 
 Stored = Path | Raster
@@ -26,6 +26,8 @@ class Loaded(NamedTuple):
 
     image: Raster
     mask: Array
+    alignment: str
+    """What was done to bring the mask onto that grid."""
 
     def cut(self, box: Box) -> Volume:
         """Copy a box that holds the whole region."""
@@ -76,26 +78,34 @@ class Source:
     def digest(self) -> str:
         """A digest of the present content of the image and the mask, and of the label."""
         with self.named_in_errors():
-            parts = [_digest(self.image), self.mask and _digest(self.mask), self.label]
+            parts = [_digest(self.image, "the image"), self.mask and _digest(self.mask, "the mask"), self.label]
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     def load(self) -> Loaded:
         """Read the image, and bring the region onto its grid."""
-        image = _read(self.image)
+        image = read_image(self.image) if isinstance(self.image, Path) else self.image
         if self.mask is None:
-            return Loaded(image, np.ones(image.voxels.shape, dtype=bool))
-        mask = _read(self.mask)
-        return Loaded(image, align(replace(mask, voxels=select_region(mask, self.label)), image))
+            return Loaded(image, np.ones(image.voxels.shape, dtype=bool), "no mask")
+        with reading(self.mask, "the mask"):
+            mask = read_mask(self.mask) if isinstance(self.mask, Path) else LabelMap(self.mask)
+            region = select_region(mask, self.label, image)
+        return Loaded(image, *align(region, image))
 
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
         """Put the patient, the column and the files in front of any :class:`ScanError`."""
         try:
-            yield
+            try:
+                yield
+            except MemoryError as error:
+                raise ScanError("There is not enough memory for it. Use fewer jobs or a coarser spacing.") from error
         except ScanError as error:
-            who = "Scan" if self.patient is None else f"Patient {self.patient}"
-            column = "" if self.column is None else f", column {self.column!r}"
-            raise ScanError(f"{who}{column} ({self}): {error}") from error.__cause__
+            raise ScanError(self.explain(str(error))) from error.__cause__
+
+    def explain(self, problem: str) -> str:
+        who = "Scan" if self.patient is None else f"Patient {self.patient}"
+        column = "" if self.column is None else f", column {self.column!r}"
+        return f"{who}{column} ({self}): {problem}"
 
     def __str__(self) -> str:
         parts = {"image": self.image, "mask": self.mask}
@@ -128,12 +138,8 @@ def _store(value: Any, spacing: Any) -> Stored:
     return replace(raster, voxels=raster.voxels.copy())
 
 
-def _read(stored: Stored) -> Raster:
-    return read_raster(stored) if isinstance(stored, Path) else stored
-
-
-def _digest(stored: Stored) -> str:
-    return file_digest(stored) if isinstance(stored, Path) else stored.digest
+def _digest(stored: Stored, role: str) -> str:
+    return file_digest(stored, role) if isinstance(stored, Path) else stored.digest
 
 
 def _describe(stored: Stored) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from skradiomics._sklearn import Interval
 from skradiomics.errors import ScanError
-from skradiomics.io.labels import normalize_label
+from skradiomics.io.segments import normalize_label
 from skradiomics.scan.recipe import Cut, Effect, Operation
 from skradiomics.scan.step import ImageStep
 from skradiomics.scan.table import Column

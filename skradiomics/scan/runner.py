@@ -1,22 +1,24 @@
 """The one runner: threads, progress, caching and error reports for every extractor."""
 
+import functools
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import joblib
 from tqdm.auto import tqdm
 
 from skradiomics._compute import lazy
 from skradiomics._sklearn import StrOptions
-from skradiomics.errors import ScanError
+from skradiomics.errors import FailedScansWarning, ScanError
 from skradiomics.io.source import Source
 from skradiomics.scan.cache import Results, Store, make_key
 from skradiomics.scan.plan import Request, evaluate
 from skradiomics.volume import Array
 
+T = TypeVar("T")
 RUNNER_CONSTRAINTS = {
     "n_jobs": [Integral, None],
     "cache": ["boolean", str, os.PathLike, None],
@@ -71,11 +73,8 @@ def run(
     if not pending:
         return
 
-    calls = (joblib.delayed(_complete)(index, item, on_error) for index, item in pending.items())
-    n_workers = min(joblib.effective_n_jobs(n_jobs), len(pending))
-    outcomes = joblib.Parallel(n_workers, prefer="threads", return_as="generator_unordered", batch_size=1)(calls)
     failures = {}
-    for index, outcome in progress(outcomes, len(pending), description, "scan"):
+    for index, outcome in in_parallel(functools.partial(_complete, on_error=on_error), pending, n_jobs, description):
         task, group, known = pending[index]
         if isinstance(outcome, ScanError):
             failures[index] = str(outcome)
@@ -86,8 +85,21 @@ def run(
             store.add(group, {key: values for key, values in results if key not in known})
         yield index, outcome
     if failures:
-        reasons = "".join(f"\n- {failures[index]}" for index in sorted(failures))
-        warnings.warn(f"{len(failures)} of {len(tasks)} scans failed and get NaN:{reasons}", stacklevel=3)
+        warnings.warn(FailedScansWarning([failures[index] for index in sorted(failures)], len(tasks)), stacklevel=3)
+
+
+def in_parallel(
+    function: Callable[[Any], T], scans: Mapping[int, Any], n_jobs: int | None, description: str
+) -> Iterable[tuple[int, T]]:
+    """Call a function on each scan, on threads unless joblib is told otherwise, and yield as calls end."""
+    n_workers = min(joblib.effective_n_jobs(n_jobs), len(scans))
+    parallel = joblib.Parallel(n_workers, prefer="threads", return_as="generator_unordered", batch_size=1)
+    outcomes = parallel(joblib.delayed(_numbered)(function, index, scan) for index, scan in scans.items())
+    return progress(outcomes, len(scans), description, "scan")
+
+
+def _numbered(function: Callable[[Any], T], index: int, scan: Any) -> tuple[int, T]:
+    return index, function(scan)
 
 
 def progress(items: Iterable, total: int, description: str, unit: str) -> Iterable:
@@ -102,15 +114,15 @@ def _group(task: Task) -> str | None:
         return None  # Reading the scan reports the cause.
 
 
-def _complete(index: int, pending: _Pending, on_error: str) -> tuple[int, list[Array] | ScanError]:
+def _complete(pending: _Pending, on_error: str) -> list[Array] | ScanError:
     (source, plan), _, known = pending
     try:
         if not known:
-            return index, evaluate(source, plan.requests)
+            return evaluate(source, plan.requests)
         missing = {key: r for key, r in zip(plan.keys, plan.requests, strict=True) if key not in known}
         results = {**known, **dict(zip(missing, evaluate(source, list(missing.values())), strict=True))}
-        return index, [results[key] for key in plan.keys]
+        return [results[key] for key in plan.keys]
     except ScanError as error:
         if on_error == "raise":
             raise
-        return index, ScanError(str(error))  # Without the traceback, which holds the voxels.
+        return ScanError(str(error))  # Without the traceback, which holds the voxels.

@@ -41,8 +41,13 @@ def read_table(estimator: BaseEstimator, X: Any, reset: bool) -> Table:
     validate_data(estimator, X if is_frame else cells, reset=reset, skip_check_array=True)
     patients = X.index if is_frame else None
     names = [name if isinstance(name, str) else None for name in (X.columns if is_frame else cells[0])]
-    columns = [_column(scans, name, patients) for scans, name in zip(cells.T.tolist(), names, strict=True)]
+    columns = [read_column(scans, name, patients) for scans, name in zip(cells.T.tolist(), names, strict=True)]
     return Table(columns, signals=False)
+
+
+def scan_columns(X: pd.DataFrame) -> list[Any]:
+    """The names of the columns that hold scans."""
+    return [name for name, cells in X.items() if any(isinstance(cell, Scan) for cell in cells)]
 
 
 def _scan_cells(X: Any) -> Array | None:
@@ -70,7 +75,8 @@ def _scan_cells(X: Any) -> Array | None:
     return None
 
 
-def _column(scans: list[Any], name: str | None, patients: pd.Index | None) -> Column:
+def read_column(scans: list[Any], name: str | None, patients: pd.Index | None) -> Column:
+    """Check one column of cells, and name its scans."""
     where = "X" if name is None else f"Column {name!r}"
     try:
         sources = [scan._source for scan in scans]

@@ -1,10 +1,12 @@
 import nibabel
 import numpy as np
 import pytest
+import SimpleITK
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.transform import Rotation
 
-from skradiomics import Scan, ScanError
-from tests.helpers import AFFINE, SPACING, random_arrays, to_nibabel, to_simpleitk, write
+from skradiomics import IsotropicResampler, LaplacianOfGaussian, Scan, ScanError, WaveletBandPass
+from tests.helpers import AFFINE, SPACING, apply, extract, random_arrays, to_nibabel, to_simpleitk, write
 
 FORMATS = [".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd"]
 
@@ -45,8 +47,121 @@ def test_a_2d_array_is_one_slice():
 
 
 def test_missing_and_unknown_files(tmp_path):
-    with pytest.raises(ScanError, match=r"absent\.nii does not exist"):
+    with pytest.raises(ScanError, match=r"absent\.nii.*does not exist"):
         Scan(tmp_path / "absent.nii").load()
     (tmp_path / "notes.txt").touch()
     with pytest.raises(ScanError, match="format is not supported"):
         Scan(tmp_path / "notes.txt").load()
+
+
+@pytest.mark.parametrize("name", ["Größe 腫瘍.NII.GZ", "é.Nii", "naïve.NRRD", "ü.MHA"])
+@pytest.mark.parametrize("dtype", ["i2", "i4", "f4", "f8"])
+def test_letter_case_unicode_and_storage_types(tmp_path, rng, name, dtype):
+    image, mask = random_arrays(rng)
+    plain = write(tmp_path / f"i.{name.split('.', 1)[1].lower()}", image.astype(dtype))
+    assert_loads_as(Scan(plain.rename(tmp_path / name), mask), image, mask)
+
+
+def saved(tmp_path, image):
+    nibabel.save(image, tmp_path / "i.nii")
+    return tmp_path / "i.nii"
+
+
+def test_slope_and_intercept(tmp_path, rng):
+    image, mask = random_arrays(rng)
+    nifti = to_nibabel((4 * (image + 1000)).astype(">u2"))
+    nifti.header.set_slope_inter(0.25, -1000)
+    assert_loads_as(Scan(saved(tmp_path, nifti), mask), image, mask)
+
+
+def test_nan_inside_the_region_is_counted(tmp_path, rng):
+    image, mask = random_arrays(rng)
+    image[tuple(np.argwhere(mask)[:3].T)] = [np.nan, np.inf, np.nan]
+    with pytest.raises(ScanError, match="NaN or infinite in 3 of the region's voxels"):
+        extract(Scan(write(tmp_path / "i.nii", image), mask))
+
+
+def test_nan_outside_the_region_is_filled_from_the_nearest_voxel(tmp_path, rng):
+    image, mask = random_arrays(rng, margin=2)
+    filled = np.pad(image[:, 2:], [(0, 0), (2, 0), (0, 0)], "edge")
+    image[:, :2] = np.nan
+    expected = extract(Scan(to_nibabel(filled), mask), LaplacianOfGaussian())
+    assert_allclose(extract(Scan(write(tmp_path / "i.nii", image), mask), LaplacianOfGaussian()), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("extension", [".nii", ".nrrd", ".mha"])
+def test_rounded_directions_pass_and_shear_does_not(tmp_path, rng, extension):
+    image, mask = random_arrays(rng)
+    affine = AFFINE.copy()
+    affine[:3, :3] = (Rotation.from_euler("xyz", [0.3, 0.5, 0.2]).as_matrix() @ AFFINE[:3, :3]).round(3)
+    scan = Scan(write(tmp_path / f"i{extension}", image, affine), write(tmp_path / "m.nii", mask, affine))
+    assert_array_equal(extract(scan, features="glcm"), extract(Scan(image, mask), features="glcm"))
+    affine = AFFINE.copy()
+    affine[1, 0] = 2.5 * np.tan(np.radians(12))
+    with pytest.raises(ScanError, match=r"sheared by 12\.00°"):
+        Scan(write(tmp_path / f"i{extension}", image, affine)).load()
+
+
+@pytest.mark.parametrize("sform_code", [0, 1, 2])
+def test_the_sform_rules_if_it_is_set_for_image_and_mask_alike(tmp_path, rng, sform_code):
+    image, mask = random_arrays(rng)
+    right, wrong = AFFINE[:, [2, 1, 0, 3]], np.diag([3, 3, 3, 1])
+    for name, voxels in {"i.nii": image, "m.nii": mask}.items():
+        nifti = to_nibabel(voxels)
+        nifti.set_qform(wrong if sform_code else right, code=1)
+        nifti.set_sform(right if sform_code else wrong, code=sform_code)
+        nibabel.save(nifti, tmp_path / name)
+    assert_loads_as(Scan(tmp_path / "i.nii", to_nibabel(mask)), image, mask)
+    assert_loads_as(Scan(to_nibabel(image), tmp_path / "m.nii"), image, mask)
+
+
+@pytest.mark.parametrize(("unit", "symbol", "per_mm"), [("meter", "m", 1e-3), ("micron", "um", 1e3)])
+def test_units_are_converted(tmp_path, rng, unit, symbol, per_mm):
+    image, mask = random_arrays(rng)
+    affine = np.diag([per_mm] * 3 + [1]) @ AFFINE
+    nifti = to_nibabel(image, affine)
+    nifti.header.set_xyzt_units(unit)
+    assert_loads_as(Scan(saved(tmp_path, nifti), to_nibabel(mask)), image, mask)
+    nrrd = write(tmp_path / "i.nrrd", image, affine)
+    units = f'space units: "{symbol}" "{symbol}" "{symbol}"\nencoding'
+    nrrd.write_bytes(nrrd.read_bytes().replace(b"encoding", units.encode(), 1))
+    assert_loads_as(Scan(nrrd, to_nibabel(mask)), image, mask)
+
+
+def test_extra_axes_and_channels(tmp_path, rng):
+    image, mask = random_arrays(rng)
+    image = image.clip(0, 255).astype(np.uint8)
+
+    def stored_in_every_way(channels):
+        stack = np.stack(channels)
+        yield to_nibabel(stack)
+        yield to_nibabel(stack[:, None])
+        yield SimpleITK.JoinSeries([to_simpleitk(channel) for channel in channels])
+        yield SimpleITK.Compose([to_simpleitk(channel) for channel in channels])
+        if len(channels) == 3:
+            yield to_nibabel(np.rec.fromarrays(stack, names="R,G,B").view(np.ndarray))
+
+    def as_file(stored):
+        if isinstance(stored, SimpleITK.Image):
+            SimpleITK.WriteImage(stored, str(tmp_path / "i.nrrd"))
+            return tmp_path / "i.nrrd"
+        return saved(tmp_path, stored)
+
+    for stored in [*stored_in_every_way([image]), *stored_in_every_way([image] * 3)]:
+        assert_loads_as(Scan(as_file(stored), mask), image, mask)
+    for stored in [*stored_in_every_way([image] * 2), *stored_in_every_way([image, image, image // 2])]:
+        with pytest.raises(ScanError, match=r"shape \(7, 12, 10, .*[23]\)"):
+            Scan(as_file(stored), mask).load()
+
+
+@pytest.mark.parametrize("extension", [".nii", ".nrrd", ".mha"])
+def test_2d_files(tmp_path, rng, extension):
+    image, mask = random_arrays(rng, (12, 10))
+    for name, voxels in {"i": image, "m": mask.astype(np.uint8)}.items():
+        stored = SimpleITK.GetImageFromArray(voxels)
+        stored.SetSpacing((1.25, 0.75))
+        SimpleITK.WriteImage(stored, str(tmp_path / (name + extension)))
+    steps = [IsotropicResampler(0.5), WaveletBandPass(), LaplacianOfGaussian()]
+    volume = apply(Scan(tmp_path / f"i{extension}", tmp_path / f"m{extension}"), *steps)
+    assert volume.image.shape == (1, 18, 25)
+    assert_allclose(volume.image, apply(Scan(image[None], spacing=(7, 0.75, 1.25)), *steps).image, atol=1e-9)

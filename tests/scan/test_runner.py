@@ -42,12 +42,12 @@ def test_editing_one_file_recomputes_that_scan_alone(tmp_path, rng, computed, wh
 def test_a_remembered_digest_follows_the_files_timestamps(tmp_path, monkeypatch):
     monkeypatch.setattr(formats, "_COARSEST_TIMESTAMP_NS", -1)
     path = write(tmp_path / "i.nii", np.ones((2, 3, 4)))
-    first = formats.file_digest(path)
+    first = formats.file_digest(path, "it")
     hits = formats._remembered_digest.cache_info().hits
-    assert formats.file_digest(path) == first
+    assert formats.file_digest(path, "it") == first
     assert formats._remembered_digest.cache_info().hits == hits + 1
     write(tmp_path / "new.nii", np.zeros((2, 3, 4))).replace(path)
-    assert formats.file_digest(path) != first
+    assert formats.file_digest(path, "it") != first
 
 
 def test_all_that_decides_a_value_is_in_the_key(rng, where):

@@ -1,0 +1,84 @@
+"""Pictures of scans."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.collections import LineCollection
+from scipy import ndimage
+
+from skradiomics.scan.scan import Scan
+from skradiomics.volume import Array, anatomical_order, bounding_box, grown_box
+
+
+class _Plane(NamedTuple):
+    name: str
+    axis: int
+    sides: str
+    """The patient's sides at the picture's left, right, bottom and top."""
+
+
+_PLANES = [_Plane("Axial", 2, "RLPA"), _Plane("Coronal", 1, "RLIS"), _Plane("Sagittal", 0, "APIS")]
+_OUTLINE = "#ffb000"
+
+
+def plot_scan(scan: Scan, *, margin: float = 20, ax: Sequence[Any] | None = None) -> Array:
+    """Show three planes through the region, with its outline, at their true aspect.
+
+    The scan is shown after whatever steps it has been through; once quantized, its levels are.
+    Planes follow the image's own axes, named after the nearest anatomical ones, in radiological
+    convention. An array is taken to be a stack of axial slices.
+
+    Parameters
+    ----------
+    scan : Scan
+    margin : float, default=20
+        How much to show around the region, in mm.
+    ax : sequence of three matplotlib Axes, optional
+
+    Returns
+    -------
+    ndarray of three Axes
+
+    Examples
+    --------
+    >>> from skradiomics.datasets import make_glioma_cohort
+    >>> X, y = make_glioma_cohort(2, random_state=0)
+    >>> [axes.get_title() for axes in plot_scan(X["t1ce"].iloc[0])]
+    ['Axial', 'Coronal', 'Sagittal']
+    """
+    if not isinstance(scan, Scan):
+        raise TypeError(f"plot_scan takes one Scan, such as X['t1'].iloc[0]; got a {type(scan).__name__}.")
+    volume = scan.load()
+    shape = volume.mask.shape
+    volume = volume.crop(grown_box(bounding_box(volume.shape_mask), np.divide(margin, volume.spacing), shape))
+    image, spacing = anatomical_order(volume.image if volume.levels is None else volume.levels, volume.affine)
+    mask, _ = anatomical_order(volume.mask, volume.affine)
+    voxels = np.argwhere(mask)
+    centre = voxels[np.linalg.norm((voxels - ndimage.center_of_mass(mask)) * spacing, axis=1).argmin()]
+    # Wide enough for the region and for most of its surroundings.
+    windows = np.percentile(image[mask], [0.5, 99.5]), np.percentile(image, [5, 95])
+    limits = {"vmin": min(low for low, _ in windows), "vmax": max(high for _, high in windows)}
+
+    axes = np.ravel(plt.subplots(1, 3, figsize=(10, 3.8), layout="constrained")[1] if ax is None else ax)
+    if len(axes) != len(_PLANES):
+        raise ValueError(f"ax must be three Axes, one for each plane; got {len(axes)}.")
+    for plane, panel in zip(_PLANES, axes, strict=True):
+        picture, region = (array.take(centre[plane.axis], plane.axis).T[:, ::-1] for array in (image, mask))
+        pixel = np.delete(spacing, plane.axis)
+        width, height = pixel * picture.shape[::-1]
+        panel.imshow(picture, "gray", origin="lower", extent=(0, width, 0, height), interpolation="nearest", **limits)
+        panel.add_collection(LineCollection(list(_outline(region) * pixel), colors=_OUTLINE, linewidths=1.2))
+        panel.set(title=plane.name, xlabel="mm", xlim=(0, width), ylim=(0, height))
+        for side, place in zip(plane.sides, [(0.04, 0.5), (0.96, 0.5), (0.5, 0.05), (0.5, 0.95)], strict=True):
+            box = {"facecolor": "black", "alpha": 0.5, "pad": 1.5, "linewidth": 0}
+            panel.text(*place, side, color="white", ha="center", va="center", transform=panel.transAxes, bbox=box)
+    return axes
+
+
+def _outline(region: Array) -> Array:
+    """The edges between the region's pixels and others, as (x, y) segments."""
+    upright = np.argwhere(np.diff(region, axis=1, prepend=False, append=False))[:, None, ::-1] + [(0, 0), (0, 1)]
+    level = np.argwhere(np.diff(region, axis=0, prepend=False, append=False))[:, None, ::-1] + [(0, 0), (1, 0)]
+    return np.concatenate([upright, level])
