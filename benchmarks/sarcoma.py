@@ -9,10 +9,12 @@ import resource
 import sys
 import time
 
-from sklearn.model_selection import StratifiedKFold
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold, cross_validate
 
 from skradiomics import load_cohort, make_fusion_model
-from skradiomics.evaluation.views import cross_validate_views
+from skradiomics.evaluation.inspection import view_decisions
 
 
 def main(cohort: str) -> None:
@@ -20,7 +22,13 @@ def main(cohort: str) -> None:
     X = load_cohort(cohort)
     y = X.pop("lung_metastases")
     model = make_fusion_model(["t1", "pet"], random_state=0)
-    auc, models = cross_validate_views(model, X, y, StratifiedKFold(5, shuffle=True, random_state=0))
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    found = cross_validate(model, X, y, cv=folds, scoring="roc_auc", return_estimator=True, return_indices=True)
+    models, rows = found["estimator"], []
+    for fitted, test in zip(models, found["indices"]["test"], strict=True):
+        alone = view_decisions(fitted, X.iloc[test])
+        rows.append({view: roc_auc_score(y.iloc[test], scores[:, 1]) for view, scores in alone.items()})
+    auc = pd.DataFrame(rows).assign(fused=found["test_score"])
 
     table = auc.agg(["mean", "std"]).T.rename(columns={"mean": "AUC", "std": "SD"})
     for name, view in models[0]["columntransformer"].named_transformers_.items():

@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 from skradiomics.deep.featurizer import CNN3DFeaturizer
+from skradiomics.deep.resnet_featurizer import ResNet18Featurizer
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.fusion.svc import MultiKernelSVC
 from skradiomics.preprocessing.bandpass import WaveletBandPass
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 def make_fusion_model(
     sequences: str | Iterable[str],
     *,
-    deep: bool = True,
+    deep: bool | str = True,
     kernel: str = "chi2",
     k: int = 19,
     n_neighbors: int = 10,
@@ -43,10 +44,10 @@ def make_fusion_model(
     ----------
     sequences : list of str
         The columns of X that hold scans.
-    deep : bool, default=True
-        Include the deep views.
+    deep : bool or "resnet18", default=True
+        Include the deep views. ``"resnet18"`` takes them from a frozen :class:`ResNet18Featurizer`.
     kernel, omega
-        As in :class:`MultiKernelSVC`.
+        As in :class:`MultiKernelSVC`. To learn ω, wrap the model in :class:`OmegaSearchCV`.
     k, n_neighbors
         As in :class:`ReliefSelector`, for each view.
     sampler : imbalanced-learn sampler, optional
@@ -72,8 +73,8 @@ def make_fusion_model(
     columns = [sequences] if isinstance(sequences, str) else list(sequences)
     if not columns or len(set(columns)) < len(columns):
         raise ValueError(f"sequences must name one or more different columns of scans; got {columns!r}.")
-    if deep not in (True, False):
-        raise ValueError(f"deep must be True or False; got {deep!r}.")
+    if deep not in (True, False, "resnet18"):
+        raise ValueError(f'deep must be True, False or "resnet18"; got {deep!r}.')
 
     extractors: dict[str, list[Any]] = {
         "texture": [
@@ -83,7 +84,9 @@ def make_fusion_model(
             TextureExtractor(features="vallieres", aggregation="merge", n_jobs=n_jobs),
         ]
     }
-    if deep:
+    if deep == "resnet18":
+        extractors["deep"] = [ResNet18Featurizer(n_jobs=n_jobs)]
+    elif deep:
         extractors["deep"] = [
             IsotropicResampler(1),
             CNN3DFeaturizer(random_state=random_state, n_jobs=n_jobs),

@@ -22,8 +22,7 @@ def data():
 @pytest.fixture(autouse=True)
 def empty_cache(monkeypatch):
     """No test may pass on what another has cached."""
-    monkeypatch.setattr(cache, "_FEATURES", cache.MemoryStore(2**29))
-    monkeypatch.setattr(cache, "_VOXELS", cache.MemoryStore(2**28))
+    monkeypatch.setattr(cache, "MEMORY", {kind: cache.MemoryStore(2**28) for kind in cache.MEMORY})
 
 
 @pytest.fixture

@@ -1,28 +1,64 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose
+from sklearn.metrics import roc_auc_score
 
-from skradiomics import TextureExtractor, demo, load_cohort
+from skradiomics import TextureExtractor, load_cohort
 from skradiomics.cli import main
 from skradiomics.datasets import make_glioma_cohort
 from tests.test_recipes import small_model
 
 
-def test_demo(monkeypatch):
-    def make_model(sequences, random_state):
+@pytest.fixture
+def small_models(monkeypatch):
+    def make_model(sequences, deep=True, **_):
         methods = {f"columntransformer__{name}_texture__quantizer__method": ["equal"] for name in sequences}
-        return small_model(sequences).set_params(**methods)
+        return small_model(sequences, deep=deep).set_params(**methods)
 
-    monkeypatch.setattr(demo, "make_fusion_model", make_model)
-    output = CliRunner().invoke(main, ["demo", "--patients", "12"], catch_exceptions=False).output
-    assert output.startswith("Synthetic cohort: 12 patients")
-    assert len(re.findall(r"^(flair|t1ce)_(texture|deep) +[01]\.\d\d +0\.\d\d +0\.25$", output, re.M)) == 4
+    for command in ("demo", "study"):
+        monkeypatch.setattr(sys.modules[f"skradiomics.cli.{command}"], "make_fusion_model", make_model)
+
+
+@pytest.mark.usefixtures("small_models")
+def test_demo(tmp_path):
+    output = run("demo", "--patients", 18, "-o", tmp_path / "r.html").output
+    assert output.startswith("Synthetic cohort: 18 patients")
+    omega = re.findall(r"^(?:flair|t1ce)_(?:texture|deep)(?: +[01]\.\d\d){3} +(\S+)$", output, re.M)
+    assert (len(omega), sum(map(float, omega))) == (4, pytest.approx(1, abs=0.021))
     assert re.search(r"^fused +[01]\.\d\d", output, re.M)
-    assert len(re.findall(r"[A-Z]+/\w+ +[12] +[23] mm +(equal +8|- +-)$", output, re.M)) == 2 * 19
+    assert len(re.findall(r"[A-Z]+/\w+ +[12] +[23] mm +(equal +8|- +-) +[123]$", output, re.M)) == 2 * 10
+    assert "Selected features" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.usefixtures("small_models")
+def test_study_then_predict_in_another_process(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_glioma_cohort(12, random_state=0, folder="c")
+    make_glioma_cohort(4, random_state=1, folder="new")
+    options = ["c/cohort.csv", "--target", "Grade", "--folds", 2, "--deep", "none"]
+    assert "also listed under" in run("study", *options, "-o", "leak", "--test", "c/cohort.csv").stderr
+    assert "no column 'age'" in run("study", *options, "-o", "wrong", "--group", "age").stderr
+    assert "not empty" in run("study", *options, "-o", "c").stderr
+
+    pd.read_csv("new/cohort.csv").assign(id=list("abcd")).to_csv("new/cohort.csv", index=False)
+    assert run("study", *options, "-o", "out", "--test", "new/cohort.csv", "--positive", 0).exit_code == 0
+    predictions, metrics = pd.read_csv("out/predictions.csv"), pd.read_csv("out/metrics.csv", index_col=0)
+    assert metrics.loc["auc", "value"] == pytest.approx(
+        roc_auc_score(predictions["true"] == 0, predictions.probability)
+    )
+    assert "External cohort" in Path("out/report.html").read_text(encoding="utf-8")
+
+    command = ["predict", "new/cohort.csv", "--model", "out/model.joblib", "-o", "p.csv"]
+    subprocess.run([sys.executable, "-c", "from skradiomics.cli import main; main()", *command], check=True)
+    new, external = pd.read_csv("p.csv"), pd.read_csv("out/test_predictions.csv")
+    assert_allclose(new.probability_0, external.probability)
+    assert new[["id", "predicted"]].equals(external[["id", "predicted"]])
 
 
 @pytest.fixture

@@ -141,6 +141,7 @@ def test_one_error_lists_every_bad_row(load):
         ("t1,T1\nscans/all.mha,scans/all.mha\n", {}, "more than one column named 'T1'"),
         ("t1,suv\nscans/all.mha,2,5\nscans/all.mha,3\n", {}, "Row 2 .* more cells than the header"),
         ("t1;count\nscans/all.mha;1.234\n", {}, r"1\.234 may have a decimal mark or group thousands"),
+        ("t1;count\nscans/all.mha;1 234,5\nscans/all.mha;2,5\n", {}, "1 234,5 may have a decimal mark or group"),
         ("t1,seg\nscans/all.mha,scans/half.nii\n", {}, r"'t1' has no mask.*masks=\{'t1': 'seg'\}"),
         ("t1,t2_mask\nscans/all.mha,scans/half.nii\n", {}, "'t1' has no mask"),
         ("t1\nscans/all.mha\n", {"label": 1}, "has no mask column"),

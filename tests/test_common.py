@@ -18,7 +18,15 @@ from skradiomics import CNN3DFeaturizer, MultiKernelSVC, Quantizer, ReliefSelect
 from skradiomics.scan.base import ScanTransformer
 from tests.helpers import SPACING, random_arrays
 
-SMALL = {CNN3DFeaturizer: {"patch_size": 4, "patches_per_scan": 3, "max_epochs": 1, "random_state": 0}}
+NETWORK = {"max_epochs": 1, "random_state": 0}
+SMALL = {
+    CNN3DFeaturizer: {"patch_size": 4, "patches_per_scan": 3, **NETWORK},
+    skradiomics.ResNet18Featurizer: {"weights": None, "image_size": 8, "slices_per_scan": 2, "random_state": 0},
+    skradiomics.ResNet18Classifier: {**NETWORK, "max_epochs": 2, "image_size": 8, "slices_per_scan": 2},
+    skradiomics.OmegaSearchCV: {"estimator": MultiKernelSVC()},
+    skradiomics.ComBatHarmonizer: {"site": None},
+    skradiomics.RobustnessSelector: {"extractor": TextureExtractor("firstorder"), "threshold": 0.3},
+}
 CLASSES = [c for _, c in inspect.getmembers(skradiomics, inspect.isclass) if issubclass(c, BaseEstimator)]
 ESTIMATORS = [
     *(cls(**SMALL.get(cls, {})) for cls in CLASSES),
@@ -31,8 +39,12 @@ ESTIMATORS = [
     MultiKernelSVC("chi2", probability=True),
 ]
 TRANSFORMERS = [estimator for estimator in ESTIMATORS if hasattr(estimator, "transform")]
-ON_SCANS = [estimator for estimator in TRANSFORMERS if isinstance(estimator, ScanTransformer)]
-numbers_as_signals = pytest.mark.filterwarnings("ignore:.*got a table of numbers")
+ON_SCANS = [
+    estimator for estimator in TRANSFORMERS if isinstance(estimator, ScanTransformer | skradiomics.RobustnessSelector)
+]
+numbers_as_signals = pytest.mark.filterwarnings(
+    "ignore:.*got a table of numbers", "ignore:ComBatHarmonizer has one site"
+)
 
 
 @numbers_as_signals
@@ -149,6 +161,18 @@ class TestOnScans:
     def test_a_table_of_numbers_warns(self, estimator, rng):
         with pytest.warns(UserWarning, match=r"one-dimensional signals.*Scan\(image, mask"):
             clone(estimator).fit(rng.normal(size=(5, 6)), self.y)
+
+
+@pytest.mark.parametrize("dimension", ["2d", "3d"])
+def test_the_classifier_on_scans(cohort, dimension):
+    X, y = cohort
+    before = joblib.hash(X)
+    model = skradiomics.ResNet18Classifier(dimension, cache=False, **SMALL[skradiomics.ResNet18Classifier])
+    expected = model.fit(X, y).predict_proba(X)
+    assert_array_equal(clone(model).set_params(n_jobs=2).fit(X, y).predict_proba(X), expected)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X.iloc[[4, 0, 2]]), expected[[4, 0, 2]])
+    assert_array_equal(model.predict(X), expected.argmax(axis=1))
+    assert joblib.hash(X) == before
 
 
 def test_the_suites_cover_the_public_estimators():

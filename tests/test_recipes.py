@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 from skradiomics import make_fusion_model
 from skradiomics.datasets import make_glioma_cohort
 from skradiomics.deep import training
-from skradiomics.evaluation.views import cross_validate_views
+from skradiomics.evaluation.inspection import view_decisions
 
 
 def small_model(sequences, **parameters):
@@ -77,9 +77,7 @@ def test_shuffled_labels_stay_at_chance():
 
 def test_views_alone_score_as_their_own_models(cohort):
     X, y = cohort
-    folds = StratifiedKFold(2)
-    auc, _ = cross_validate_views(small_model(X.columns, deep=False), X, y, folds)
-    for name, sequences in {"t1ce_texture": ["t1ce"], "fused": X.columns}.items():
-        assert_allclose(
-            auc[name], cross_val_score(small_model(sequences, deep=False), X, y, cv=folds, scoring="roc_auc")
-        )
+    alone = view_decisions(small_model(X.columns, deep=False).fit(X[:6], y[:6]), X[6:])["t1ce_texture"]
+    assert_allclose(
+        alone[:, 1] - alone[:, 0], small_model("t1ce", deep=False).fit(X[:6], y[:6]).decision_function(X[6:])
+    )

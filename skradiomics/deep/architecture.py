@@ -1,12 +1,15 @@
-"""The shape of the patch network, apart from torch."""
+"""What each network looks like, as plain values that need no torch until they are built."""
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from skradiomics.deep.network import Network
 
 CHANNELS = (16, 32, 64)
 
 
-class Architecture(NamedTuple):
+class PatchArchitecture(NamedTuple):
     patch_size: int
     kernel_size: int
     stride: int
@@ -18,3 +21,21 @@ class Architecture(NamedTuple):
         """The last convolution's activations. Each stride and each pooling rounds the size up."""
         size = math.ceil(self.patch_size / (self.stride**3 * 2**2))
         return CHANNELS[-1] * size**3
+
+    def build(self, n_classes: int) -> "Network":
+        from skradiomics.deep.cnn3d import PatchNetwork
+
+        return PatchNetwork(self, n_classes)
+
+
+class ResNetArchitecture(NamedTuple):
+    n_axes: int
+    n_features: int = 512
+
+    def build(self, n_classes: int) -> "Network":
+        from skradiomics.deep.resnet import ResNet18
+
+        return ResNet18(self.n_axes, n_classes)
+
+
+Architecture = PatchArchitecture | ResNetArchitecture

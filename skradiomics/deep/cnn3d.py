@@ -2,25 +2,32 @@
 
 import itertools
 import math
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from skradiomics.deep.architecture import CHANNELS, Architecture
+from skradiomics.deep.architecture import CHANNELS, PatchArchitecture
+from skradiomics.deep.network import Network
+from skradiomics.volume import Array
 
 _ACTIVATIONS = {"relu": torch.relu_, "leaky_relu": functional.leaky_relu_, "sigmoid": torch.sigmoid_}
 
 
-class PatchNetwork(nn.Module):
+class PatchNetwork(Network):
     """Maps patches of shape (n, size, size, size) to class scores.
 
     It equals ``Conv3d`` layers padded to keep their size (the odd voxel at the end), and pooling
-    by 2 that rounds the size up. The weights are left for :meth:`initialize` or a checkpoint to fill.
+    by 2 that rounds the size up.
     """
 
-    def __init__(self, architecture: Architecture, n_classes: int) -> None:
+    piece_size = 8  # Few enough for their activations to stay in cache.
+    fine_depth = 1
+
+    def __init__(self, architecture: PatchArchitecture, n_classes: int) -> None:
         super().__init__()
         self.architecture = architecture
         kernel = (architecture.kernel_size,) * 3
@@ -29,15 +36,23 @@ class PatchNetwork(nn.Module):
         self.weights = nn.ParameterList(torch.empty(shape) for shape in shapes)
         self.biases = nn.ParameterList(torch.zeros(shape[0]) for shape in shapes)
 
-    def initialize(self, generator: torch.Generator) -> "PatchNetwork":
+    def initialize(self, generator: torch.Generator) -> Self:
         *convolutions, linear = self.weights
         for weight in convolutions:
             nn.init.kaiming_uniform_(weight, nonlinearity="relu", generator=generator)
         nn.init.zeros_(linear)
         return self
 
-    def forward(self, patches: Tensor) -> Tensor:
-        features = self.activations(patches).flatten(1)
+    def stages(self) -> Sequence[Callable[[Tensor], Tensor]]:
+        return [self.activations, nn.Flatten()]
+
+    def cell_positions(self, fine: bool, spread: Array) -> tuple[Array, float]:
+        # Each pooling, and each kernel of even size, looks half a step ahead.
+        _, size, stride, _, _ = self.architecture
+        steps = (2 * stride) ** np.arange(3)
+        return np.full(3, steps[2] * stride), (steps[:2].sum() * stride + steps.sum() * (size % 2 == 0)) / 2
+
+    def classify(self, features: Tensor) -> Tensor:
         # Scaled so that one learning rate suits this layer's many inputs and the convolutions' few.
         return functional.linear(features, self.weights[-1] * (8 / math.sqrt(features.shape[1])), self.biases[-1])
 

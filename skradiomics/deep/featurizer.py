@@ -1,28 +1,18 @@
 """The estimator that learns features of scans with a 3D convolutional network."""
 
-import functools
 from numbers import Integral
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
-import pandas as pd
-from sklearn.utils import Tags, check_consistent_length, check_random_state
-
-from skradiomics._sklearn import Interval, StrOptions, fit_context
-from skradiomics._targets import encode_classes
-from skradiomics.deep.architecture import Architecture
-from skradiomics.deep.patches import CutPatches
-from skradiomics.deep.schedule import TRAINING_CONSTRAINTS, Schedule
-from skradiomics.errors import ScanError
-from skradiomics.scan.cache import CacheOption, Results, make_key, open_store
-from skradiomics.scan.extractor import Block, Extractor
-from skradiomics.scan.plan import Request
-from skradiomics.scan.runner import RUNNER_CONSTRAINTS, Plan, Task, run
-from skradiomics.scan.table import Column
-from skradiomics.volume import Array
+from skradiomics._sklearn import Interval, StrOptions
+from skradiomics.deep.architecture import PatchArchitecture
+from skradiomics.deep.base import NetworkExtractor
+from skradiomics.deep.sampling import Patches
+from skradiomics.deep.schedule import TRAINING_CONSTRAINTS
+from skradiomics.scan.cache import CacheOption
+from skradiomics.scan.runner import RUNNER_CONSTRAINTS
 
 
-class CNN3DFeaturizer(Extractor):
+class CNN3DFeaturizer(NetworkExtractor):
     """Train a 3D network to classify patches, and describe each scan by its activations.
 
     The network is a reconstruction of that of Ning et al. (2021), whose figure is not available:
@@ -85,6 +75,7 @@ class CNN3DFeaturizer(Extractor):
     (4, 13824)
     """
 
+    _family = "cnn"
     _parameter_constraints = {
         "patch_size": [Interval(Integral, 1, None, closed="left")],
         "patches_per_scan": [Interval(Integral, 1, None, closed="left")],
@@ -131,93 +122,6 @@ class CNN3DFeaturizer(Extractor):
         self.cache = cache
         self.on_error = on_error
 
-    @fit_context(prefer_skip_nested_validation=True)
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train one network per column of X.
-
-        Parameters
-        ----------
-        X : DataFrame, Series, list or array of Scan, of shape (n_patients, n_columns)
-        y : array-like of shape (n_patients,)
-            Each patient's class.
-        """
-        table = self._read_for_fit(X)
-        self.classes_, classes = encode_classes(self, y)
-        check_consistent_length(table.columns[0].sources, classes)
-        self._patches = CutPatches(int(self.patch_size), int(self.patches_per_scan))
-        self._architecture = Architecture(
-            int(self.patch_size), int(self.kernel_size), int(self.stride), self.activation, self.pooling
-        )
-        networks = [self._cached_network(column, classes) for column in table.columns]
-        self.weights_ = [network["weights"].astype(np.float32) for network in networks]
-        self.history_ = [
-            pd.DataFrame(network["losses"].reshape(-1, 2), columns=["train_loss", "valid_loss"], copy=True)
-            for network in networks
-        ]
-        return self
-
-    def _cached_network(self, column: Column, classes: Array) -> Results:
-        from skradiomics.deep.devices import pick_device
-
-        schedule = Schedule(self.max_epochs, self.batch_size, self.learning_rate, self.validation_fraction)
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        store = None if self.random_state is None else open_store(self.cache)
-
-        def key() -> str | None:
-            try:
-                scans = [source.digest() for source in column.sources]
-            except ScanError:
-                return None  # Reading the scan reports the cause.
-            settings = (self._patches, self._architecture, schedule, seed, pick_device(self.device))
-            return make_key(scans, column.recipe.key, classes.tolist(), settings, self.on_error)
-
-        group = key() if store else None
-        if store and group and (network := store.get(group)):
-            return network
-        network = self._train(column, classes, schedule, seed)
-        if store and group and group == key():
-            store.add(group, network)
-        return network
-
-    def _train(self, column: Column, classes: Array, schedule: Schedule, seed: int) -> Results:
-        from skradiomics.deep.cnn3d import PatchNetwork
-        from skradiomics.deep.training import Examples, train
-
-        plan = Plan([Request(column.recipe, self._patches)])
-        tasks = [Task(source, plan) for source in column.sources]
-        store = open_store(self.cache, voxels=True)
-        found = dict(run(tasks, n_jobs=self.n_jobs, store=store, on_error=self.on_error, description="Patches"))
-        rows = sorted(found)
-        if len(np.unique(classes[rows])) < 2:
-            raise ValueError("The scans that could be read are of fewer than two classes: nothing to learn from.")
-        patches = [found.pop(row)[0].reshape(-1, *[self._patches.size] * 3) for row in rows]
-        patients = np.repeat(np.arange(len(rows)), [len(part) for part in patches])
-        examples = Examples(np.concatenate(patches), patients, classes[rows])
-        del patches
-
-        build = PatchNetwork(self._architecture, len(self.classes_)).initialize
-        weights, losses = train(build, examples, schedule, seed, self.device)
-        return {"weights": weights, "losses": losses.ravel().astype(np.float32)}
-
-    def _blocks(self) -> list[Block]:
-        from skradiomics.deep.activations import MeanActivations
-        from skradiomics.deep.devices import pick_device
-
-        settings = (self._patches, self._architecture, len(self.classes_), pick_device(self.device))
-        return [
-            Block(
-                Plan(Request(self._recipes[i], MeanActivations(*settings, self.weights_[i])) for i in group),
-                _names(tuple(self._recipes[i].variant for i in group), self._architecture.n_features),
-            )
-            for group in self._groups
-        ]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
-
-@functools.lru_cache(maxsize=8)
-def _names(variants: tuple[str, ...], n_features: int) -> Array:
-    return np.array([f"{variant}_cnn_{index}" for variant in variants for index in range(n_features)], dtype=object)
+    def _design(self) -> tuple[Patches, PatchArchitecture]:
+        sizes = int(self.patch_size), int(self.kernel_size), int(self.stride)
+        return Patches(sizes[0], int(self.patches_per_scan)), PatchArchitecture(*sizes, self.activation, self.pooling)

@@ -1,17 +1,13 @@
-"""The parameters of training, apart from torch."""
+"""The parameters and the record of training, apart from torch."""
 
 from numbers import Integral, Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import pandas as pd
+from sklearn.utils import check_random_state
 
 from skradiomics._sklearn import Interval
-
-
-class Schedule(NamedTuple):
-    max_epochs: int
-    batch_size: int
-    learning_rate: float
-    validation_fraction: float
-
+from skradiomics.volume import Array
 
 TRAINING_CONSTRAINTS = {
     "max_epochs": [Interval(Integral, 0, None, closed="left")],
@@ -21,3 +17,24 @@ TRAINING_CONSTRAINTS = {
     "device": [str],
     "random_state": ["random_state"],
 }
+
+
+class Schedule(NamedTuple):
+    max_epochs: int
+    batch_size: int
+    learning_rate: float
+    validation_fraction: float
+    seed: int
+
+    @classmethod
+    def of(cls, estimator: Any) -> "Schedule":
+        seed = int(check_random_state(estimator.random_state).randint(2**31 - 1))
+        return cls(
+            estimator.max_epochs, estimator.batch_size, estimator.learning_rate, estimator.validation_fraction, seed
+        )
+
+
+def history_table(losses: Array) -> pd.DataFrame:
+    losses = losses.reshape(-1, 2)
+    epochs = pd.RangeIndex(1, len(losses) + 1, name="epoch")
+    return pd.DataFrame(losses, index=epochs, columns=["train_loss", "valid_loss"], copy=True)

@@ -1,95 +1,107 @@
-"""Trains a classifier with skorch: seeded, class-balanced, and validated by patient."""
+"""Trains a network with skorch: seeded, class-balanced, and validated by patient."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import skorch
 import torch
 from skorch.callbacks import LRScheduler
-from skorch.helper import predefined_split
 from torch import Tensor, nn
 
 from skradiomics.deep.devices import pick_device, reproducible
+from skradiomics.deep.network import Network
 from skradiomics.deep.schedule import Schedule
+from skradiomics.scan.cache import Results
 from skradiomics.scan.runner import progress
 from skradiomics.volume import Array
 
 _PATIENCE = 3
-_SHARD = 8
-"""Samples per piece of a batch on a CPU: few enough for their activations to stay in cache."""
+_SETTLING_BATCHES = 32
 
 
 class Examples(NamedTuple):
-    """The samples of all patients in one array, with each one's patient, and each patient's class."""
+    """The samples of all patients, with each one's patient, and each patient's class from 0."""
 
     samples: Any
     patients: Array
     classes: Array
 
 
-class Trained(NamedTuple):
-    weights: Array
-    losses: Array
-    """Per epoch, the training loss and the validation loss, which is NaN without validation."""
+def start_network(network: Any, seed: int, pretrained: Path | None = None) -> Network:
+    """Give a network its first weights. Global random states are neither used nor changed."""
+    if pretrained is None:
+        return network.initialize(torch.Generator().manual_seed(seed))
+    from safetensors import SafetensorError
+    from safetensors.torch import load_file
+
+    try:
+        return network.load_pretrained(load_file(pretrained))
+    except SafetensorError as error:
+        raise ValueError(f"Cannot read the weights in {pretrained} ({error}). Download them again.") from None
 
 
-def train(
-    build: Callable[[torch.Generator], nn.Module],
-    examples: Examples,
-    schedule: Schedule,
-    seed: int,
-    device: str,
-) -> Trained:
-    """Train the network that ``build`` makes. Global random states are neither used nor changed."""
-    module = build(torch.Generator().manual_seed(seed))
-    rng = np.random.default_rng(seed)
-    held_out = hold_out_patients(examples.classes, schedule.validation_fraction, rng)[examples.patients]
+def train(network: Network, examples: Examples, schedule: Schedule, device: str) -> Results:
+    """Return the ``weights``, and as ``losses`` each epoch's training and validation loss."""
+    rng = np.random.default_rng(schedule.seed)
+    present = np.unique(examples.patients)
+    held_out = np.isin(
+        examples.patients, present[hold_out_patients(examples.classes[present], schedule.validation_fraction, rng)]
+    )
     training = _Samples(examples, np.flatnonzero(~held_out))
     validation = _Samples(examples, np.flatnonzero(held_out)) if held_out.any() else None
     n_steps = schedule.max_epochs * -(-len(training) // schedule.batch_size)
 
     with reproducible() as n_threads, ThreadPoolExecutor(n_threads) as pool:
         net = _Net(
-            module,
+            network,
             criterion=nn.CrossEntropyLoss,
             criterion__reduction="none",
             optimizer=torch.optim.Adam,
             optimizer__fused=True,
             lr=schedule.learning_rate,
             batch_size=schedule.batch_size,
-            train_split=validation and predefined_split(validation),
+            train_split=None,
             callbacks=[LRScheduler("CosineAnnealingLR", T_max=n_steps, step_every="batch", event_name=None)],
             device=pick_device(device),
             verbose=0,
         )
         net.pool, net.rng = pool, rng
-        weights = _run_epochs(net, training, schedule.max_epochs)
-    losses = [(epoch["train_loss"], epoch.get("valid_loss", np.nan)) for epoch in net.history]
-    if not (np.isfinite(weights).all() and np.isfinite([loss for loss, _ in losses]).all()):
+        weights, losses = _run_epochs(net, training, validation, schedule.max_epochs)
+    if not (np.isfinite(weights).all() and np.isfinite(losses[:, 0]).all()):
         raise ValueError(f"Training diverged. Lower learning_rate from {schedule.learning_rate:g}.")
-    return Trained(weights, np.reshape(losses, (-1, 2)))
+    return {"weights": weights, "losses": losses.ravel().astype(np.float32)}
 
 
-def _run_epochs(net: "_Net", training: "_Samples", max_epochs: int) -> Array:
-    """Return the weights of the last epoch or, with validation, of the best.
+def _run_epochs(
+    net: "_Net", training: "_Samples", validation: "_Samples | None", max_epochs: int
+) -> tuple[Array, Array]:
+    """Keep the weights of the last epoch or, with validation, of the best.
 
     skorch's own loop takes Ctrl-C for an early stop, and would hand a half-trained network to the cache.
     """
-
-    def current_weights() -> Array:
-        return nn.utils.parameters_to_vector(net.module_.parameters()).detach().cpu().numpy()
-
     net.initialize().notify("on_train_begin", X=training, y=None)
-    weights, n_worse = current_weights(), 0
-    for _ in progress(range(max_epochs), max_epochs, "Training", "epoch"):
+    network, losses, best = net.module_, np.full((max_epochs, 2), np.nan), 0
+    weights = network.to_vector()
+    for epoch in progress(range(max_epochs), max_epochs, "Training", "epoch"):
         net.fit_loop(training, epochs=1)
-        if net.history[-1].get("valid_loss_best", True):
-            weights, n_worse = current_weights(), 0
-        elif (n_worse := n_worse + 1) == _PATIENCE:
-            break
-    return weights
+        losses[epoch, 0] = net.history[-1, "train_loss"]
+        if validation is None and epoch + 1 < max_epochs:
+            continue
+        batches = zip(range(_SETTLING_BATCHES), net.get_iterator(training, training=True), strict=False)
+        network.settle(samples.to(net.device) for _, (samples, _) in batches)
+        if validation is not None:
+            total = sum(
+                net.validation_step(batch)["loss"].item() * len(batch[0]) for batch in net.get_iterator(validation)
+            )
+            losses[epoch, 1] = total / len(validation)
+        if not losses[epoch, 1] >= losses[best, 1] or epoch == 0:
+            weights, best = network.to_vector(), epoch
+        elif epoch - best == _PATIENCE:
+            return weights, losses[: epoch + 1]
+    return weights, losses
 
 
 def hold_out_patients(classes: Array, fraction: float, rng: np.random.Generator) -> Array:
@@ -103,8 +115,7 @@ def hold_out_patients(classes: Array, fraction: float, rng: np.random.Generator)
 
 def balanced_weights(patients: Array, classes: Array) -> Array:
     """Sample weights of mean 1 under which all classes, and all patients of a class, weigh the same."""
-    _, patient, n_samples = np.unique(patients, return_inverse=True, return_counts=True)
-    weights = 1 / n_samples[patient]
+    weights = 1 / np.bincount(patients)[patients]
     weights /= np.bincount(classes[patients], weights)[classes[patients]]
     return weights / weights.mean()
 
@@ -121,22 +132,21 @@ class _Samples(torch.utils.data.Dataset):
         return len(self._rows)
 
     def __getitem__(self, batch: Array) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-        return torch.from_numpy(self._samples[self._rows[batch]]), (
-            self._targets[batch],
-            self._weights[batch],
-        )
+        return torch.from_numpy(self._samples[self._rows[batch]]), (self._targets[batch], self._weights[batch])
 
 
 class _Net(skorch.NeuralNet):
-    """Splits each batch into fixed pieces for a pool of threads, and adds their gradients in order."""
+    """Splits each batch into fixed pieces for a pool of threads, and adds their gradients in order.
+
+    Batches and pieces are cut evenly, so that none is left with a single sample.
+    """
 
     pool: ThreadPoolExecutor
     rng: np.random.Generator
 
     def get_iterator(self, dataset: _Samples, training: bool = False) -> Iterator[Any]:
         order = self.rng.permutation(len(dataset)) if training else np.arange(len(dataset))
-        batches = np.split(order, range(self.batch_size, len(order), self.batch_size))
-        return (dataset[batch] for batch in batches)
+        return (dataset[batch] for batch in np.array_split(order, -(-len(order) // self.batch_size)))
 
     def get_loss(self, y_pred: Tensor, y_true: Any, X: Any = None, training: bool = False) -> Tensor:
         targets, weights = (part.to(self.device) for part in y_true)
@@ -151,8 +161,8 @@ class _Net(skorch.NeuralNet):
             loss = self.get_loss(self.infer(samples), truth) * (len(samples) / len(targets))
             return loss.detach(), *torch.autograd.grad(loss, parameters)
 
-        size = _SHARD if self.device == "cpu" else len(samples)
-        pieces = self.pool.map(differentiate, samples.split(size), targets.split(size), weights.split(size))
+        n_pieces = -(-len(samples) // self.module_.piece_size) if self.device == "cpu" else 1
+        pieces = self.pool.map(differentiate, *(part.tensor_split(n_pieces) for part in (samples, targets, weights)))
         loss, *gradients = (sum(parts[1:], parts[0]) for parts in zip(*pieces, strict=True))
         for parameter, gradient in zip(parameters, gradients, strict=True):
             parameter.grad = gradient.contiguous()

@@ -1,34 +1,51 @@
 """Turns decision values into probabilities."""
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from skradiomics.volume import Array
 
 
-def _logits(decisions: Array) -> Array:
+def per_class(decisions: Array) -> Array:
+    """A column per class, also for two classes."""
     return np.column_stack([-decisions, decisions]) / 2 if decisions.ndim == 1 else decisions
 
 
-def probabilities(decisions: Array, slope: float) -> Array:
-    """A sigmoid of the decision value, or with more classes a softmax."""
-    return softmax(slope * _logits(decisions), axis=1)
+class Calibration(NamedTuple):
+    """A sigmoid of positive slope, or with more classes a softmax. It never changes the order of patients."""
 
+    slope: float
+    intercepts: Array
 
-def fit_slope(decisions: Array, classes: Array, weights: Array) -> float:
-    """The positive slope under which held-out decision values are likeliest.
+    def logits(self, decisions: Array) -> Array:
+        return self.slope * per_class(decisions) + self.intercepts
 
-    Targets are softened by one pseudo-patient per class, as in Platt's method, so that a clean
-    separation does not give certainty.
-    """
-    logits = _logits(decisions)
-    n_classes = logits.shape[1]
-    sizes = np.bincount(classes)[classes, None]
-    targets = weights[:, None] * (sizes * np.eye(n_classes)[classes] + 1) / (sizes + n_classes)
-    scale = np.abs(logits).mean() or 1.0
+    def probabilities(self, decisions: Array) -> Array:
+        return softmax(self.logits(decisions), axis=1)
 
-    def loss(log_slope: float) -> float:
-        return -np.sum(targets * log_softmax(np.exp(log_slope) / scale * logits, axis=1))
+    @classmethod
+    def fit(
+        cls, decisions: Array, classes: Array, weights: Array | float = 1.0, intercepts: bool = True
+    ) -> "Calibration":
+        """The calibration under which held-out decision values are likeliest.
 
-    return float(np.exp(minimize_scalar(loss, bounds=(-7, 7), method="bounded").x) / scale)
+        Targets are softened by one pseudo-patient per class, as in Platt's method, so that a clean
+        separation does not give certainty.
+        """
+        scores = per_class(decisions)
+        n_classes = scores.shape[1]
+        sizes = np.bincount(classes)[classes, None]
+        targets = np.reshape(weights, (-1, 1)) * (sizes * np.eye(n_classes)[classes] + 1) / (sizes + n_classes)
+        scale = (scores.std(axis=0).mean() if intercepts else 0) or np.abs(scores).mean() or 1.0
+
+        def loss_and_gradient(parameters: Array) -> tuple[float, Array]:
+            logs = log_softmax(parameters[0] / scale * scores + parameters[1:], axis=1)
+            errors = np.exp(logs) * targets.sum(axis=1, keepdims=True) - targets
+            return -np.sum(targets * logs), np.r_[np.sum(errors * scores) / scale, errors.sum(axis=0)]
+
+        bounds = [(1e-3, None), *[(None, None) if intercepts else (0, 0)] * n_classes]
+        best = minimize(loss_and_gradient, np.eye(n_classes + 1)[0], jac=True, method="L-BFGS-B", bounds=bounds).x
+        return cls(float(best[0] / scale), best[1:])

@@ -7,15 +7,16 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.svm import SVC
-from sklearn.utils import check_random_state, compute_class_weight
+from sklearn.utils import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skradiomics._sklearn import Interval, StrOptions, fit_context
 from skradiomics._targets import encode_classes
-from skradiomics.fusion.calibration import fit_slope, probabilities
+from skradiomics.fusion.calibration import Calibration
 from skradiomics.fusion.kernels import BLOCKS, Kernel, fuse
 from skradiomics.fusion.omega import given_omega, learn_omega
+from skradiomics.fusion.splits import deal_folds
 from skradiomics.fusion.views import resolve_views
 from skradiomics.volume import Array
 
@@ -54,7 +55,7 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
     omega : {"learn", "uniform"}, array-like or mapping, default="learn"
         The views' weights, which are scaled to a sum of 1. ``"learn"`` aligns the kernel with the
         training labels, shrunk toward uniform. After a supervised step such as Relief even noise
-        fits those labels, so prefer ``"uniform"`` there.
+        fits those labels, so use :class:`OmegaSearchCV` there.
     C : float, default=1.0
         The penalty on errors.
     sigma : float or "scale", default="scale"
@@ -71,7 +72,7 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
     probability : bool, default=False
         Offer ``predict_proba``, at the cost of five more SVM fits. It is a sigmoid of positive
         slope, fitted to cross-validated decision values, and always agrees with ``predict``. After
-        a supervised step it is overconfident, since that step has seen every row.
+        a supervised step it is overconfident, since that step has seen every row: use :class:`OmegaSearchCV`.
     tol : float, default=1e-3
         The solver's tolerance.
     random_state : int, RandomState instance or None, default=None
@@ -155,7 +156,8 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
         self.classes_, classes = encode_classes(self, y)
         self.views_ = resolve_views(self.views, getattr(self, "feature_names_in_", None), X.shape[1])
         self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
-        self.kernel_ = Kernel(self.kernel, self.sigma, self.degree, self.beta, self.theta)
+        self.kernel_ = self._unscaled_kernel()
+        self._rows, self._classes = X.copy(), classes
 
         blocks: Any = self._blocks(X, X)
         if not isinstance(self.omega, str):
@@ -171,8 +173,7 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
 
         self._svc = self._fit_svc(gram, classes)
         self.support_ = self._svc.support_
-        self._support_vectors = X[self.support_]
-        self._slope = self._calibrate(gram, classes) if self.probability else None
+        self._calibration = self._calibrate(gram, classes) if self.probability else None
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -184,10 +185,9 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
             With two classes, positive for ``classes_[1]``. With more, one-against-rest scores
             drawn from the one-against-one SVMs, as in scikit-learn's ``SVC``.
         """
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, reset=False)
-        gram = np.zeros((len(X), self._svc.shape_fit_[0]))
-        gram[:, self.support_] = self.kernel_(fuse(self._blocks(X, self._support_vectors), self.omega_))
+        X = self._read(X)
+        gram = np.zeros((len(X), len(self._rows)))
+        gram[:, self.support_] = self.kernel_(fuse(self._blocks(X, self._rows[self.support_]), self.omega_))
         return self._svc.decision_function(gram)
 
     def predict(self, X: Any) -> Array:
@@ -199,9 +199,16 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability for each row of X, in the order of ``classes_``."""
         scores = self.decision_function(X)
-        if self._slope is None:
+        if self._calibration is None:
             raise ValueError("This model was fitted with probability=False. Fit it again.")
-        return probabilities(scores, self._slope)
+        return self._calibration.probabilities(scores)
+
+    def _read(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=np.float64, reset=False)
+
+    def _unscaled_kernel(self) -> Kernel:
+        return Kernel(self.kernel, self.sigma, self.degree, self.beta, self.theta)
 
     def _blocks(self, A: Array, B: Array) -> Iterator[Array]:
         return (BLOCKS[self.kernel_.name](A[:, view], B[:, view]) for view in self.views_.values())
@@ -211,19 +218,12 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
         svc = SVC(C=self.C, kernel="precomputed", class_weight=class_weight, tol=self.tol, random_state=0)
         return svc.fit(gram, classes)
 
-    def _calibrate(self, gram: Array, classes: Array) -> float:
-        n = len(classes)
-        shuffled = np.arange(n) if self.random_state is None else check_random_state(self.random_state).permutation(n)
-        # Class by class, rows are dealt to the folds in turn. A class's only row is never held out.
-        dealt = shuffled[np.argsort(classes[shuffled], kind="stable")]
-        dealt = dealt[np.bincount(classes)[classes[dealt]] > 1]
-        if not len(dealt):
-            raise ValueError("probability=True needs a class with more than one sample to calibrate on.")
-        folds = [dealt[start::_CALIBRATION_FOLDS] for start in range(min(_CALIBRATION_FOLDS, len(dealt)))]
-        decisions = []
-        for test in folds:
-            train = np.setdiff1d(shuffled, test)
-            svc = self._fit_svc(gram[np.ix_(train, train)], classes[train])
-            decisions.append(svc.decision_function(gram[np.ix_(test, train)]))
-        tested = classes[np.concatenate(folds)]
-        return fit_slope(np.concatenate(decisions), tested, self.class_weight_[tested])
+    def _calibrate(self, gram: Array, classes: Array) -> Calibration:
+        splits = deal_folds(classes, _CALIBRATION_FOLDS, self.random_state)
+        decisions = [
+            self._fit_svc(gram[np.ix_(train, train)], classes[train]).decision_function(gram[np.ix_(test, train)])
+            for train, test in splits
+        ]
+        tested = np.concatenate([classes[test] for _, test in splits])
+        # Without intercepts, the most probable class is always the predicted one.
+        return Calibration.fit(np.concatenate(decisions), tested, self.class_weight_[tested], intercepts=False)

@@ -123,6 +123,8 @@ def _one_series(datasets: list[Any]) -> list[Any]:
     """The images among the files, without exact duplicates."""
     images: dict[Any, list[Any]] = {}
     for dataset in datasets:
+        if not len(dataset):
+            raise ScanError(f"{Path(dataset.filename).name} is truncated. Export it again.")
         kind = dataset.file_meta.MediaStorageSOPClassUID
         if "Image Storage" not in kind.name and not kind.is_private:
             continue

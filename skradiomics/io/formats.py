@@ -48,7 +48,7 @@ def file_digest(path: Path, role: str) -> str:
     with reading(path, role):
         kind = _format(path)
         files = dicom.dicom_files(path) if kind == "dicom" else [path, *(itk.data_files(path) if kind == "itk" else ())]
-        return "+".join(map(_content_digest, files))
+        return "+".join(map(content_digest, files))
 
 
 def looks_like_image(path: Path) -> bool:
@@ -88,7 +88,8 @@ def reading(source: object, role: str) -> Iterator[None]:
         ) from error
 
 
-def _content_digest(path: Path) -> str:
+def content_digest(path: Path) -> str:
+    """A digest of one file, remembered for as long as the file stays as it is."""
     stat = path.stat()
     # A second write within one tick of the file system's clock would leave the timestamps as they are.
     settled = time.time_ns() - max(stat.st_mtime_ns, stat.st_ctime_ns) > _COARSEST_TIMESTAMP_NS

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -64,6 +64,8 @@ class Source:
     label: Label
     patient: str | None = None
     column: str | None = None
+    change: Callable[[Loaded], Loaded] | None = None
+    """Alters what was read. Its ``repr`` holds all that decides its result."""
 
     @classmethod
     def of(cls, image: Any, mask: Any, label: Any, spacing: Any) -> "Source":
@@ -78,11 +80,19 @@ class Source:
     def digest(self) -> str:
         """A digest of the present content of the image and the mask, and of the label."""
         with self.named_in_errors():
-            parts = [_digest(self.image, "the image"), self.mask and _digest(self.mask, "the mask"), self.label]
+            parts = [
+                _digest(self.image, "the image"),
+                self.mask and _digest(self.mask, "the mask"),
+                self.label,
+                self.change,
+            ]
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     def load(self) -> Loaded:
         """Read the image, and bring the region onto its grid."""
+        return self.change(self._read()) if self.change else self._read()
+
+    def _read(self) -> Loaded:
         image = read_image(self.image) if isinstance(self.image, Path) else self.image
         if self.mask is None:
             return Loaded(image, np.ones(image.voxels.shape, dtype=bool), "no mask")

@@ -14,7 +14,7 @@ import pandas as pd
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
 _NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_FIXED_SPACES = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 _XLSX_COLUMNS = 16_384
 
@@ -55,17 +55,17 @@ def parse_column(cells: pd.Series, separator: str) -> pd.Series:
     if len(present) and present.str.lower().isin(["true", "false"]).all():
         return cells.str.lower().map({"true": True, "false": False})
     # With semicolons a comma is the decimal mark and a point may group thousands; with others, the reverse.
-    grouping = "." if separator == ";" else ","
-    marked = present[present.str.contains("[.,]")]
-    if marked.str.contains(grouping, regex=False).any() and separator:
-        doubtful = marked[marked.str.contains(grouping, regex=False)]
-        if all(map(_GROUPED.fullmatch, doubtful)):
-            raise ValueError(
-                f"In the column {cells.name!r}, {doubtful.iloc[0]} may have a decimal mark or group thousands. "
-                "Save the table as .xlsx, or without thousands separators and with commas between cells."
-            )
+    grouping, decimal = ".," if separator == ";" else ",."
     numbers = cells.str.replace(",", ".") if separator in (";", "\t") else cells
-    return pd.to_numeric(numbers) if all(map(_NUMBER.fullmatch, numbers.dropna())) else cells
+    is_number = numbers.dropna().map(_NUMBER.fullmatch).astype(bool)
+    is_grouped = present.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}([{grouping} '{_FIXED_SPACES}]\d{{3}})+([{decimal}]\d+)?")
+    is_plainly_decimal = (present.str.contains(grouping, regex=False) & ~is_grouped).any()
+    if is_grouped.any() and (is_number | is_grouped).all() and not is_plainly_decimal:
+        raise ValueError(
+            f"In the column {cells.name!r}, {present[is_grouped].iloc[0]} may have a decimal mark or group thousands. "
+            "Save the table as .xlsx, or without thousands separators and with commas between cells."
+        )
+    return pd.to_numeric(numbers) if is_number.all() else cells
 
 
 def check_writable(path: Path, n_columns: int) -> None:

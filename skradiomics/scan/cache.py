@@ -98,18 +98,19 @@ class DiskStore:
             ) from error
 
 
-# Apart, so that patches, which are large and cheap, never push out features, which are small and costly.
-_FEATURES = MemoryStore(max_bytes=512 * 2**20)
-_VOXELS = MemoryStore(max_bytes=256 * 2**20)
+# Apart, so that what is large and cheap never pushes out what is small and costly.
+MEMORY = {
+    "features": MemoryStore(512 * 2**20),
+    "networks": MemoryStore(256 * 2**20),
+    "samples": MemoryStore(256 * 2**20),
+}
 
 
-def open_store(cache: CacheOption, voxels: bool = False) -> Store | None:
-    """The store that an estimator's ``cache`` parameter asks for, for features or for voxels."""
+def open_store(cache: CacheOption, kind: str = "features") -> Store | None:
+    """The store that an estimator's ``cache`` parameter asks for."""
     if isinstance(cache, str | os.PathLike):
         return DiskStore(Path(cache).expanduser())
-    if not cache:
-        return None
-    return _VOXELS if voxels else _FEATURES
+    return MEMORY[kind] if cache else None
 
 
 def make_key(*parts: object) -> str:

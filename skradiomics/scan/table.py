@@ -50,6 +50,16 @@ def scan_columns(X: pd.DataFrame) -> list[Any]:
     return [name for name, cells in X.items() if any(isinstance(cell, Scan) for cell in cells)]
 
 
+def holds_scans(X: Any) -> bool:
+    """Whether :func:`read_table` would find scans in X, and not numbers."""
+    return _scan_cells(X.to_frame() if isinstance(X, pd.Series) else X) is not None
+
+
+def scan_frame(X: Any) -> pd.DataFrame:
+    """Any X that holds scans, as a DataFrame."""
+    return pd.DataFrame(X if isinstance(X, pd.DataFrame | pd.Series) else _scan_cells(X))
+
+
 def _scan_cells(X: Any) -> Array | None:
     """X as a 2D array of objects, or None if it is to be read as numbers."""
     if isinstance(X, Scan):

@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch import nn
 
-from skradiomics.deep.architecture import Architecture
+from skradiomics.deep.architecture import PatchArchitecture
 from skradiomics.deep.cnn3d import PatchNetwork
 
 
@@ -26,7 +26,7 @@ def plain_layers(network):
 )
 def test_values_and_gradients_equal_plain_layers(options):
     generator = torch.Generator().manual_seed(0)
-    architecture = Architecture(7 if options[1] == 1 else 17, *options)
+    architecture = PatchArchitecture(7 if options[1] == 1 else 17, *options)
     network = PatchNetwork(architecture, 2).initialize(generator).double()
     for bias in network.biases:
         nn.init.normal_(bias, std=0.1, generator=generator)

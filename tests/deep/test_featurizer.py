@@ -13,7 +13,7 @@ from sklearn.preprocessing import MinMaxScaler
 from skradiomics import CNN3DFeaturizer, IsotropicResampler, MultiKernelSVC, ReliefSelector, Scan
 from skradiomics.datasets import make_glioma_cohort
 from skradiomics.deep import training
-from skradiomics.deep.patches import CutPatches
+from skradiomics.deep.sampling import Patches
 from tests.helpers import random_arrays
 
 
@@ -26,7 +26,7 @@ def test_patches_are_centred_in_the_region_normalised_and_padded(rng):
     image, mask = random_arrays(rng)
     image += rng.random(image.shape)
     z = np.where(mask, (image - image[mask].mean()) / image[mask].std(), 0)
-    patches = CutPatches(size=24, count=46)(Scan(image, mask).load()).reshape(46, 24, 24, 24)
+    patches = Patches(size=24, count=46)(Scan(image, mask).load()).reshape(46, 24, 24, 24)
     centres = [np.unravel_index(np.abs(z - patch[12, 12, 12]).argmin(), z.shape) for patch in patches]
     assert len(set(centres)) == 46
     assert {centre[0] for centre in centres} == set(mask.nonzero()[0])
@@ -36,7 +36,7 @@ def test_patches_are_centred_in_the_region_normalised_and_padded(rng):
 
 
 def test_a_tiny_flat_region_gives_a_patch_per_voxel():
-    assert_array_equal(CutPatches(size=4, count=46)(Scan(np.full((1, 1, 3), 0.1)).load()), np.zeros(3 * 4**3))
+    assert_array_equal(Patches(size=4, count=46)(Scan(np.full((1, 1, 3), 0.1)).load()), np.zeros(3 * 4**3))
 
 
 def test_the_seed_decides_the_features_on_any_number_of_threads(cohort):

@@ -134,7 +134,7 @@ def test_series_that_are_refused(tmp_path, image, spoil, message):
         Scan(write_series(tmp_path, spoil(make_slices(image)))).load()
 
 
-@pytest.mark.parametrize("size", [0, 100, 200, 500, -10])
+@pytest.mark.parametrize("size", [0, 100, 188, 200, 500, -10])
 def test_a_truncated_end_slice_is_not_taken_for_a_stray_file(tmp_path, image, size):
     last = write_series(tmp_path, make_slices(image)) / "006.dcm"
     last.write_bytes(last.read_bytes()[:size])

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.collections import LineCollection
 from scipy import ndimage
 
 from skradiomics.scan.scan import Scan
-from skradiomics.volume import Array, anatomical_order, bounding_box, grown_box
+from skradiomics.volume import Array, anatomical_order, bounding_box, grown_box, slices
 
 
 class _Plane(NamedTuple):
@@ -18,12 +17,17 @@ class _Plane(NamedTuple):
     sides: str
     """The patient's sides at the picture's left, right, bottom and top."""
 
+    def cut(self, voxels: Array, through: Array) -> Array:
+        return voxels.take(through[self.axis], self.axis).T[:, ::-1]
+
 
 _PLANES = [_Plane("Axial", 2, "RLPA"), _Plane("Coronal", 1, "RLIS"), _Plane("Sagittal", 0, "APIS")]
-_OUTLINE = "#ffb000"
+_OUTLINE = "#00c8ff"
 
 
-def plot_scan(scan: Scan, *, margin: float = 20, ax: Sequence[Any] | None = None) -> Array:
+def plot_scan(
+    scan: Scan, heat_map: Array | None = None, *, margin: float = 20, ax: Sequence[Any] | None = None
+) -> Array:
     """Show three planes through the region, with its outline, at their true aspect.
 
     The scan is shown after whatever steps it has been through; once quantized, its levels are.
@@ -33,6 +37,8 @@ def plot_scan(scan: Scan, *, margin: float = 20, ax: Sequence[Any] | None = None
     Parameters
     ----------
     scan : Scan
+    heat_map : ndarray, optional
+        From ``class_activation_map(scan)``. Its positive part is overlaid, and the planes go through its peak.
     margin : float, default=20
         How much to show around the region, in mm.
     ax : sequence of three matplotlib Axes, optional
@@ -52,28 +58,45 @@ def plot_scan(scan: Scan, *, margin: float = 20, ax: Sequence[Any] | None = None
         raise TypeError(f"plot_scan takes one Scan, such as X['t1'].iloc[0]; got a {type(scan).__name__}.")
     volume = scan.load()
     shape = volume.mask.shape
-    volume = volume.crop(grown_box(bounding_box(volume.shape_mask), np.divide(margin, volume.spacing), shape))
+    if heat_map is not None and np.shape(heat_map) != shape:
+        raise ValueError(
+            f"heat_map has the shape {np.shape(heat_map)} and the scan {shape}. Plot the scan that it was made of."
+        )
+    box = grown_box(bounding_box(volume.shape_mask), np.divide(margin, volume.spacing), shape)
+    volume = volume.crop(box)
     image, spacing = anatomical_order(volume.image if volume.levels is None else volume.levels, volume.affine)
     mask, _ = anatomical_order(volume.mask, volume.affine)
     voxels = np.argwhere(mask)
     centre = voxels[np.linalg.norm((voxels - ndimage.center_of_mass(mask)) * spacing, axis=1).argmin()]
+    if heat_map is not None:
+        heat = anatomical_order(heat_map[slices(box)], volume.affine)[0]
+        centre = voxels[heat[mask].argmax()]
+        heat = heat.clip(0) / (heat.max() if heat.max() > 0 else 1)
     # Wide enough for the region and for most of its surroundings.
     windows = np.percentile(image[mask], [0.5, 99.5]), np.percentile(image, [5, 95])
     limits = {"vmin": min(low for low, _ in windows), "vmax": max(high for _, high in windows)}
 
-    axes = np.ravel(plt.subplots(1, 3, figsize=(10, 3.8), layout="constrained")[1] if ax is None else ax)
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        _, ax = plt.subplots(1, 3, figsize=(10, 3.8), layout="constrained")
+    axes = np.ravel(ax)
     if len(axes) != len(_PLANES):
         raise ValueError(f"ax must be three Axes, one for each plane; got {len(axes)}.")
     for plane, panel in zip(_PLANES, axes, strict=True):
-        picture, region = (array.take(centre[plane.axis], plane.axis).T[:, ::-1] for array in (image, mask))
+        picture, region = plane.cut(image, centre), plane.cut(mask, centre)
         pixel = np.delete(spacing, plane.axis)
         width, height = pixel * picture.shape[::-1]
-        panel.imshow(picture, "gray", origin="lower", extent=(0, width, 0, height), interpolation="nearest", **limits)
+        placement = {"origin": "lower", "extent": (0, width, 0, height), "interpolation": "nearest"}
+        panel.imshow(picture, "gray", **placement, **limits)
+        if heat_map is not None:
+            overlay = plane.cut(heat, centre)
+            panel.imshow(overlay, "autumn", alpha=0.7 * overlay, vmin=0, vmax=1, **placement)
         panel.add_collection(LineCollection(list(_outline(region) * pixel), colors=_OUTLINE, linewidths=1.2))
         panel.set(title=plane.name, xlabel="mm", xlim=(0, width), ylim=(0, height))
         for side, place in zip(plane.sides, [(0.04, 0.5), (0.96, 0.5), (0.5, 0.05), (0.5, 0.95)], strict=True):
-            box = {"facecolor": "black", "alpha": 0.5, "pad": 1.5, "linewidth": 0}
-            panel.text(*place, side, color="white", ha="center", va="center", transform=panel.transAxes, bbox=box)
+            patch = {"facecolor": "black", "alpha": 0.5, "pad": 1.5, "linewidth": 0}
+            panel.text(*place, side, color="white", ha="center", va="center", transform=panel.transAxes, bbox=patch)
     return axes
 
 

@@ -1,0 +1,24 @@
+"""``skradiomics check``."""
+
+import click
+import pandas as pd
+
+from skradiomics.checks import check_cohort
+from skradiomics.cli.options import cohort_command
+from skradiomics.volume import format_size
+
+
+@cohort_command
+def check(X: pd.DataFrame, jobs: int) -> None:
+    """Read every scan of COHORT, a CSV, TSV or xlsx table, and report what it holds and any problem."""
+    report = check_cohort(X, n_jobs=jobs)
+    problems = report.pop("problem")
+    for name in ("size", "spacing"):
+        report[name] = report[name].map(format_size, na_action="ignore")
+    report["region_mm3"] = report["region_mm3"].round().astype("Int64")
+    click.echo(report.astype(object).fillna("-").to_string(index=False, float_format="{:.4g}".format))
+    for problem in problems[problems != ""]:
+        click.echo(f"\n{problem}")
+    click.echo(f"\n{len(report)} scans of {len(X)} patients, {(problems != '').sum()} with a problem.")
+    if (problems != "").any():
+        raise SystemExit(1)

@@ -1,0 +1,56 @@
+"""``skradiomics extract``."""
+
+import warnings
+from pathlib import Path
+
+import click
+import pandas as pd
+from sklearn.pipeline import make_pipeline
+
+from skradiomics.cli.options import FILE, cache_option, cohort_command, output_option, refuse_to_overwrite_cohort
+from skradiomics.errors import FailedScansWarning
+from skradiomics.features.extractor import TextureExtractor
+from skradiomics.io.tables import check_writable, write_table
+from skradiomics.pyradiomics import from_pyradiomics
+from skradiomics.scan.table import scan_columns
+
+
+@cohort_command
+@output_option
+@click.option("--params", type=FILE, help="A PyRadiomics parameter file.")
+@click.option("--features", multiple=True, help="Without --params: a set, a family or a feature.  [default: texture]")
+@cache_option
+def extract(
+    X: pd.DataFrame, jobs: int, output: Path, params: Path | None, features: tuple[str, ...], cache: str | None
+) -> None:
+    """Write the features of every patient in COHORT, after the table's other columns.
+
+    A scan that fails gets empty cells and a line on standard error, and the exit status is 1.
+    """
+    if params and features:
+        raise click.UsageError("--params names the features itself. Leave out --features.")
+    refuse_to_overwrite_cohort(output)
+    pipeline = from_pyradiomics(params) if params else make_pipeline(TextureExtractor(features or "texture"))
+    pipeline[-1].set_params(n_jobs=jobs, cache=cache, on_error="nan")
+    scans = X[scan_columns(X)]
+    table = X.drop(columns=scans.columns).reset_index(drop=not X.index.name)
+    if not X.index.name:  # Without IDs, the paths tell the rows apart.
+        table = scans.map(lambda scan: str(scan._source.image)).join(table)
+    names = pipeline.set_output(transform="pandas").fit(scans).get_feature_names_out()
+    if clashes := sorted(set(names) & set(table)):
+        raise ValueError(f"The cohort table already has features such as {clashes[0]!r}. Delete those columns.")
+    check_writable(output, len(names) + table.shape[1])
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", FailedScansWarning)
+        values = pipeline.transform(scans)
+    errors = [
+        e for warning in caught if isinstance(warning.message, FailedScansWarning) for e in warning.message.errors
+    ]
+    for error in errors:
+        click.echo(error, err=True)
+    write_table(table.join(values.reset_index(drop=True)), output)
+    failed = f"; {len(errors)} of {scans.size} scans failed" if errors else ""
+    click.echo(f"Wrote {len(names):,} features of {len(X):,} patients to {output}{failed}.", err=True)
+    if errors:
+        raise SystemExit(1)

@@ -1,0 +1,57 @@
+"""A trained network as a measure of scans."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from skradiomics._compute import lazy
+from skradiomics.deep.architecture import Architecture
+from skradiomics.deep.devices import reproducible
+from skradiomics.deep.network import Network
+from skradiomics.deep.sampling import Sampler
+from skradiomics.scan.plan import Measure
+from skradiomics.volume import Array, Volume
+
+
+@dataclass(frozen=True, eq=False)
+class MeanOutput(Measure):
+    """A network's features or class scores, averaged over a scan's samples."""
+
+    sampler: Sampler
+    architecture: Architecture
+    n_classes: int
+    scores: bool
+    device: str
+    digest: str
+    weights: Array = field(repr=False)
+
+    @lazy
+    def network(self) -> Network:
+        return self.architecture.build(self.n_classes).load_vector(self.weights).to(self.device).eval()
+
+    def __call__(self, volume: Volume) -> Array:
+        with reproducible(), torch.no_grad():
+            features = self._mean_features(volume)
+            return (self.network.classify(features) if self.scores else features).cpu().numpy().ravel()
+
+    def _mean_features(self, volume: Volume) -> torch.Tensor:
+        samples = torch.from_numpy(self.sampler(volume)).view(-1, *self.sampler.shape).to(self.device)
+        sums = [self.network.features(piece).sum(dim=0) for piece in samples.split(self.network.piece_size)]
+        return torch.stack(sums).sum(dim=0, keepdim=True) / len(samples)
+
+    def activation_map(self, volume: Volume, target: int | None, fine: bool) -> Array:
+        """The evidence for a class, by default the one that the network favours, on the volume's grid."""
+
+        def heat(samples: Array) -> Array:
+            tensor = torch.tensor(samples, device=self.device)
+            return self.network.activation_map(tensor, targets.expand(len(tensor)), fine)
+
+        with reproducible():
+            with torch.no_grad():
+                favoured = self.network.classify(self._mean_features(volume)).argmax(dim=1)
+            targets = favoured if target is None else torch.full_like(favoured, target)
+            return self.sampler.paint(volume, heat)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "network"}

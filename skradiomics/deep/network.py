@@ -1,0 +1,78 @@
+"""What all networks have in common: features, class scores, weights as one array, and activation maps."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Self
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor, nn
+
+from skradiomics.volume import Array
+
+_SMOOTHING_CELLS = 1.0
+
+
+class Network(nn.Module):
+    """A chain of stages, of which the last gives the features, then a linear layer.
+
+    Samples have no channel axis. A new network's weights are unset until :meth:`initialize` or
+    :meth:`load_vector`, so that building one draws no random numbers.
+    """
+
+    piece_size: int
+    """How many samples one thread takes at a time on a CPU."""
+    fine_depth: int
+    """The number of stages after which the fine activation map is taken."""
+
+    def stages(self) -> Sequence[Callable[[Tensor], Tensor]]:
+        raise NotImplementedError
+
+    def classify(self, features: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def cell_positions(self, fine: bool, spread: Array) -> tuple[Array, Array | float]:
+        """The step between a map's cells along each axis, and the first's place. ``spread`` is the even step."""
+        raise NotImplementedError
+
+    def initialize(self, generator: torch.Generator) -> Self:
+        raise NotImplementedError
+
+    def settle(self, batches: Iterable[Tensor]) -> None:
+        """Measure on the training samples whatever inference needs to know of them."""
+
+    def features(self, x: Tensor, start: int = 0, stop: int | None = None) -> Tensor:
+        for stage in self.stages()[start:stop]:
+            x = stage(x)
+        return x
+
+    def forward(self, samples: Tensor) -> Tensor:
+        return self.classify(self.features(samples))
+
+    def to_vector(self) -> Array:
+        return nn.utils.parameters_to_vector(self.state_dict().values()).cpu().numpy()
+
+    def load_vector(self, vector: Array) -> Self:
+        tensors = list(self.state_dict().values())
+        for tensor, values in zip(tensors, torch.tensor(vector).split([t.numel() for t in tensors]), strict=True):
+            tensor.copy_(values.view_as(tensor))
+        return self
+
+    def activation_map(self, samples: Tensor, targets: Tensor, fine: bool) -> Array:
+        """What each place of each sample adds to its target's score, beyond the mean of all classes' scores.
+
+        It is Σ activation × gradient over a layer's channels. At the last convolution that is the
+        classical class activation map, and at an earlier one it has more cells.
+        """
+        depth = self.fine_depth if fine else len(self.stages()) - 1
+        with torch.no_grad():
+            layer = self.features(samples, stop=depth)
+        scores = self.classify(self.features(layer.requires_grad_(), start=depth))
+        margins = scores.gather(1, targets[:, None])[:, 0] - scores.mean(dim=1)
+        (gradient,) = torch.autograd.grad(margins.sum(), layer)
+        cells = (layer.detach() * gradient).sum(dim=1).cpu().numpy()
+        if fine and cells.ndim > 2:  # An image's single cells are noisy, and favour edges over what they enclose.
+            cells = ndimage.gaussian_filter(cells, _SMOOTHING_CELLS, mode="constant", axes=range(1, cells.ndim))
+        stride, first = np.broadcast_arrays(*self.cell_positions(fine, np.divide(samples.shape[1:], cells.shape[1:])))
+        scale, offset = np.r_[1, 1 / stride], np.r_[0, -first / stride]
+        return ndimage.affine_transform(cells, np.diag(scale), offset, tuple(samples.shape), order=1, mode="nearest")

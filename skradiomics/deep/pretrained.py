@@ -1,0 +1,27 @@
+"""Finds pretrained weights."""
+
+import os
+from pathlib import Path
+
+_REPOSITORY, _FILE = "timm/resnet18.a1_in1k", "model.safetensors"
+
+
+def locate_weights(weights: str | os.PathLike[str]) -> Path:
+    """The file for ``"imagenet"``, which is downloaded once, or for a path."""
+    if weights != "imagenet":
+        path = Path(weights).expanduser()
+        if not path.is_file() or path.suffix != ".safetensors":
+            raise ValueError(f'weights must be "imagenet" or an existing .safetensors file; got {str(weights)!r}.')
+        return path
+
+    import huggingface_hub
+
+    try:
+        cached = huggingface_hub.try_to_load_from_cache(_REPOSITORY, _FILE)
+        return Path(cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(_REPOSITORY, _FILE))
+    except Exception as error:  # Its HTTP client has errors of its own.
+        raise OSError(
+            f"Cannot download the ImageNet weights ({type(error).__name__}). On a machine with a network, save "
+            f"https://huggingface.co/{_REPOSITORY}/resolve/main/{_FILE}, copy it to any folder here, and pass "
+            f'weights="that/folder/{_FILE}".'
+        ) from error

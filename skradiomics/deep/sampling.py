@@ -1,0 +1,135 @@
+"""How a scan becomes a network's samples, and how maps of those samples go back onto the scan.
+
+Samples hold z-scores of the region's intensities, and 0 outside it. Nothing is random, so a
+scan's samples depend on that scan alone.
+"""
+
+import itertools
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from skradiomics.scan.plan import Measure
+from skradiomics.volume import Array, Volume, bounding_box, slices
+
+_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
+Heat = Callable[[Array], Array]
+"""Gives a map of each sample's shape for a stack of samples."""
+
+
+class Sampler(Measure):
+    """As a measure, it gives a scan's samples as one flat array."""
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """Of one sample."""
+
+    @abstractmethod
+    def _sample(self, scores: Array, region: Volume) -> Array:
+        """The samples, given the z-scores in the region's box."""
+
+    @abstractmethod
+    def _paint(self, scores: Array, region: Volume, heat: Heat) -> Array:
+        """The heat of every voxel in the region's box."""
+
+    def __call__(self, volume: Volume) -> Array:
+        return self._sample(*_z_scores(volume)).astype(np.float32, copy=False).ravel()
+
+    def paint(self, volume: Volume, heat: Heat) -> Array:
+        """A map on the volume's grid, which is 0 outside the region."""
+        painted = np.zeros(volume.mask.shape)
+        painted[slices(bounding_box(volume.mask))] = self._paint(*_z_scores(volume), heat)
+        return np.where(volume.mask, painted, 0)
+
+
+def _z_scores(volume: Volume) -> tuple[Array, Volume]:
+    region = volume.crop(bounding_box(volume.mask))
+    values = (region.image if region.levels is None else region.levels)[region.mask]
+    scores = np.zeros(region.mask.shape, dtype=np.float32)
+    if values.min() < values.max():
+        scores[region.mask] = (values - values.mean()) / values.std()
+    return scores, region
+
+
+@dataclass(frozen=True)
+class Patches(Sampler):
+    """Up to ``count`` cubes of ``size``³ voxels, each centred on a voxel of the region."""
+
+    size: int
+    count: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.size,) * 3
+
+    def _pad(self, voxels: Array) -> Array:
+        return np.pad(voxels, (self.size // 2, (self.size - 1) // 2))
+
+    def _sample(self, scores: Array, region: Volume) -> Array:
+        # One centre from each of equal runs of the region's voxels, at offsets that never line up.
+        voxels = np.flatnonzero(region.mask)
+        count = min(self.count, len(voxels))
+        bounds = np.arange(count + 1) * len(voxels) // count
+        ranks = bounds[:-1] + ((0.5 + np.arange(count) * _GOLDEN_RATIO) % 1 * np.diff(bounds)).astype(int)
+        windows = np.lib.stride_tricks.sliding_window_view(self._pad(scores), self.shape)
+        return windows[np.unravel_index(voxels[ranks], scores.shape)]
+
+    def _paint(self, scores: Array, region: Volume, heat: Heat) -> Array:
+        padded = self._pad(scores)
+        total, covered = np.zeros((2, *padded.shape))
+        for corner in itertools.product(*(range(0, n, max(1, self.size // 3)) for n in scores.shape)):
+            window = tuple(slice(start, start + self.size) for start in corner)
+            total[window] += heat(padded[window][np.newaxis])[0]
+            covered[window] += 1
+        return (total / np.maximum(covered, 1))[tuple(slice(self.size // 2, self.size // 2 + n) for n in scores.shape)]
+
+
+@dataclass(frozen=True)
+class Resized(Sampler):
+    """The region in a square or cube of ``size`` pixels a side, at its true proportions.
+
+    With ``count``, the samples are up to so many of its slices. Without, the one sample is its volume.
+    """
+
+    size: int
+    count: int | None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.size,) * (2 if self.count else 3)
+
+    def _frame(self, region: Volume) -> tuple[slice, ...]:
+        """Where the region's box lies in a sample."""
+        extent = np.multiply(region.mask.shape, region.spacing)[-len(self.shape) :]
+        lengths = np.maximum(1, np.rint(extent / extent.max() * self.size)).astype(int)
+        return tuple(slice((self.size - n) // 2, (self.size + n) // 2) for n in lengths)
+
+    def _fit_into_frame(self, pieces: Array, region: Volume) -> Array:
+        samples = np.zeros((len(pieces), *self.shape), dtype=np.float32)
+        for sample, piece in zip(samples, pieces, strict=True):
+            frame = sample[self._frame(region)]
+            frame[:] = _resize(piece, frame.shape)
+        return samples
+
+    def _sample(self, scores: Array, region: Volume) -> Array:
+        if not self.count:
+            return self._fit_into_frame(scores[np.newaxis], region)
+        # Evenly through the region's voxels, so that its thin ends get few slices.
+        below = region.mask.sum(axis=(1, 2)).cumsum()
+        chosen = np.unique(below.searchsorted((np.arange(self.count) + 0.5) / self.count * below[-1]))
+        return self._fit_into_frame(scores[chosen], region)
+
+    def _paint(self, scores: Array, region: Volume, heat: Heat) -> Array:
+        pieces = scores if self.count else scores[np.newaxis]
+        maps = (heat(self._fit_into_frame(piece[np.newaxis], region))[0] for piece in pieces)
+        return np.reshape([_resize(map_[self._frame(region)], pieces.shape[1:]) for map_ in maps], scores.shape)
+
+
+def _resize(voxels: Array, shape: tuple[int, ...]) -> Array:
+    from skimage.transform import resize
+
+    return resize(voxels, shape, order=1, mode="edge", preserve_range=True)

@@ -1,0 +1,57 @@
+"""A ResNet-18 over the rows of a feature table."""
+
+import numpy as np
+import torch
+from sklearn.preprocessing import StandardScaler
+
+from skradiomics.deep import training
+from skradiomics.deep.devices import pick_device, reproducible
+from skradiomics.deep.network import Network
+from skradiomics.deep.resnet import ColumnResNet18
+from skradiomics.deep.schedule import Schedule
+from skradiomics.volume import Array
+
+_JITTER = 0.5
+_CELLS_PER_BATCH = 1 << 15
+
+
+class _Jittered:
+    """Rows with fresh noise each time. It keeps the network from learning the rows by heart."""
+
+    def __init__(self, rows: Array, seed: int) -> None:
+        self._rows, self._rng = rows, np.random.default_rng([seed, 1])
+
+    def __getitem__(self, batch: Array) -> Array:
+        return self._rng.normal(self._rows[batch], _JITTER).astype(np.float32)
+
+
+class TableNetwork:
+    """Standardises the columns and trains on construction. It holds only NumPy arrays."""
+
+    def __init__(self, X: Array, classes: Array, schedule: Schedule, device: str) -> None:
+        self._scaler = StandardScaler().set_output(transform="default").fit(X)
+        self._n_classes = int(classes.max()) + 1
+        examples = training.Examples(_Jittered(self._scaler.transform(X), schedule.seed), np.arange(len(X)), classes)
+        network = training.start_network(ColumnResNet18(X.shape[1], self._n_classes), schedule.seed)
+        trained = training.train(network, examples, schedule, device)
+        self.weights, self.losses = trained["weights"], trained["losses"]
+
+    def scores(self, X: Array, device: str) -> Array:
+        network, batches = self._prepare(X, device)
+        with reproducible(), torch.no_grad():
+            return torch.cat([network(batch) for batch in batches]).cpu().numpy()
+
+    def importances(self, X: Array, classes: Array, fine: bool, device: str) -> Array:
+        """Each column's evidence for the rows' own classes, averaged over each class and then over the classes."""
+        network, batches = self._prepare(X, device)
+        targets = torch.tensor(classes, dtype=torch.int64, device=batches[0].device).split(len(batches[0]))
+        with reproducible():
+            maps = [network.activation_map(*batch, fine) for batch in zip(batches, targets, strict=True)]
+        return np.average(np.concatenate(maps), axis=0, weights=1 / np.bincount(classes)[classes])
+
+    def _prepare(self, X: Array, device: str) -> tuple[Network, tuple[torch.Tensor, ...]]:
+        # In double precision, since in single a row's scores would depend visibly on its batch.
+        device = pick_device(device)
+        network = ColumnResNet18(X.shape[1], self._n_classes).load_vector(self.weights).to(device, torch.float64).eval()
+        rows = torch.tensor(self._scaler.transform(X), device=device)
+        return network, rows.split(max(1, _CELLS_PER_BATCH // max(X.shape[1], 64)))

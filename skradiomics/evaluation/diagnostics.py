@@ -1,0 +1,107 @@
+"""The metrics of a diagnostic test, with their intervals."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binomtest
+from sklearn.metrics import get_scorer, make_scorer, roc_curve
+
+from skradiomics.evaluation.comparison import auc_interval
+from skradiomics.evaluation.outcomes import read_outcomes
+from skradiomics.volume import Array
+
+_N_RESAMPLES = 10_000
+_FRACTIONS: dict[str, Callable[..., tuple[Any, Any]]] = {
+    "accuracy": lambda tn, fp, fn, tp: (tp + tn, tp + tn + fp + fn),
+    "sensitivity": lambda tn, fp, fn, tp: (tp, tp + fn),
+    "specificity": lambda tn, fp, fn, tp: (tn, tn + fp),
+    "ppv": lambda tn, fp, fn, tp: (tp, tp + fp),
+    "npv": lambda tn, fp, fn, tp: (tn, tn + fn),
+    "f1": lambda tn, fp, fn, tp: (2 * tp, 2 * tp + fp + fn),
+    "mcc": lambda tn, fp, fn, tp: (tp * tn - fp * fn, np.sqrt(1.0 * (tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))),
+}
+_NOT_PROPORTIONS = ("f1", "mcc")
+
+
+def _confusion(positive: Array, predicted: Array) -> Array:
+    return np.bincount(2 * positive + predicted, minlength=4)
+
+
+def _value(metric: str, counts: Array) -> Array:
+    """0 where the denominator is, as in scikit-learn."""
+    numerator, denominator = _FRACTIONS[metric](*counts)
+    return numerator / np.where(denominator, denominator, np.inf)
+
+
+def diagnostic_report(y_true: Any, y_score: Any, threshold: Any = None, pos_label: Any = None) -> pd.DataFrame:
+    """Measure a diagnostic test, with 95% confidence intervals.
+
+    Intervals are DeLong's for the AUC, exact binomial for the proportions, and percentiles of
+    10,000 seeded bootstrap samples for F1 and MCC. They take the rows to be independent.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_patients,)
+    y_score : array-like of shape (n_patients,)
+        Higher for the positive class.
+    threshold : float or array-like of shape (n_patients,), optional
+        Scores at or above it are called positive. By default 0.5 if all scores lie from 0 to 1, and
+        else 0. Do not choose it on the same patients.
+    pos_label : optional
+        By default the class that sorts last. With more than two classes, it stands against the rest.
+
+    Returns
+    -------
+    DataFrame
+        Rows ``auc``, ``accuracy``, ``sensitivity``, ``specificity``, ``ppv``, ``npv``, ``f1`` and
+        ``mcc``; columns ``value``, ``low`` and ``high``. A proportion of no patients is NaN.
+
+    Examples
+    --------
+    >>> y_true, y_score = [1] * 21 + [0] * 26, [1] * 18 + [0] * 27 + [1] * 2
+    >>> diagnostic_report(y_true, y_score).loc["sensitivity"].round(2).tolist()
+    [0.86, 0.64, 0.97]
+    """
+    positive, scores = read_outcomes(y_true, y_score, pos_label)
+    if threshold is None:
+        threshold = 0.5 if scores.min() >= 0 and scores.max() <= 1 else 0
+    if np.isnan(threshold).any() or np.shape(threshold) not in ((), scores.shape):
+        raise ValueError("threshold must be one number, or one for each patient.")
+    counts = _confusion(positive, scores >= np.asarray(threshold))
+    # Resampling patients only changes the four counts.
+    resampled = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), _N_RESAMPLES).T
+
+    rows: dict[str, Any] = {"auc": auc_interval(positive, scores)}
+    for metric, fraction in _FRACTIONS.items():
+        hits, total = fraction(*counts)
+        if metric in _NOT_PROPORTIONS:
+            rows[metric] = (_value(metric, counts), *np.percentile(_value(metric, resampled), [2.5, 97.5]))
+        else:
+            rows[metric] = (hits / total, *binomtest(hits, total).proportion_ci()) if total else (np.nan,) * 3
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["value", "low", "high"], dtype=float)
+
+
+def youden_threshold(y_true: Any, y_score: Any, pos_label: Any = None) -> float:
+    """The threshold with the highest sensitivity + specificity, halfway between the scores on its two sides.
+
+    Examples
+    --------
+    >>> youden_threshold([0, 0, 1, 1], [0.1, 0.2, 0.4, 0.9])
+    0.30000000000000004
+    """
+    false_rate, true_rate, scores = roc_curve(*read_outcomes(y_true, y_score, pos_label), drop_intermediate=False)
+    best = 1 + (true_rate - false_rate)[1:].round(12).argmax()
+    return float(scores[best : best + 2].mean())
+
+
+def _score(y_true: Any, y_pred: Any, metric: str) -> float:
+    classes = np.union1d(y_true, y_pred)
+    if len(classes) != 2:
+        raise ValueError(f"The {metric} scorer needs two classes; got {classes.tolist()}.")
+    return float(_value(metric, _confusion(np.asarray(y_true) == classes[1], np.asarray(y_pred) == classes[1])))
+
+
+SCORERS = {"auc": get_scorer("roc_auc"), **{metric: make_scorer(_score, metric=metric) for metric in _FRACTIONS}}
+"""Each row of :func:`diagnostic_report` as a ``scoring=`` argument. The positive class is ``classes_[1]``."""

@@ -1,0 +1,94 @@
+"""Writes the methods of a study from its fitted model, with every setting and version."""
+
+import platform
+from importlib.metadata import version
+from numbers import Real
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import FeatureUnion, Pipeline
+
+from skradiomics._version import __version__
+
+_PHRASES = {
+    "CNN3DFeaturizer": "features of a 3D convolutional network trained on patches",
+    "ComBatHarmonizer": "ComBat harmonisation",
+    "CorrelationSelector": "removal of correlated features",
+    "IntensityNormalizer": "intensity normalisation",
+    "IsotropicResampler": "resampling to isotropic voxels",
+    "MinMaxScaler": "min-max scaling",
+    "MultiKernelSVC": "a support vector machine on a fused kernel",
+    "OmegaSearchCV": "view weights learned from inner held-out patients",
+    "Quantizer": "grey-level quantization",
+    "ReliefSelector": "Relief feature selection",
+    "Resegmenter": "re-segmentation",
+    "ResNet18Featurizer": "features of a ResNet-18",
+    "RobustnessSelector": "selection by intraclass correlation",
+    "TextureExtractor": "extraction of radiomic features as IBSI defines them",
+    "WaveletBandPass": "wavelet band-pass filtering",
+}
+_NO_EFFECT = {"cache", "copy", "memory", "n_jobs", "pre_dispatch", "verbose"}
+_PACKAGES = (
+    "scikit-learn",
+    "imbalanced-learn",
+    "numpy",
+    "scipy",
+    "numba",
+    "PyWavelets",
+    "SimpleITK",
+    "torch",
+    "skorch",
+)
+
+
+def describe_model(model: Any) -> str:
+    """One passage that follows the data through a fitted model."""
+    if isinstance(model, Pipeline):
+        return ", then ".join(describe_model(step) for _, step in model.steps if step not in (None, "passthrough"))
+    if isinstance(model, ColumnTransformer | FeatureUnion):
+        branches: dict[str, list[str]] = {}
+        for name, step, *columns in getattr(model, "transformers_", None) or _unfitted_branches(model):
+            if step != "drop":
+                branches.setdefault(describe_model(step), []).append(
+                    name + "".join(f" (from {_show(c)})" for c in columns)
+                )
+        return (
+            "side by side, "
+            + "; ".join(f"for {' and '.join(names)}: {steps}" for steps, names in branches.items())
+            + "; all joined"
+        )
+    if not isinstance(model, BaseEstimator):
+        return str(model)
+
+    name = type(model).__name__
+    is_search = hasattr(model, "best_estimator_")
+    settings = {key: value for key, value in model.get_params(deep=False).items() if key not in _NO_EFFECT}
+    listed = ", ".join(
+        f"{key}={_show(value)}" for key, value in settings.items() if not (is_search and key == "estimator")
+    )
+    text = f"{_PHRASES[name]} ({name}: {listed})" if name in _PHRASES else f"{name} ({listed})"
+    return (
+        f"{describe_model(model.best_estimator_)}. These settings include the choice made by: {text}"
+        if is_search
+        else text
+    )
+
+
+def _unfitted_branches(model: Any) -> list[Any]:
+    return model.transformers if isinstance(model, ColumnTransformer) else model.transformer_list
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, BaseEstimator):
+        return f"[{describe_model(value)}]"
+    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1:
+        items = [_show(item) for item in value[:20]]
+        return "[" + ", ".join(items) + (f", ... {len(value):,} in all]" if len(value) > len(items) else "]")
+    is_fraction = isinstance(value, Real) and not isinstance(value, int)
+    return f"{float(value):.6g}" if is_fraction else " ".join(str(value).split())
+
+
+def describe_versions() -> str:
+    packages = ", ".join(f"{package} {version(package)}" for package in _PACKAGES)
+    return f"skradiomics {__version__} on Python {platform.python_version()}, with {packages}"

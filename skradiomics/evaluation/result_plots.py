@@ -1,0 +1,68 @@
+"""Plots of held-out predictions. ``pos_label`` is by default the class that sorts last."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binomtest
+from sklearn.metrics import ConfusionMatrixDisplay, roc_curve
+from sklearn.utils.multiclass import unique_labels
+
+from skradiomics.evaluation.axes import BLUE, GREY, plain, prepare
+from skradiomics.evaluation.comparison import auc_interval
+from skradiomics.evaluation.outcomes import read_outcomes, read_probabilities
+from skradiomics.evaluation.probabilities import net_benefit
+
+_UNIT = (-0.02, 1.02)
+
+
+def plot_roc(y_true: Any, y_score: Any, pos_label: Any = None, *, ax: Any = None) -> Any:
+    """The ROC curve of one score, or of a mapping from names to scores, of which the first stands out."""
+    ax = prepare(ax, xlabel="1 − specificity", ylabel="Sensitivity", xlim=_UNIT, ylim=_UNIT)
+    ax.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
+    named = y_score if isinstance(y_score, Mapping | pd.DataFrame) else {"Model": y_score}
+    for number, (name, scores) in enumerate(named.items()):
+        outcomes = read_outcomes(y_true, scores, pos_label)
+        style = {"linewidth": 1.1, "color": f"C{number}"} if number else {"linewidth": 2.5, "color": BLUE, "zorder": 3}
+        ax.plot(*roc_curve(*outcomes)[:2], label=f"{plain(name)} ({auc_interval(*outcomes)[0]:.2f})", **style)
+    ax.legend(loc="lower right", title="AUC", fontsize="small", alignment="left")
+    return ax
+
+
+def plot_calibration(y_true: Any, y_prob: Any, pos_label: Any = None, *, ax: Any = None) -> Any:
+    """The observed share of positives, with its exact 95% interval, in groups of similar predicted probability."""
+    positive, probabilities = read_probabilities(y_true, y_prob, pos_label)
+    ax = prepare(ax, xlabel="Predicted probability", ylabel="Observed share", xlim=_UNIT, ylim=_UNIT)
+    ax.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
+    inner_edges = np.quantile(probabilities, np.linspace(0, 1, int(np.clip(len(positive) // 12, 3, 10)) + 1)[1:-1])
+    bins = inner_edges.searchsorted(probabilities)
+    groups = [bins == number for number in np.unique(bins)]
+    observed = np.array([positive[group].mean() for group in groups])
+    intervals = np.transpose([binomtest(positive[group].sum(), group.sum()).proportion_ci() for group in groups])
+    predicted = [probabilities[group].mean() for group in groups]
+    ax.errorbar(predicted, observed, np.abs(intervals - observed), fmt="o-", color=BLUE, elinewidth=1, capsize=3)
+    ax.plot(probabilities, positive, "|", color=GREY, alpha=0.6)
+    return ax
+
+
+def plot_decision_curve(y_true: Any, y_prob: Any, pos_label: Any = None, *, ax: Any = None) -> Any:
+    """The net benefit of acting on the model, beside treating all and treating none."""
+    curves = net_benefit(y_true, y_prob, pos_label=pos_label)
+    top = curves.to_numpy().max()
+    ax = prepare(ax, xlabel="Threshold probability", ylabel="Net benefit", xlim=(0, 1), ylim=(-0.25 * top, 1.1 * top))
+    ax.plot(curves["model"], color=BLUE, linewidth=2.5, label="Model")
+    ax.plot(curves["all"], "--", color=GREY, label="Treat all")
+    ax.plot(curves["none"], color="black", linewidth=1, label="Treat none")
+    ax.legend(fontsize="small")
+    return ax
+
+
+def plot_confusion_matrix(y_true: Any, y_pred: Any, *, ax: Any = None) -> Any:
+    """The number of patients by true and predicted class."""
+    ax = prepare(ax)
+    names = [plain(label) for label in unique_labels(y_true, y_pred)]
+    style = {"cmap": "Blues", "colorbar": False, "im_kw": {"vmin": 0}, "text_kw": {"size": "x-large"}}
+    ConfusionMatrixDisplay.from_predictions(y_true, y_pred, display_labels=names, ax=ax, **style)
+    ax.set(xlabel="Predicted", ylabel="True")
+    return ax

@@ -1,0 +1,185 @@
+"""ComBat harmonisation of features from several sites."""
+
+import warnings
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from skradiomics._sklearn import check_feature_names_in, fit_context
+from skradiomics.volume import Array
+
+
+def shrink_site_effects(scores: Array) -> tuple[Array, Array]:
+    """One site's shift and variance in each standardised feature, drawn toward those of all features.
+
+    These are the parametric empirical Bayes estimates of Johnson et al. (2007): a normal prior on
+    shifts and an inverse gamma prior on variances, both matched by moments.
+    """
+    n, observed_shift, observed_variance = len(scores), scores.mean(axis=0), scores.var(axis=0, ddof=1)
+    if scores.shape[1] < 2 or observed_variance.var() < 1e-20:  # Nothing to estimate a prior from.
+        return observed_shift, np.where(observed_variance > 0, observed_variance, 1)
+    prior_shift, prior_spread = observed_shift.mean(), observed_shift.var(ddof=1)
+    prior_shape = 2 + observed_variance.mean() ** 2 / observed_variance.var(ddof=1)
+    prior_scale = observed_variance.mean() * (prior_shape - 1)
+
+    variance = np.maximum(observed_variance, 1e-12)
+    for _ in range(1000):
+        shift = (n * prior_spread * observed_shift + variance * prior_shift) / (n * prior_spread + variance)
+        squares = (n - 1) * observed_variance + n * (observed_shift - shift) ** 2
+        previous, variance = variance, (prior_scale + squares / 2) / (n / 2 + prior_shape - 1)
+        if np.allclose(variance, previous, rtol=1e-12, atol=0):
+            break
+    return shift, variance
+
+
+class ComBatHarmonizer(TransformerMixin, BaseEstimator):
+    """Remove each site's shift and scale from every feature, with parametric ComBat.
+
+    The site is a column of X, so it follows its rows through every fold. Effects are learned from
+    the training rows alone, never from ``y``. The output has the harmonised features only, without
+    the site and the covariates. Constant columns pass through.
+
+    Parameters
+    ----------
+    site : str, int or None, default="site"
+        The column's name or position. ``None`` is one site, which changes nothing, with a warning.
+    covariates : str, int or list of those, optional
+        Columns whose effect is to be kept, such as age. Text is taken as categories. Never give
+        the outcome: that writes it into the features.
+    reference : optional
+        A site that stays as it is, and to which the others are matched. By default all move to their pooled mean.
+
+    Attributes
+    ----------
+    sites_ : ndarray of shape (n_sites,)
+    shifts_, scales_ : ndarray of shape (n_sites, n_features)
+        What is subtracted from each site's residuals, and what they are then divided by.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"site": ["a", "a", "b", "b"], "energy": [1.0, 3, 11, 13]})
+    >>> ComBatHarmonizer().fit_transform(X).round(1).ravel().tolist()
+    [6.3, 7.7, 6.3, 7.7]
+    """
+
+    _parameter_constraints = {
+        "site": [str, Integral, None],
+        "covariates": [str, Integral, "array-like", None],
+        "reference": "no_validation",
+    }
+
+    def __init__(self, site: str | int | None = "site", covariates: Any = None, reference: Any = None) -> None:
+        self.site = site
+        self.covariates = covariates
+        self.reference = reference
+
+    @fit_context(prefer_skip_nested_validation=True)
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Estimate each site's effects.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_samples, n_columns)
+        y : ignored
+        """
+        features, sites, covariates = self._read(X, reset=True)
+        self.sites_, counts = np.unique(sites, return_counts=True)
+        known = self.sites_.tolist()
+        if self.reference is not None and self.reference not in known:
+            raise ValueError(f"The reference site {self.reference!r} is not among the training rows' sites: {known}.")
+        self.shifts_ = np.zeros((len(known), features.shape[1]))
+        self.scales_ = np.ones_like(self.shifts_)
+        self._mean, self._slopes = np.zeros(features.shape[1]), np.zeros((covariates.shape[1], features.shape[1]))
+        if len(known) == 1:
+            warnings.warn("ComBatHarmonizer has one site, so it changes nothing. Give site= a column.", stacklevel=3)
+            return self
+        if counts.min() < 2:
+            raise ValueError(
+                f"The site {known[counts.argmin()]!r} has 1 training row. Merge it with another or leave it out."
+            )
+
+        members = sites[:, None] == self.sites_
+        design = np.column_stack([members, covariates])
+        coefficients, _, rank, _ = np.linalg.lstsq(design, features)
+        if rank < design.shape[1]:
+            raise ValueError("The covariates cannot be told apart from the sites or from each other. Leave one out.")
+        # The anchor's rows give the mean and the variance to which all are brought.
+        anchor = np.ones(len(sites), dtype=bool) if self.reference is None else sites == self.reference
+        self._slopes, self._mean = coefficients[len(known) :], members[anchor].mean(axis=0) @ coefficients[: len(known)]
+        spread = np.sqrt(np.mean((features - design @ coefficients)[anchor] ** 2, axis=0))
+        varies = spread > 1e-10 * np.abs(features).max(axis=0)
+        residuals = features - self._mean - covariates @ self._slopes
+        for index, site in enumerate(known):
+            if site != self.reference:
+                rows = residuals[members[:, index]]
+                self.shifts_[index] = rows.mean(axis=0) * (np.ptp(features, axis=0) > 0)
+                shift, variance = shrink_site_effects(rows[:, varies] / spread[varies])
+                self.shifts_[index, varies], self.scales_[index, varies] = shift * spread[varies], np.sqrt(variance)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Harmonise the features of rows from the sites seen in ``fit``."""
+        check_is_fitted(self)
+        features, sites, covariates = self._read(X, reset=False)
+        index = pd.Index(self.sites_).get_indexer(sites)
+        if (index < 0).any():
+            raise ValueError(
+                f"The site {sites[index < 0].tolist()[0]!r} was not among the training rows' sites, "
+                f"{self.sites_.tolist()}, so its effects are unknown. Fit on some of its patients too."
+            )
+        residuals = features - self._mean - covariates @ self._slopes
+        return features + ((residuals - self.shifts_[index]) / self.scales_[index] - residuals)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The input's names, without the site and the covariates."""
+        check_is_fitted(self)
+        return np.delete(check_feature_names_in(self, input_features), self._extras)
+
+    def _read(self, X: Any, reset: bool) -> tuple[Array, Array, Array]:
+        """The features, the sites, and the covariates as numbers."""
+        if self.site is None:
+            self._extras: list[int] = []
+            features = validate_data(self, X, reset=reset, dtype=np.float64)
+            return features, np.zeros(len(features)), features[:, :0]
+        table = (
+            X if isinstance(X, pd.DataFrame) else pd.DataFrame(check_array(X, dtype=object, ensure_all_finite=False))
+        )
+        validate_data(self, table, reset=reset, skip_check_array=True)
+        if reset:
+            covariates = [self.covariates] if isinstance(self.covariates, str | Integral) else self.covariates
+            self._extras = [
+                _position(table, column) for column in [self.site, *(() if covariates is None else covariates)]
+            ]
+        extras = table.iloc[:, self._extras].infer_objects()
+        if (missing := extras.isna()).any(axis=None):
+            raise ValueError(
+                f"The column {missing.any().idxmax()!r} is empty for patient {missing.any(axis=1).idxmax()}."
+            )
+
+        numbers = extras.iloc[:, 1:].select_dtypes(["number", "bool"])
+        categories = extras.iloc[:, 1:].drop(columns=numbers.columns).to_numpy(dtype=object)
+        if reset:
+            encoder = OneHotEncoder(drop="first", sparse_output=False).set_output(transform="default")
+            self._encoder = encoder.fit(categories) if categories.size else None
+        encoded = [self._encoder.transform(categories)] if self._encoder else []
+        features = check_array(table.iloc[:, np.delete(np.arange(table.shape[1]), self._extras)], dtype=np.float64)
+        return features, extras.iloc[:, 0].to_numpy(), np.column_stack([numbers.to_numpy(dtype=float), *encoded])
+
+
+def _position(table: pd.DataFrame, column: Any) -> int:
+    if isinstance(column, Integral) and -table.shape[1] <= column < table.shape[1]:
+        return int(column)
+    if isinstance(column, str) and column in table:
+        return table.columns.get_loc(column)
+    similar = [name for name in table if str(name).endswith(f"__{column}")]
+    advice = (
+        f"Did you mean {similar[0]!r}?"
+        if similar
+        else 'Pass it along with the features, under set_output(transform="pandas").'
+    )
+    raise ValueError(f"X has no column {column!r}. {advice}")

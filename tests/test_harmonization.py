@@ -1,0 +1,63 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from skradiomics import ComBatHarmonizer
+
+
+@pytest.mark.parametrize(
+    ("file", "parameters"),
+    [("unadjusted", {}), ("adjusted", {"covariates": "group"}), ("unadjusted_batchref", {"reference": 1})],
+)
+def test_equals_r(data, file, parameters):
+    X = pd.read_csv(data / "statistics/combat/input.csv").T.add_prefix("f").assign(site=[1] * 5 + [2] * 5)
+    X = X.assign(group=[1, 0] * 5) if "covariates" in parameters else X
+    expected = pd.read_csv(data / f"statistics/combat/parametric_{file}_r.csv").T
+    assert_allclose(ComBatHarmonizer(**parameters).fit_transform(X), expected, atol=1e-4, rtol=0)
+
+
+@pytest.fixture
+def table(rng):
+    site, sex = rng.choice(["x", "y", "z"], 900), rng.choice(["f", "m"], 900)
+    effects = np.select([site == "x", site == "y"], [1, 2], 4)[:, None]
+    values = effects * (rng.normal(size=(900, 8)) + rng.normal(size=8)) + 3 * (sex == "m")[:, None]
+    return pd.DataFrame(values).add_prefix("f").assign(site=site, sex=sex)
+
+
+def test_site_effects_leave_new_rows_and_covariates_stay(table):
+    harmonizer = ComBatHarmonizer(covariates=["sex"]).set_output(transform="pandas").fit(table[:600])
+    new = harmonizer.transform(table[600:])
+    assert new.columns.tolist() == [f"f{n}" for n in range(8)]
+    residuals = new.sub(3 * (table.sex[600:] == "m"), axis=0).groupby(table.site)
+    assert residuals.mean().std().max() < 0.8
+    assert residuals.std().mean(axis=1).std() < 0.2
+    assert new.groupby(table.sex).mean().diff().iloc[1].mean() == pytest.approx(3, abs=0.3)
+    assert harmonizer.transform(table[700:701]).equals(new[100:101])
+
+
+def test_constants_and_the_reference_site_pass_through(table):
+    X = table.drop(columns="sex")
+    plain = ComBatHarmonizer().fit_transform(X)
+    found = ComBatHarmonizer().fit_transform(X.assign(constant=0.1, marker=X.site.map({"x": 1, "y": 5, "z": 2})))
+    assert_allclose(found[:, :8], plain)
+    assert (found[:, 8] == 0.1).all()
+    assert np.ptp(found[:, 9]) < 1e-12
+    assert_array_equal(ComBatHarmonizer(reference="y").fit_transform(X)[X.site == "y"], X[X.site == "y"].iloc[:, :8])
+    with pytest.warns(UserWarning, match="one site"):
+        assert_array_equal(ComBatHarmonizer(site=None).fit_transform(plain), plain)
+
+
+def test_errors_name_the_cause(table):
+    X = table.drop(columns="sex")
+    with pytest.raises(ValueError, match=r"site 'z' was not among.*\['x', 'y'\]"):
+        ComBatHarmonizer().fit(X[X.site != "z"]).transform(X)
+    for parameters, data, message in [
+        ({}, X.add_prefix("remainder__"), "Did you mean 'remainder__site'"),
+        ({}, X.assign(site=["w", *X.site[1:]]), "'w' has 1 training row"),
+        ({}, X.assign(site=X.site.mask(X.index == 4)), "'site' is empty for patient 4"),
+        ({"covariates": "copy"}, X.assign(copy=X.site), "cannot be told apart"),
+        ({"reference": "w"}, X, "reference site 'w'"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            ComBatHarmonizer(**parameters).fit(data)
