@@ -69,7 +69,9 @@ def pictologics_features(image, mask, n_levels=32):
     levels = discretise_image(image, "FBN", mask, n_bins=n_levels)
     intensity.calculate_intensity_features(image[inside])
     intensity.calculate_intensity_histogram_features(levels[inside], n_levels)
-    texture.calculate_all_texture_features(levels, mask, n_levels, families=["glcm", "glrlm", "glszm", "ngldm", "ngtdm"])
+    texture.calculate_all_texture_features(
+        levels, mask, n_levels, families=["glcm", "glrlm", "glszm", "ngldm", "ngtdm"]
+    )
 
 
 def pictologics_texture(image, mask, spacing, n_levels):
@@ -132,8 +134,12 @@ def pictologics_sweep(image, mask, spacing):
                 for method, n in itertools.product(*SWEEP[2:]):
                     edges = values[np.arange(1, n) * len(values) // n]
                     levels = np.zeros(region.shape)
-                    levels[region] = 1 + (edges if method == "equal" else lloyd_edges(values, sums, edges)).searchsorted(inside)
-                    texture.calculate_all_texture_features(levels, region.view(np.uint8), n, families=["glcm", "glrlm", "glszm", "ngtdm"])
+                    levels[region] = 1 + (
+                        edges if method == "equal" else lloyd_edges(values, sums, edges)
+                    ).searchsorted(inside)
+                    texture.calculate_all_texture_features(
+                        levels, region.view(np.uint8), n, families=["glcm", "glrlm", "glszm", "ngtdm"]
+                    )
 
     return run
 
@@ -184,7 +190,9 @@ def sklearn_svc(n_rows):
     X, y = table(n_rows, 76)
     X = X * np.repeat([0.35, 0.15, 0.15, 0.35], 19)  # χ² is linear in the scale, so this is the same kernel.
     model = SVC(kernel="precomputed")
-    return lambda: model.fit(chi2_kernel(X, gamma=0.25), y).decision_function(chi2_kernel(X[: n_rows // 4], X, gamma=0.25))
+    return lambda: model.fit(chi2_kernel(X, gamma=0.25), y).decision_function(
+        chi2_kernel(X[: n_rows // 4], X, gamma=0.25)
+    )
 
 
 def ours_cnn(phase):
@@ -205,7 +213,9 @@ def skorch_cnn(phase):
         layers += [nn.ConstantPad3d((0, 1) * 3, 0), nn.Conv3d(n_in, n_out, 2), nn.ReLU(inplace=True), nn.AvgPool3d(2)]
     features = nn.Sequential(*layers[:-1], nn.Flatten())
     settings = {"optimizer": torch.optim.Adam, "max_epochs": 1, "batch_size": 16, "train_split": None, "verbose": 0}
-    net = skorch.NeuralNetClassifier(nn.Sequential(features, nn.Linear(13_824, 2)), criterion=nn.CrossEntropyLoss, **settings)
+    net = skorch.NeuralNetClassifier(
+        nn.Sequential(features, nn.Linear(13_824, 2)), criterion=nn.CrossEntropyLoss, **settings
+    )
     patches, y = torch.randn(6 * 46, 1, 24, 24, 24), torch.arange(6 * 46) % 2
 
     @torch.no_grad()

@@ -20,9 +20,22 @@ from scipy import ndimage
 
 from skradiomics import Scan
 
-THREADS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS", "PICTOLOGICS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"]
+THREADS = [
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "PICTOLOGICS_NUM_THREADS",
+    "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
+]
 ONE_THREAD = os.environ | dict.fromkeys(THREADS, "1") | {"PICTOLOGICS_DISABLE_WARMUP": "1"}
-PEERS = {"pictologics": "Pictologics", "pyradiomics": "PyRadiomics", "fastselect": "fast-select", "sklearn": "scikit-learn", "skorch": "plain Conv3d"}
+PEERS = {
+    "pictologics": "Pictologics",
+    "pyradiomics": "PyRadiomics",
+    "fastselect": "fast-select",
+    "sklearn": "scikit-learn",
+    "skorch": "plain Conv3d",
+}
 
 
 def make_scans(data, folder):
@@ -48,7 +61,14 @@ def rows(scans):
     for name, scan in scans.items():
         yield "92 features, 32 levels", name, "texture", "pictologics", 2, {"scan": scan, "n_levels": 32}
     for n in (8, 256):
-        yield f"92 features, {n} levels", "CT, 125k", "texture", "pictologics", 2, {"scan": scans["CT, 125k"], "n_levels": n}
+        yield (
+            f"92 features, {n} levels",
+            "CT, 125k",
+            "texture",
+            "pictologics",
+            2,
+            {"scan": scans["CT, 125k"], "n_levels": n},
+        )
     for name in ("MRI, 4k", "CT, 125k", "smooth, 1M"):
         yield '"texture" default', name, "default", "pyradiomics", 20, {"scan": scans[name]}
     for name in ("MRI, 4k", "CT, 125k", "smooth, 1M"):
@@ -57,7 +77,14 @@ def rows(scans):
         yield "240-variant sweep", name, "sweep", "pictologics", 3, {"scan": scans[name]}
     for power in (2, 1):
         for n in (186, 567):
-            yield f"Relief, power={power}", f"{n} × 13,824", "relief", "fastselect", power, {"n_rows": n, "power": power}
+            yield (
+                f"Relief, power={power}",
+                f"{n} × 13,824",
+                "relief",
+                "fastselect",
+                power,
+                {"n_rows": n, "power": power},
+            )
     for n in (200, 2000):
         yield "χ² SVM, four views", f"{n:,} rows", "svc", "sklearn", 2, {"n_rows": n}
     for phase in ("training", "transforming"):
@@ -89,7 +116,13 @@ def draw(table, path):
     figure = Figure(figsize=(8.5, 1 + 0.27 * len(table)), layout="constrained")
     ax, places = figure.subplots(), np.arange(len(table))
     labels = table["Work"] + " · " + table["Input"] + " · " + table["Peer"]
-    ax.barh(places, table["Ratio"] - 1, left=1, tick_label=labels, color=np.where(table["Ratio"] >= table["Target"], "#1b5e9b", "#d9822b"))
+    ax.barh(
+        places,
+        table["Ratio"] - 1,
+        left=1,
+        tick_label=labels,
+        color=np.where(table["Ratio"] >= table["Target"], "#1b5e9b", "#d9822b"),
+    )
     ax.plot(table["Target"], places, "|", color="black", markersize=14, label="Target")
     ax.set(xscale="log", xlabel="Times as fast as the peer", ylim=(len(table) - 0.4, -0.6))
     ax.set_xticks(ticks := [1, 2, 5, 10, 20, 50], map(str, ticks))
@@ -107,12 +140,19 @@ def draw(table, path):
 def main(data, pictologics, pyradiomics, only, chart):
     pythons = {"pictologics": pictologics, "fastselect": pictologics, "pyradiomics": pyradiomics}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": ONE_THREAD}
-    workers = {p: subprocess.Popen([p, Path(__file__).with_name("jobs.py")], **pipes) for p in {sys.executable, *pythons.values()}}
+    workers = {
+        p: subprocess.Popen([p, Path(__file__).with_name("jobs.py")], **pipes)
+        for p in {sys.executable, *pythons.values()}
+    }
     results = []
 
     def report(work, name, ours, peer, theirs, target):
         results.append([work, name, PEERS[peer], theirs / ours, target])
-        print(f"| {work} | {name} | {ours * 1e3:,.1f} | {PEERS[peer]} | {theirs * 1e3:,.1f} | {theirs / ours:.1f}× | {target}× |", flush=True)
+        print(
+            f"| {work} | {name} | {ours * 1e3:,.1f} | {PEERS[peer]} | {theirs * 1e3:,.1f} |",
+            f"{theirs / ours:.1f}× | {target}× |",
+            flush=True,
+        )
 
     print("| Work | Input | Ours, ms | Peer | Peer's, ms | Ratio | Target |\n|---|---|--:|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as name:
@@ -120,7 +160,14 @@ def main(data, pictologics, pyradiomics, only, chart):
         for work, name, job, peer, target, arguments in rows(make_scans(data, folder)):
             if re.search(only, f"{work} {name}"):
                 ours = ask(workers[sys.executable], f"ours_{job}", arguments)
-                report(work, name, ours, peer, ask(workers[pythons.get(peer, sys.executable)], f"{peer}_{job}", arguments), target)
+                report(
+                    work,
+                    name,
+                    ours,
+                    peer,
+                    ask(workers[pythons.get(peer, sys.executable)], f"{peer}_{job}", arguments),
+                    target,
+                )
         if re.search(only, "Command line"):
             ours, theirs = command_lines(data, folder, pyradiomics)
             report("Command line, two cores", "102 scans", ours, "pyradiomics", theirs, 5)

@@ -11,6 +11,7 @@ from skradiomics.deep.featurizer import CNN3DFeaturizer
 from skradiomics.deep.resnet_classifier import ResNet18Classifier
 from skradiomics.deep.resnet_featurizer import ResNet18Featurizer
 from skradiomics.errors import FailedScansWarning, ScanError
+from skradiomics.evaluation.calibrated import CalibratedModel
 from skradiomics.evaluation.kernels import compare_kernels
 from skradiomics.evaluation.result import Evaluation
 from skradiomics.evaluation.study import evaluate
@@ -47,6 +48,7 @@ def __getattr__(name: str) -> ModuleType:
 
 __all__ = [
     "CNN3DFeaturizer",
+    "CalibratedModel",
     "ComBatHarmonizer",
     "CorrelationSelector",
     "Evaluation",

@@ -1,17 +1,44 @@
-"""Decorators that let threads compute side by side."""
+"""What lets threads compute side by side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Generic, TypeVar, cast
 
 import numba
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
+_N_THREADS = ContextVar("n_threads", default=1)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
-    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    options: Any = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Neither the package's folder nor the user's cache folder can be written to.
+        return cast(Function, numba.njit(**options)(function))
+
+
+@contextmanager
+def spare_threads(count: int) -> Iterator[None]:
+    """Let :func:`spread`, in this thread, use so many threads."""
+    token = _N_THREADS.set(count)
+    try:
+        yield
+    finally:
+        _N_THREADS.reset(token)
+
+
+def spread(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    """Map over items, side by side if there are spare threads. Those threads have none to spare in turn."""
+    n_threads = min(_N_THREADS.get(), len(items))
+    if n_threads < 2:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(n_threads) as pool:
+        return list(pool.map(function, items))
 
 
 class lazy(Generic[T]):

@@ -1,12 +1,11 @@
 """Diagnostic metrics with confidence intervals, scorers, and comparisons of classifiers."""
 
-from skradiomics.evaluation.comparison import DeLongResult, delong_test
+from skradiomics.evaluation.comparison import delong_test
 from skradiomics.evaluation.diagnostics import SCORERS, diagnostic_report, youden_threshold
 from skradiomics.evaluation.probabilities import brier_score, calibration_slope, net_benefit
 
 __all__ = [
     "SCORERS",
-    "DeLongResult",
     "brier_score",
     "calibration_slope",
     "delong_test",

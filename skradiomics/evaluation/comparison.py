@@ -13,8 +13,6 @@ _Z = float(ndtri(0.975))
 
 
 class DeLongResult(NamedTuple):
-    """The z ``statistic``, its two-sided ``pvalue``, and the ``difference`` in AUC with its 95% interval."""
-
     statistic: float
     pvalue: float
     difference: float
@@ -54,8 +52,9 @@ def delong_test(y_true: Any, score_a: Any, score_b: Any, *, pos_label: Any = Non
 
     Returns
     -------
-    DeLongResult
-        Positive where ``score_a`` is the better.
+    named tuple
+        The z ``statistic``, its two-sided ``pvalue``, and the ``difference`` in AUC with its 95%
+        interval, ``low`` to ``high``. Positive where ``score_a`` is the better.
 
     Examples
     --------

@@ -96,10 +96,10 @@ def _cohort(
         def of_class(table: pd.DataFrame, label: Any = label) -> pd.DataFrame:
             return table if len(result.positives) == 1 else table[table.index.get_level_values(0) == label].droplevel(0)
 
-        outcome = predictions["true"], predictions[result.column("probability", label)], label
+        outcome = predictions["true"], predictions[result._column("probability", label)], label
         others = of_class(comparisons)
         scores = {"Model": outcome[1]} | {
-            name: predictions[result.column(f"score_{name}", label)] for name in others.index
+            name: predictions[result._column(f"score_{name}", label)] for name in others.index
         }
         by_fold = of_class(result.fold_metrics) if "fold" in predictions and len(result.omega) > 1 else pd.DataFrame()
         outcomes.append(

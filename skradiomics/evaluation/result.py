@@ -97,7 +97,7 @@ class Evaluation:
         path.write_text(render(self), encoding="utf-8")
         return path
 
-    def column(self, name: str, label: Any) -> str:
+    def _column(self, name: str, label: Any) -> str:
         """The column of ``predictions`` that holds ``name`` for one of ``positives``."""
         return name if len(self.positives) == 1 else f"{name}_{label}"
 
@@ -105,10 +105,10 @@ class Evaluation:
         columns = {"true": held_out.y, "predicted": held_out.predicted.to_numpy()}
         for label in self.positives:
             position = self.model.classes.tolist().index(label)
-            columns[self.column("probability", label)] = held_out.probabilities[label].to_numpy()
-            columns[self.column("threshold", label)] = np.full(len(held_out.y), held_out.thresholds[label])
+            columns[self._column("probability", label)] = held_out.probabilities[label].to_numpy()
+            columns[self._column("threshold", label)] = np.full(len(held_out.y), held_out.thresholds[label])
             columns |= {
-                self.column(f"score_{name}", label): held_out.baselines[name][:, position] for name in baselines
+                self._column(f"score_{name}", label): held_out.baselines[name][:, position] for name in baselines
             }
         return pd.DataFrame(columns, index=held_out.probabilities.index)
 
@@ -117,8 +117,8 @@ class Evaluation:
         return pd.concat(tables, names=["class"]) if len(tables) > 1 else tables[self.positives[0]]
 
     def _measure(self, predictions: pd.DataFrame, label: Any) -> pd.DataFrame:
-        outcome = predictions["true"], predictions[self.column("probability", label)]
-        report = diagnostic_report(*outcome, predictions[self.column("threshold", label)], label)
+        outcome = predictions["true"], predictions[self._column("probability", label)]
+        report = diagnostic_report(*outcome, predictions[self._column("threshold", label)], label)
         report.loc["brier", "value"] = brier_score(*outcome, label)
         report.loc["calibration_slope", "value"] = calibration_slope(*outcome, label)
         return report.rename_axis("metric")
@@ -128,10 +128,10 @@ class Evaluation:
         return pd.DataFrame({fold: self._measure(rows, label)["value"] for fold, rows in folds}).T.rename_axis("fold")
 
     def _compare(self, predictions: pd.DataFrame, label: Any) -> pd.DataFrame:
-        positive, own = (predictions["true"] == label).to_numpy(), predictions[self.column("probability", label)]
+        positive, own = (predictions["true"] == label).to_numpy(), predictions[self._column("probability", label)]
         rows = {}
         for name in self._baselines:
-            if (scores := predictions.get(self.column(f"score_{name}", label))) is not None:
+            if (scores := predictions.get(self._column(f"score_{name}", label))) is not None:
                 test = delong_test(positive, own, scores)
                 rows[name] = (*auc_interval(positive, scores.to_numpy()), test.difference, test.pvalue)
         columns = ["auc", "low", "high", "difference", "pvalue"]

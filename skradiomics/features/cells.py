@@ -17,7 +17,7 @@ class Histograms:
 
     def mean(self, values: Array) -> Array:
         """The expectation of a function of ``k``."""
-        return (self.p * values).sum(axis=1)
+        return np.vecdot(self.p, values)
 
     @lazy
     def average(self) -> Array:
@@ -43,7 +43,9 @@ class Histograms:
 
     @lazy
     def energy(self) -> Array:
-        return self.mean(self.p)
+        return np.square(self.p).sum(
+            axis=1
+        )  # Can be long, where BLAS would sum in an order that depends on its threads.
 
 
 class Counts(NamedTuple):

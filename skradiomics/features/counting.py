@@ -9,6 +9,7 @@ results do not depend on the order of the axes.
 
 import functools
 import itertools
+from typing import Any
 
 import numpy as np
 from numpy import uint64
@@ -42,22 +43,34 @@ def pad_levels(box: Array, levels: Array, voxels: Array, histogram: Array) -> No
 
 
 @kernel
-def count_steps(levels: Array, voxels: Array, offset: int, places: Array, table: Array) -> None:
+def count_steps(levels: Array, voxels: Array, offset: int, columns: Array, table: Array) -> None:
     """Add one direction's steps to ``table``, which holds both its pairs and its runs.
 
     A voxel counts in the row of its level. Its column is the level of the voxel before it or, if
     that is the same, ``n_levels`` plus its place in the run. One write without a branch thus
     serves two matrices, at the same speed on noise as on smooth images.
     """
-    n_levels = uint64(table.shape[0] - 1)
+    n_levels = columns.dtype.type(table.shape[0] - 1)
+    if offset == 1:  # Each voxel hangs on the one just before, so these cannot be done side by side.
+        column = uint64(0)
+        for voxel in voxels:
+            column = uint64(_column(levels[uint64(voxel)], levels[uint64(voxel) - uint64(1)], column, n_levels))
+            columns[uint64(voxel)] = column
+    else:
+        stop = np.int64(voxels[-1]) + 1
+        for start in range(np.int64(voxels[0]), stop, offset):
+            here, before = uint64(start), uint64(start - offset)
+            for i in range(uint64(min(offset, stop - start))):
+                columns[here + i] = _column(levels[here + i], levels[before + i], columns[before + i], n_levels)
+    cells, width = table.reshape(-1), uint64(table.shape[1])
     for voxel in voxels:
-        here = uint64(voxel)
-        before = here - uint64(offset)
-        level, other = uint64(levels[here]), uint64(levels[before])
-        same = ((level ^ other) - uint64(1)) >> uint64(32)  # All ones if they are equal, else 0.
-        place = (uint64(places[before]) + uint64(1)) & same
-        places[here] = place
-        table[level, other + ((n_levels - other) & same) + place] += 1
+        cells[levels[uint64(voxel)] * width + columns[uint64(voxel)]] += 1
+
+
+@kernel
+def _column(level: Any, level_before: Any, column_before: Any, n_levels: Any) -> Any:
+    same = uint64(0) - uint64(level == level_before)  # A mask of bits: a condition would not vectorise.
+    return ((max(column_before, n_levels) + uint64(1)) & same) | (level_before & ~same)
 
 
 @kernel
@@ -108,10 +121,14 @@ def count_neighbors(levels: Array, voxels: Array, offsets: Array, dependence: Ar
             totals[i], n_inside[i], n_equal[i] = 0, 0, 0
         for offset in offsets:
             behind, ahead = levels[start - offset :], levels[start + offset :]
+            # Apart and in narrow types, so that each loop fills the vector registers.
             for i in range(size):
-                totals[i] += behind[i] + ahead[i]
-                n_inside[i] += (behind[i] != 0) + (ahead[i] != 0)
-                n_equal[i] += (behind[i] == centre[i]) + (ahead[i] == centre[i])
+                totals[i] += np.uint32(behind[i] + ahead[i])
+            for i in range(size):
+                inside = np.uint16(min(behind[i], np.uint16(1)) + min(ahead[i], np.uint16(1)))
+                equal = np.uint16(np.uint16(behind[i] == centre[i]) + np.uint16(ahead[i] == centre[i]))
+                n_inside[i] = np.uint16(n_inside[i] + inside)
+                n_equal[i] = np.uint16(n_equal[i] + equal)
         while index < len(voxels) and voxels[index] < start + size:
             at = uint64(voxels[index] - start)
             level, n = centre[at], n_inside[at]
@@ -148,8 +165,8 @@ def link_tables() -> tuple[Array, Array]:
 @kernel
 def label_zones(
     levels: Array, voxels: Array, offsets: Array, kept: Array, lowest: Array, labels: Array, zones: Array
-) -> int:
-    """Number the connected zones of equal level from 0, write each voxel's to ``zones``, and count them."""
+) -> tuple[Array, Array]:
+    """Write each voxel's connected zone of equal level to ``zones``; return each zone's size and one of its voxels."""
     back = np.zeros(len(DIRECTIONS) + 1, dtype=np.uint64)  # No link leads to the voxel's own new label.
     for direction in range(len(offsets)):
         back[direction] = offsets[direction]
@@ -186,9 +203,12 @@ def label_zones(
         is_root = parents[label] == label
         parents[label] = n_zones if is_root else parents[parents[label]]
         n_zones += is_root
+    sizes, members = np.zeros(n_zones, dtype=np.int64), np.empty(n_zones, dtype=np.int64)
     for index in range(len(voxels)):
-        zones[index] = parents[uint64(zones[index])]
-    return n_zones
+        zone = zones[index] = parents[uint64(zones[index])]
+        sizes[zone] += 1
+        members[zone] = voxels[index]
+    return sizes, members
 
 
 @kernel

@@ -67,7 +67,7 @@ class Matrices:
     @property
     def zones(self) -> Counts:
         """The GLSZM: level against zone size."""
-        return self._tally(np.bincount(self._zones[0]))
+        return self._tally(self._zones[1])
 
     @property
     def zone_distances(self) -> Counts:
@@ -81,25 +81,22 @@ class Matrices:
             if any(moving) and not moving[axis]:
                 steps.swapaxes(0, axis)[::2] = False
         distances = ndimage.distance_transform_cdt(np.pad(self._shape_mask, 1), steps)[1:-1, 1:-1, 1:-1]
-        zones, members = self._zones
+        zones, _, members = self._zones
         nearest = np.full(len(members), distances.max())
         np.minimum.at(nearest, zones, np.pad(distances[self._window], 1).ravel()[self._voxels])
         return self._tally(nearest)
 
     @lazy
-    def _zones(self) -> tuple[Array, Array]:
-        """Each voxel's zone, and one voxel of each zone."""
+    def _zones(self) -> tuple[Array, ...]:
+        """Each voxel's zone; and each zone's size and one of its voxels."""
         labels = np.empty(len(self._levels), dtype=np.uint32)
         zones = np.empty(len(self._voxels), dtype=np.uint32)
         tables = counting.link_tables()
-        n_zones = counting.label_zones(self._levels, self._voxels, self._offsets, *tables, labels, zones)
-        members = np.empty(n_zones, dtype=self._voxels.dtype)
-        members[zones] = self._voxels
-        return zones, members
+        return zones, *counting.label_zones(self._levels, self._voxels, self._offsets, *tables, labels, zones)
 
     def _tally(self, sizes: Array) -> Counts:
         """Count the zones of each level and size, in each part."""
-        members = self._zones[1]
+        members = self._zones[2]
         rows = self._levels[members].astype(np.int64)
         if len(self._parts) > 1:
             rows += (self.n_levels + 1) * np.searchsorted([part[-1] for part in self._parts], members)
@@ -137,11 +134,11 @@ class Matrices:
         pairs = np.empty((4, min(n_steps, len(groups) * n * (n + 1) // 2) + 1), dtype=np.int64)
         runs = np.empty((4, min(n_steps, len(groups) * n * longest) + 1), dtype=np.int64)
         table = np.zeros((n + 1, n + 1 + longest), dtype=np.int64)
-        places = np.empty(len(self._levels), dtype=np.uint16 if longest < 2**16 else np.uint32)
+        columns = np.empty(len(self._levels), dtype=np.uint16 if n + longest < 2**16 else np.uint32)
         filled = np.zeros(2, dtype=np.int64)
         for matrix, (part, offsets) in enumerate(groups):
             for offset in offsets:
-                counting.count_steps(self._levels, part, offset, places, table)
+                counting.count_steps(self._levels, part, offset, columns, table)
             counting.collect_steps(table, matrix, pairs, runs, filled)
         return Counts(*pairs[:, : filled[0]]), Counts(*runs[:, : filled[1]])
 

@@ -1,12 +1,14 @@
 """Evaluates features on one volume, computing only what they ask for."""
 
+import functools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from skradiomics._compute import lazy
+from skradiomics._compute import lazy, spread
 from skradiomics.features.catalogue import CATALOGUE
+from skradiomics.features.feature import Feature
 from skradiomics.features.firstorder import LevelHistogram, Statistics
 from skradiomics.features.glcm import Cooccurrence
 from skradiomics.features.ivh import VolumeHistogram
@@ -65,36 +67,46 @@ class Region:
         return VolumeHistogram(self._volume, self._settings.ivh_bin_width, self._settings.ivh_n_bins)
 
     @lazy
-    def _matrices(self) -> Matrices:
+    def matrices(self) -> Matrices:
         return Matrices(self._volume, self._settings.dimension, merge=self._settings.aggregation == "merge")
 
     @lazy
     def histogram(self) -> LevelHistogram:
-        return LevelHistogram(self._matrices.histogram[1:])
+        return LevelHistogram(self.matrices.histogram[1:])
 
     @lazy
     def glcm(self) -> Cooccurrence:
-        return Cooccurrence(self._matrices.pairs, self._matrices.n_levels)
+        return Cooccurrence(self.matrices.pairs, self.matrices.n_levels)
 
     @lazy
     def glrlm(self) -> LevelsBySize:
-        return LevelsBySize(self._matrices.runs)
+        return LevelsBySize(self.matrices.runs)
 
     @lazy
     def glszm(self) -> LevelsBySize:
-        return LevelsBySize(self._matrices.zones)
+        return LevelsBySize(self.matrices.zones)
 
     @lazy
     def gldm(self) -> LevelsBySize:
-        return LevelsBySize(self._matrices.dependences, self._matrices.n_voxels)
+        return LevelsBySize(self.matrices.dependences, self.matrices.n_voxels)
 
     @lazy
     def gldzm(self) -> LevelsBySize:
-        return LevelsBySize(self._matrices.zone_distances, self._matrices.n_voxels)
+        return LevelsBySize(self.matrices.zone_distances, self.matrices.n_voxels)
 
     @lazy
     def ngtdm(self) -> Tones:
-        return Tones(self._matrices.tone_differences)
+        return Tones(self.matrices.tone_differences)
+
+
+@functools.lru_cache(maxsize=64)
+def _by_pass(keys: tuple[str, ...]) -> list[list[tuple[int, Feature]]]:
+    """The features with their positions, in groups that share no counting."""
+    same_pass = {"glrlm": "glcm", "ngtdm": "gldm", "gldzm": "glszm"}
+    groups: dict[str, list[tuple[int, Feature]]] = {}
+    for index, feature in enumerate(map(CATALOGUE.__getitem__, keys)):
+        groups.setdefault(same_pass.get(feature.subject, feature.subject), []).append((index, feature))
+    return list(groups.values())
 
 
 @dataclass(frozen=True)
@@ -103,14 +115,19 @@ class MeasureFeatures(Measure):
     settings: Settings
 
     def needs(self, grid: Grid, region: Box) -> Box:
-        has_peaks = any(CATALOGUE[key].subject == "peaks" for key in self.keys)
+        has_peaks = any(group[0][1].subject == "peaks" for group in _by_pass(self.keys))
         return peak_box(grid, region) if has_peaks else region
 
     def __call__(self, volume: Volume) -> Array:
         region = Region(volume, self.settings)
         values = np.empty(len(self.keys))
-        for index, key in enumerate(self.keys):
-            feature = CATALOGUE[key]
-            value = feature.compute(getattr(region, feature.subject))
-            values[index] = sum(value.tolist()) / len(value) if isinstance(value, np.ndarray) else value
+
+        def compute(features: list[tuple[int, Feature]]) -> None:
+            for index, feature in features:
+                value = feature.compute(getattr(region, feature.subject))
+                values[index] = sum(value.tolist()) / len(value) if isinstance(value, np.ndarray) else value
+
+        if volume.levels is not None:
+            region.matrices  # noqa: B018 (every pass starts from these, so no two threads should make them)
+        spread(compute, _by_pass(self.keys))
         return values + 0.0  # Turns −0 into 0.

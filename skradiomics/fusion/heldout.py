@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
 from skradiomics.fusion.calibration import per_class
-from skradiomics.fusion.kernels import BLOCKS, fuse
+from skradiomics.fusion.kernels import fuse
 from skradiomics.fusion.svc import MultiKernelSVC
 from skradiomics.volume import Array
 
@@ -39,18 +38,15 @@ class Fold:
         self._svc = svc
         self._kernel = svc._unscaled_kernel()._replace(name=kernel or svc.kernel)
         self.views = list(svc.views_)
-        block, rows = BLOCKS[self._kernel.name], svc._read(held_out)
-        self._training = [block(svc._rows[:, view], svc._rows[:, view]) for view in svc.views_.values()]
-        self._held_out = [block(rows[:, view], svc._rows[:, view]) for view in svc.views_.values()]
+        self._training = list(svc._blocks(svc._rows, svc._rows, self._kernel))
+        self._held_out = list(svc._blocks(svc._read(held_out), svc._rows, self._kernel))
 
     def decisions(self, omega: Array) -> Array:
         """What the SVM would say of the held-out rows had it been fitted with this ω."""
         fused = fuse(self._training, omega)
         kernel = self._kernel.scaled_to(fused)
-        with config_context(skip_parameter_validation=True):
-            return self._svc._fit_svc(kernel(fused), self._svc._classes).decision_function(
-                kernel(fuse(self._held_out, omega))
-            )
+        svc = self._svc._fit_svc(kernel(fused), self._svc._classes)
+        return svc.decision_function(kernel(fuse(self._held_out, omega)))
 
 
 class Choice(NamedTuple):

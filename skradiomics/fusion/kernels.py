@@ -4,12 +4,13 @@ Each view gives a *block* of inner products or distances. The blocks are weighte
 and only then does the non-linearity act, so a fused kernel is not a sum of kernels.
 """
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from skradiomics._compute import kernel
+from skradiomics._pairwise import Term, sum_terms
 from skradiomics.volume import Array
 
 
@@ -26,37 +27,13 @@ def _squared_distances(A: Array, B: Array) -> Array:
     return np.maximum(distances, 0, out=distances)
 
 
-@kernel
-def _add_terms(A: Array, B_transposed: Array, chi2: bool, block: Array) -> None:
-    # The innermost loop runs over the rows of B, so that it vectorises however few the features are.
-    for i in range(len(A)):
-        row = block[i]
-        for feature in range(A.shape[1]):
-            x, others = A[i, feature], B_transposed[feature]
-            if chi2:
-                for j in range(len(row)):
-                    row[j] += (x - others[j]) ** 2 / (2 * (abs(x) + abs(others[j])) + 1e-300)
-            else:
-                for j in range(len(row)):
-                    row[j] += min(x, others[j])
-
-
-def _termwise(chi2: bool) -> Callable[[Array, Array], Array]:
-    def compute(A: Array, B: Array) -> Array:
-        block = np.zeros((len(A), len(B)))
-        _add_terms(np.array(A, order="C"), np.array(B.T, order="C"), chi2, block)
-        return block
-
-    return compute
-
-
-BLOCKS = {
+BLOCKS: dict[str, Callable[[Array, Array], Array]] = {
     "linear": _inner_products,
     "poly": _inner_products,
     "sigmoid": _inner_products,
     "rbf": _squared_distances,
-    "chi2": _termwise(chi2=True),
-    "intersection": _termwise(chi2=False),
+    "chi2": functools.partial(sum_terms, term=Term.CHI2),
+    "intersection": functools.partial(sum_terms, term=Term.MINIMUM),
 }
 
 

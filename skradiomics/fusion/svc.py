@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.svm import SVC
 from sklearn.utils import compute_class_weight
@@ -210,13 +211,16 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
     def _unscaled_kernel(self) -> Kernel:
         return Kernel(self.kernel, self.sigma, self.degree, self.beta, self.theta)
 
-    def _blocks(self, A: Array, B: Array) -> Iterator[Array]:
-        return (BLOCKS[self.kernel_.name](A[:, view], B[:, view]) for view in self.views_.values())
+    def _blocks(self, A: Array, B: Array, kernel: Kernel | None = None) -> Iterator[Array]:
+        for view in self.views_.values():
+            rows = A[:, view]
+            yield BLOCKS[(kernel or self.kernel_).name](rows, rows if B is A else B[:, view])
 
     def _fit_svc(self, gram: Array, classes: Array) -> SVC:
         class_weight = dict(enumerate(self.class_weight_))
         svc = SVC(C=self.C, kernel="precomputed", class_weight=class_weight, tol=self.tol, random_state=0)
-        return svc.fit(gram, classes)
+        with config_context(skip_parameter_validation=True):
+            return svc.fit(gram, classes)
 
     def _calibrate(self, gram: Array, classes: Array) -> Calibration:
         splits = deal_folds(classes, _CALIBRATION_FOLDS, self.random_state)

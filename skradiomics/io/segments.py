@@ -43,8 +43,11 @@ class LabelMap(Segmentation):
 
     def __init__(self, raster: Raster) -> None:
         self._raster = raster
-        self._foreground = raster.voxels != 0
-        self.segments = [Segment(value) for value in _labels_present(raster.voxels[self._foreground])]
+        self._foreground = raster.voxels.astype(bool, copy=False)
+        is_binary = self._foreground is raster.voxels
+        self.segments = [
+            Segment(value) for value in ([1] if is_binary else _labels_present(raster.voxels[self._foreground]))
+        ]
 
     def region(self, chosen: list[Segment], image: Raster) -> Raster:
         if len(chosen) == len(self.segments):

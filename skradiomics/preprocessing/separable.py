@@ -13,6 +13,8 @@ from skradiomics._compute import kernel
 from skradiomics.volume import Array, Box
 
 _NEGLIGIBLE_WEIGHT = 1e-15
+_STRIP = 512
+"""Values of each line to work on at once, so that all the lines under a filter stay in cache."""
 
 
 class AxisMap(NamedTuple):
@@ -102,15 +104,30 @@ def _combine_lines(lines: Array, sources: Array, weights: Array, gain: float, ou
     # A matrix product would sum in an order that depends on the box, and quantizing turns a last
     # bit into a whole level. So the order is fixed here. Summing differences from the first tap
     # keeps a flat area exactly flat, where plain weights would leave noise to be quantized.
+    n_taps = sources.shape[1]
     for plane in range(out.shape[0]):
-        for row in range(out.shape[1]):
-            total = out[plane, row]
-            first = lines[plane, sources[row, 0]]
-            for i in range(len(total)):
-                total[i] = gain * first[i]
-            for tap in range(1, sources.shape[1]):
-                weight = weights[row, tap]
-                if weight != 0:
-                    line = lines[plane, sources[row, tap]]
+        for start in range(0, out.shape[2], _STRIP):
+            source = lines[plane]
+            for row in range(out.shape[1]):
+                total = out[plane, row, start : start + _STRIP]
+                first = source[sources[row, 0], start:]
+                for i in range(len(total)):
+                    total[i] = gain * first[i]
+                tap = 1
+                while tap + 4 <= n_taps:  # Four at a time, to load and store the total less often.
+                    a, b = source[sources[row, tap], start:], source[sources[row, tap + 1], start:]
+                    c, d = source[sources[row, tap + 2], start:], source[sources[row, tap + 3], start:]
+                    wa, wb, wc, wd = (
+                        weights[row, tap],
+                        weights[row, tap + 1],
+                        weights[row, tap + 2],
+                        weights[row, tap + 3],
+                    )
                     for i in range(len(total)):
-                        total[i] += weight * (line[i] - first[i])
+                        x = first[i]
+                        total[i] += (wa * (a[i] - x) + wb * (b[i] - x)) + (wc * (c[i] - x) + wd * (d[i] - x))
+                    tap += 4
+                for last in range(tap, n_taps):
+                    a, wa = source[sources[row, last], start:], weights[row, last]
+                    for i in range(len(total)):
+                        total[i] += wa * (a[i] - first[i])

@@ -1,10 +1,11 @@
 """Runs many recipes on one scan as a tree, computing only the voxels that matter."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from skradiomics._compute import spread
 from skradiomics.errors import ScanError
 from skradiomics.io.source import Source
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation, Recipe
@@ -64,7 +65,7 @@ def evaluate(source: Source, requests: Sequence[Request]) -> list[Any]:
         route = _route(root, grid, bounding_box(loaded.mask), filtered=False)
         volume = loaded.cut(route.box)
         del loaded
-        results = dict(_walk(route, volume))
+        results = _walk(route, volume)
     return [results[index] for index in range(len(requests))]
 
 
@@ -92,13 +93,17 @@ def _check_size(box: Box, grid: Grid, previous: Grid) -> None:
         )
 
 
-def _walk(route: _Route, volume: Volume) -> Iterator[tuple[int, Any]]:
-    """Depth first, so that only one branch's volumes are in memory."""
+def _walk(route: _Route, volume: Volume) -> dict[int, Any]:
+    """Depth first, so that only one branch's volumes per thread are in memory."""
 
     def part(box: Box) -> Volume:
         return volume if box == route.box else volume.derive(Volume.crop, relative_box(box, route.box))
 
-    for index, measure, box in route.measures:
-        yield index, measure(part(box))
-    for operation, cut, child in route.children:
-        yield from _walk(child, operation.apply(part(cut.have), cut))
+    def follow(branch: tuple[Operation, Cut, _Route]) -> dict[int, Any]:
+        operation, cut, child = branch
+        return _walk(child, operation.apply(part(cut.have), cut))
+
+    results = {index: measure(part(box)) for index, measure, box in route.measures}
+    for found in spread(follow, route.children):
+        results.update(found)
+    return results

@@ -1,6 +1,7 @@
 """The one runner: threads, progress, caching and error reports for every extractor."""
 
 import functools
+import multiprocessing
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import joblib
 from tqdm.auto import tqdm
 
-from skradiomics._compute import lazy
+from skradiomics._compute import lazy, spare_threads
 from skradiomics._sklearn import StrOptions
 from skradiomics.errors import FailedScansWarning, ScanError
 from skradiomics.io.source import Source
@@ -92,14 +93,21 @@ def in_parallel(
     function: Callable[[Any], T], scans: Mapping[int, Any], n_jobs: int | None, description: str
 ) -> Iterable[tuple[int, T]]:
     """Call a function on each scan, on threads unless joblib is told otherwise, and yield as calls end."""
-    n_workers = min(joblib.effective_n_jobs(n_jobs), len(scans))
+    n_threads = joblib.effective_n_jobs(n_jobs)
+    if n_jobs is not None and n_jobs < 0 and multiprocessing.parent_process():
+        # In a worker of GridSearchCV(n_jobs=...), "all cores" are the share that joblib gave that worker.
+        n_threads = min(n_threads, int(os.environ.get("OMP_NUM_THREADS") or n_threads))
+    n_workers = min(n_threads, len(scans))
+    if len(scans) == 1:
+        return [_numbered(function, index, scan, n_threads) for index, scan in scans.items()]
     parallel = joblib.Parallel(n_workers, prefer="threads", return_as="generator_unordered", batch_size=1)
-    outcomes = parallel(joblib.delayed(_numbered)(function, index, scan) for index, scan in scans.items())
-    return progress(outcomes, len(scans), description, "scan")
+    calls = (joblib.delayed(_numbered)(function, index, scan, n_threads // n_workers) for index, scan in scans.items())
+    return progress(parallel(calls), len(scans), description, "scan")
 
 
-def _numbered(function: Callable[[Any], T], index: int, scan: Any) -> tuple[int, T]:
-    return index, function(scan)
+def _numbered(function: Callable[[Any], T], index: int, scan: Any, n_threads: int) -> tuple[int, T]:
+    with spare_threads(n_threads):
+        return index, function(scan)
 
 
 def progress(items: Iterable, total: int, description: str, unit: str) -> Iterable:

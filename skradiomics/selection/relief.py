@@ -4,12 +4,12 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skradiomics._pairwise import Term, sum_terms
 from skradiomics._sklearn import Interval, Options, StrOptions, fit_context
 from skradiomics._targets import encode_classes
 from skradiomics.volume import Array
@@ -23,7 +23,7 @@ def relief_scores(X: Array, classes: Array, n_neighbors: int = 1, power: int = 2
     scaled *= varies / np.where(varies, high - low, 1)
 
     if power == 1:
-        weights = _neighbor_weights(squareform(pdist(scaled, "cityblock")), classes, n_neighbors)
+        weights = _neighbor_weights(sum_terms(scaled, scaled, Term.GAP), classes, n_neighbors)
         scores = np.zeros(X.shape[1])
         for row, x in zip(weights, scaled, strict=True):
             scores += row[row != 0] @ np.abs(scaled[row != 0] - x)

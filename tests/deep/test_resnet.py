@@ -99,15 +99,19 @@ def test_the_fine_map_peaks_at_planted_columns_and_the_coarse_has_three_cells(rn
     assert np.ptp(coarse) > 1e-6
 
 
-def spotted_cohort(n, seed):
+def spotted_cohort(n, seed, thickness=2):
     """Every second scan has a bright ball of radius 4 mm. Also returns each voxel's distance from it."""
     rng = np.random.default_rng(seed)
-    positions = np.moveaxis(np.indices((12, 32, 28)), 0, -1)
+    positions = np.moveaxis(np.indices((24 // thickness, 32, 28)), 0, -1) * [thickness, 1, 1]
     distances = [
-        np.linalg.norm((positions - rng.integers([3, 6, 6], [9, 26, 22])) * [2, 1, 1], axis=-1) for _ in range(n)
+        np.linalg.norm(positions - rng.integers([3, 6, 6], [9, 26, 22]) * [2, 1, 1], axis=-1) for _ in range(n)
     ]
     images = [rng.normal(size=d.shape) + 4 * (k % 2) * (d < 4) for k, d in enumerate(distances)]
-    return [Scan(image, spacing=(2, 1, 1)) for image in images], np.array(["plain", "spot"] * (n // 2)), distances
+    return (
+        [Scan(image, spacing=(thickness, 1, 1)) for image in images],
+        np.array(["plain", "spot"] * (n // 2)),
+        distances,
+    )
 
 
 @pytest.mark.parametrize(
@@ -123,8 +127,9 @@ def spotted_cohort(n, seed):
 def test_the_default_map_peaks_in_a_planted_spot(model, request):
     if isinstance(model, ResNet18Featurizer):
         request.getfixturevalue("imagenet")
-    model.set_params(random_state=0).fit(*spotted_cohort(24, seed=2)[:2])
-    scans, _, distances = spotted_cohort(10, seed=3)
+    thickness = 1 if isinstance(model, CNN3DFeaturizer) else 2  # Patches are meant for isotropic voxels.
+    model.set_params(random_state=0).fit(*spotted_cohort(24, 2, thickness)[:2])
+    scans, _, distances = spotted_cohort(10, 3, thickness)
     maps = [model.class_activation_map(scan, "spot") for scan in scans[1::2]]
     assert np.median([d.flat[heat.argmax()] for d, heat in zip(distances[1::2], maps, strict=True)]) <= 4
     assert_allclose(model.class_activation_map(scans[1], "plain"), -maps[0], atol=1e-6)

@@ -14,6 +14,7 @@ from sklearn.model_selection import (
     KFold,
     LeaveOneOut,
     PredefinedSplit,
+    StratifiedGroupKFold,
     StratifiedKFold,
     cross_val_score,
 )
@@ -94,7 +95,9 @@ def test_groups_stay_together_also_when_nested(rng):
     with pytest.raises(ValueError, match="on both sides of a split"):
         OmegaSearchCV(fusion(), KFold(shuffle=True, random_state=0)).fit(X, y, groups=patients)
     with sklearn.config_context(enable_metadata_routing=True):
-        nested = GridSearchCV(OmegaSearchCV(fusion(), 3), {"estimator__multikernelsvc__C": [1, 2]}, cv=GroupKFold(2))
+        nested = GridSearchCV(
+            OmegaSearchCV(fusion(), 3), {"estimator__multikernelsvc__C": [1, 2]}, cv=StratifiedGroupKFold(2)
+        )
         assert nested.fit(X, y, groups=patients).best_estimator_.view_scores_.max() < 0.75
 
 

@@ -1,0 +1,49 @@
+"""Sums over features of a term of each pair of rows, where no matrix product gives them."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from skradiomics._compute import kernel
+from skradiomics.volume import Array
+
+_FEATURES_AT_ONCE = 32
+
+
+class Term(IntEnum):
+    GAP = 0
+    """abs(x − y)"""
+    MINIMUM = 1
+    """min(x, y)"""
+    CHI2 = 2
+    """½ (x − y)² / (abs(x) + abs(y)), with 0/0 = 0"""
+
+
+def sum_terms(A: Array, B: Array, term: Term) -> Array:
+    """A matrix with a row per row of A and a column per row of B. Pass one array twice to halve the work."""
+    sums = np.zeros((len(A), len(B)))
+    _add_terms(np.array(A, order="C"), np.array(B.T, order="C"), int(term), A is B, sums)
+    return sums
+
+
+@kernel
+def _add_terms(A: Array, B_transposed: Array, term: int, symmetric: bool, sums: Array) -> None:
+    # The innermost loop runs over the rows of B, so that it vectorises however few the features are.
+    # The outermost keeps the part of B in use within the cache.
+    for first in range(0, A.shape[1], _FEATURES_AT_ONCE):
+        for i in range(len(A)):
+            row = sums[i, : i + 1] if symmetric else sums[i]
+            for feature in range(first, min(first + _FEATURES_AT_ONCE, A.shape[1])):
+                x, y = A[i, feature], B_transposed[feature]
+                if term == Term.GAP:
+                    for j in range(len(row)):
+                        row[j] += abs(x - y[j])
+                elif term == Term.MINIMUM:
+                    for j in range(len(row)):
+                        row[j] += min(x, y[j])
+                else:
+                    for j in range(len(row)):
+                        row[j] += (x - y[j]) ** 2 / (2 * (abs(x) + abs(y[j])) + 1e-300)
+    for i in range(len(A) if symmetric else 0):
+        for j in range(i):
+            sums[j, i] = sums[i, j]
