@@ -48,7 +48,7 @@ def _run(n_patients: int, seed: int, report: Path) -> Iterator[str]:
     for column in X.columns:
         chosen = result.features[result.features.index.str.startswith(f"{column}_texture__")][:_N_TEXTURES]
         yield f"Textures selected most often on {column}\n" + _as_table_s3(chosen).to_string(index=False)
-    yield f"The report is in {result.to_html(report)}"
+    yield f"The report is in {result.to_html(report, 'Demo on a synthetic cohort')}"
 
 
 def _as_table_s3(chosen: pd.DataFrame) -> pd.DataFrame:

@@ -82,8 +82,8 @@ class NetworkExtractor(Extractor):
         column : str or int, optional
             Whose network to use, if X had several columns.
         cam : {"fine", "coarse"}, default="fine"
-            ``"coarse"`` is the classical map of the last convolution. For a ResNet, ``"fine"`` has
-            eight times as many cells along each axis.
+            ``"coarse"`` is the classical map of the last convolution. For a ResNet, ``"fine"`` is
+            the mean of two earlier layers' maps, with cells of 4 and 8 pixels.
 
         Returns
         -------

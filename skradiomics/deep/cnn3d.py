@@ -25,7 +25,7 @@ class PatchNetwork(Network):
     """
 
     piece_size = 8  # Few enough for their activations to stay in cache.
-    fine_depth = 1
+    fine_depths = (1,)
 
     def __init__(self, architecture: PatchArchitecture, n_classes: int) -> None:
         super().__init__()
@@ -46,7 +46,7 @@ class PatchNetwork(Network):
     def stages(self) -> Sequence[Callable[[Tensor], Tensor]]:
         return [self.activations, nn.Flatten()]
 
-    def cell_positions(self, fine: bool, spread: Array) -> tuple[Array, float]:
+    def cell_positions(self, depth: int, spread: Array) -> tuple[Array, float]:
         # Each pooling, and each kernel of even size, looks half a step ahead.
         _, size, stride, _, _ = self.architecture
         steps = (2 * stride) ** np.arange(3)

@@ -71,8 +71,7 @@ class ResNet18(Network):
     """Images have three channels, as ImageNet's do; a grey one fills all three."""
 
     piece_size = 8
-    fine_depth = 3
-    fine_stride = 4
+    fine_depths: tuple[int, ...] = (3, 4)
 
     def __init__(self, n_axes: int, n_classes: int) -> None:
         super().__init__()
@@ -104,9 +103,10 @@ class ResNet18(Network):
     def stages(self) -> Sequence[Callable[[Tensor], Tensor]]:
         return [self._add_channels, self._stem, self.layer1, self.layer2, self.layer3, self.layer4, self._average]
 
-    def cell_positions(self, fine: bool, spread: Array) -> tuple[Array, Array | float]:
+    def cell_positions(self, depth: int, spread: Array) -> tuple[Array, Array | float]:
         # A cell is centred on every stride-th sample from the first. The classical map spreads them evenly instead.
-        return (np.full(self.n_axes, self.fine_stride), 0) if fine else (spread, (spread - 1) / 2)
+        stride = {1: 1, 3: 4, 4: 8}.get(depth)
+        return (np.full(self.n_axes, stride), 0) if stride else (spread, (spread - 1) / 2)
 
     def classify(self, features: Tensor) -> Tensor:
         return self.fc(features)
@@ -142,8 +142,7 @@ class ColumnResNet18(ResNet18):
     """
 
     piece_size = 32
-    fine_depth = 1
-    fine_stride = 1
+    fine_depths = (1,)
     _GAIN_RATE = 100
     """How much faster than the other weights the gains move, which they must before the rows are learned by heart."""
 

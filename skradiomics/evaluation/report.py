@@ -23,6 +23,13 @@ if TYPE_CHECKING:
 
 _MAX_FEATURES = 500
 _MAX_SCANS = 6
+_SETTINGS = {
+    "ibsi_id": "IBSI",
+    "ratio": "Band-pass ratio",
+    "spacing": "Voxels, mm",
+    "method": "Method",
+    "n_levels": "Levels",
+}
 _METRICS = {
     "auc": "AUC",
     "accuracy": "Accuracy",
@@ -37,11 +44,11 @@ _METRICS = {
 }
 
 
-def render(result: "Evaluation") -> str:
+def render(result: "Evaluation", title: str) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("skradiomics.evaluation", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters["number"] = lambda value: "–" if pd.isna(value) else f"{value:.2f}".replace("-", "−")
+    environment.filters["number"] = lambda value: "–" if pd.isna(value) else f"{value:z.2f}".replace("-", "−")
     cohorts = [_cohort(result, "Cross-validation", result.predictions, result.metrics, result.comparisons)]
     if result.test_predictions is not None:
         cohorts.append(
@@ -49,6 +56,8 @@ def render(result: "Evaluation") -> str:
         )
     groups = result._cohort.groups
     return environment.get_template("report.html").render(
+        title=title,
+        outcome_name=result._cohort.outcome,
         cohorts=cohorts,
         n_rows=len(result._cohort.y),
         n_patients=None if groups is None else groups.nunique(),
@@ -131,7 +140,10 @@ def _features(features: pd.DataFrame) -> dict[str, Any]:
         names = (views + shown["family"].str.upper() + " " + shown["feature"]).fillna(names.str.replace("__", ": "))
     settings = shown.drop(columns=["column", "family", "feature", "folds"], errors="ignore").dropna(axis=1, how="all")
     cells = settings.map(show, na_action="ignore").fillna("").to_numpy().tolist()
-    return {"settings": settings.columns.tolist(), "rows": list(zip(names, shown["folds"], cells, strict=True))}
+    return {
+        "settings": [_SETTINGS.get(name, name) for name in settings],
+        "rows": list(zip(names, shown["folds"], cells, strict=True)),
+    }
 
 
 def _scans(result: "Evaluation") -> list[dict[str, Any]]:

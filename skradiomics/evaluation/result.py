@@ -89,12 +89,12 @@ class Evaluation:
         counted = used.assign(folds=used.index.value_counts())[~used.index.duplicated()]
         self.features = counted.sort_values("folds", ascending=False, kind="stable")
 
-    def to_html(self, path: str | os.PathLike[str]) -> Path:
+    def to_html(self, path: str | os.PathLike[str], title: str = "Radiomics study") -> Path:
         """Write the report: one page that needs no other file and no network. Returns its path."""
         from skradiomics.evaluation.report import render
 
         path = Path(path).expanduser()
-        path.write_text(render(self), encoding="utf-8")
+        path.write_text(render(self, title), encoding="utf-8")
         return path
 
     def _column(self, name: str, label: Any) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
-from sklearn.metrics import ConfusionMatrixDisplay, roc_curve
+from sklearn.metrics import ConfusionMatrixDisplay, confusion_matrix, roc_curve
 from sklearn.utils.multiclass import unique_labels
 
 from skradiomics.evaluation.axes import BLUE, GREY, plain, prepare
@@ -62,7 +62,9 @@ def plot_confusion_matrix(y_true: Any, y_pred: Any, *, ax: Any = None) -> Any:
     """The number of patients by true and predicted class."""
     ax = prepare(ax)
     names = [plain(label) for label in unique_labels(y_true, y_pred)]
-    style = {"cmap": "Blues", "colorbar": False, "im_kw": {"vmin": 0}, "text_kw": {"size": "x-large"}}
-    ConfusionMatrixDisplay.from_predictions(y_true, y_pred, display_labels=names, ax=ax, **style)
+    counts = confusion_matrix(y_true, y_pred)
+    shades, digits = {"vmin": 0, "vmax": 2 * counts.max()}, {"size": "x-large", "color": "black"}
+    display = ConfusionMatrixDisplay(counts, display_labels=names)
+    display.plot(cmap="Blues", values_format="d", ax=ax, colorbar=False, im_kw=shades, text_kw=digits)
     ax.set(xlabel="Predicted", ylabel="True")
     return ax

@@ -28,6 +28,7 @@ class Cohort(NamedTuple):
     ids: pd.Index
     groups: pd.Series | None
     splits: list[Split]
+    outcome: str
     positives: list[Any]
     """The classes that get metrics: the positive one, or all if there are more than two."""
 
@@ -49,7 +50,7 @@ class Cohort(NamedTuple):
         if pos_label is not None and (pos_label not in labels or len(labels) > 2):
             raise ValueError(f"pos_label must be one of two classes; got {pos_label!r} for {labels}.")
         positives = labels if len(labels) > 2 else [labels[1] if pos_label is None else labels[labels.index(pos_label)]]
-        return cls(X, classes[codes], ids, groups, splits, positives)
+        return cls(X, classes[codes], ids, groups, splits, str(getattr(y, "name", None) or "outcome"), positives)
 
 
 def _as_frame(X: Any, y: Any) -> pd.DataFrame:

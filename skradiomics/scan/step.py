@@ -125,7 +125,7 @@ class ImageStep(ScanTransformer):
             operation = self._operation(**parameters | settings)
             tag = self._tag(operation, fanned) if tagged or fanned or operation.effect is Effect.FILTER else ""
             # A parameter that does not apply to this operation is None in it, and makes no new variant.
-            used = tuple((name, value) for name, value in settings.items() if getattr(operation, name) is not None)
+            used = tuple((name, value) for name in fanned if (value := getattr(operation, name)) is not None)
             stages.setdefault(operation, Stage(operation, tag, used))
         if len({stage.tag for stage in stages.values()}) < len(stages):
             raise ValueError(f"{self!r} repeats a value, to the four digits that feature names show.")

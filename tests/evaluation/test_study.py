@@ -119,7 +119,6 @@ def test_pure_noise_stays_at_chance_and_calibrated():
         X = np.hstack([site, rng.normal(site, size=(100, 10_000))])
         values.append(evaluate(model, X, rng.permutation(100) < 30).metrics.value)
     mean = pd.DataFrame(values).mean()
-    print(mean.auc, mean.brier)
     assert mean.auc == pytest.approx(0.5, abs=0.05)
     assert mean.brier <= 0.3 * 0.7 + 0.02
 

@@ -33,7 +33,7 @@ def test_resegmentation_takes_the_range_and_then_the_outliers():
     assert apply(scan, Resegmenter((None, 1))).intensities.tolist() == [-900, 1, 1]
     assert apply(scan, Resegmenter(n_sigma=2)).intensities[[0, -1]].tolist() == [1, 41]
     assert apply(scan, Resegmenter([0, 40], n_sigma=2)).intensities[[0, -1]].tolist() == [1, 3]
-    found = extract(scan, Resegmenter([(0, 2), (3, None)]), features="firstorder_Minimum")
+    found = extract(scan, Resegmenter([[0, 2], (3, None)]), features="firstorder_Minimum")
     assert found.to_dict() == {"reseg-0to2_firstorder_Minimum": 1, "reseg-3toinf_firstorder_Minimum": 3}
 
 

@@ -140,8 +140,8 @@ def test_a_progress_bar_shows_on_long_work_only(rng, monkeypatch):
 
     monkeypatch.setattr(sys, "stderr", Terminal())
     monkeypatch.setattr(runner, "_PROGRESS_DELAY_SECONDS", 3600)
-    extract(random_scan(rng))
+    TextureExtractor().fit_transform([random_scan(rng), random_scan(rng)])
     assert not sys.stderr.getvalue()
     monkeypatch.setattr(runner, "_PROGRESS_DELAY_SECONDS", 0)
-    extract(random_scan(rng))
+    TextureExtractor().fit_transform([random_scan(rng), random_scan(rng)])
     assert "TextureExtractor" in sys.stderr.getvalue()
