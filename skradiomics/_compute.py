@@ -7,10 +7,15 @@ from contextvars import ContextVar
 from typing import Any, Generic, TypeVar, cast
 
 import numba
+import numpy as np
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
 _N_THREADS = ContextVar("n_threads", default=1)
+
+# glibc hands large blocks back to the system, and faults them in again for the next array, until it has
+# seen a larger one freed. Showing it one, never touched, saves a third of the time on mid-sized regions.
+np.empty(31 * 2**20, dtype=np.uint8)
 
 
 def kernel(function: Function) -> Function:

@@ -180,5 +180,7 @@ def test_the_suites_cover_the_public_estimators():
 
 
 def test_import_is_light():
-    code = "import sys, skradiomics; sys.exit(bool({'torch', 'matplotlib', 'SimpleITK'} & set(sys.modules)))"
+    code = (
+        "import sys; from skradiomics import *; sys.exit(bool({'torch', 'matplotlib', 'SimpleITK'} & set(sys.modules)))"
+    )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -110,29 +110,23 @@ def count_neighbors(levels: Array, voxels: Array, offsets: Array, dependence: Ar
     ``|n × level − Σ neighbours|`` by the number ``n`` of neighbours in the region.
     """
     totals = np.empty(_BLOCK, dtype=np.uint32)
-    n_inside = np.empty(_BLOCK, dtype=np.uint16)
-    n_equal = np.empty(_BLOCK, dtype=np.uint16)
+    tallies = np.empty(_BLOCK, dtype=np.uint16)  # The neighbours in the region, plus 256 times the equal ones.
     index = 0
     while index < len(voxels):
         start = np.int64(voxels[index])
         size = min(_BLOCK, int(voxels[-1] + 1 - start))
-        centre = levels[start : start + size]
         for i in range(size):
-            totals[i], n_inside[i], n_equal[i] = 0, 0, 0
+            totals[i], tallies[i] = 0, 0
         for offset in offsets:
-            behind, ahead = levels[start - offset :], levels[start + offset :]
-            # Apart and in narrow types, so that each loop fills the vector registers.
-            for i in range(size):
-                totals[i] += np.uint32(behind[i] + ahead[i])
-            for i in range(size):
-                inside = np.uint16(min(behind[i], np.uint16(1)) + min(ahead[i], np.uint16(1)))
-                equal = np.uint16(np.uint16(behind[i] == centre[i]) + np.uint16(ahead[i] == centre[i]))
-                n_inside[i] = np.uint16(n_inside[i] + inside)
-                n_equal[i] = np.uint16(n_equal[i] + equal)
+            here, behind, ahead = uint64(start), uint64(start - offset), uint64(start + offset)
+            for i in range(uint64(size)):
+                level, a, b = levels[here + i], levels[behind + i], levels[ahead + i]
+                totals[i] += np.uint32(np.uint16(a + b))
+                tallies[i] += np.uint16(((a != 0) + (b != 0)) + (((a == level) + (b == level)) << 8))
         while index < len(voxels) and voxels[index] < start + size:
             at = uint64(voxels[index] - start)
-            level, n = centre[at], n_inside[at]
-            dependence[level, n_equal[at]] += 1
+            level, n = levels[uint64(voxels[index])], tallies[at] & 255
+            dependence[level, tallies[at] >> 8] += 1
             differences[level, n] += abs(np.int64(level) * np.int64(n) - np.int64(totals[at]))
             index += 1
 

@@ -11,6 +11,8 @@ from skradiomics.features.cells import Histograms, ratio
 from skradiomics.features.feature import Depends, define
 from skradiomics.volume import Array
 
+_PART = 8192
+
 
 class Statistics:
     """Ascending values ``x``, with the terms that several formulas share."""
@@ -25,26 +27,26 @@ class Statistics:
         return self.x[0] if self.x[0] == self.x[-1] else self.x.mean()
 
     @lazy
-    def deviations(self) -> Array:
-        return self.x - self.mean
+    def _moments(self) -> Array:
+        """The second, third and fourth central moments, a part of the values at a time so that it stays in cache."""
+        sums = np.zeros(3)
+        for start in range(0, len(self.x), _PART):
+            deviations = self.x[start : start + _PART] - self.mean
+            squares = deviations * deviations
+            sums += np.vecdot(deviations, deviations), np.vecdot(squares, deviations), np.vecdot(squares, squares)
+        return sums / len(self.x)
 
-    @lazy
-    def squares(self) -> Array:
-        return self.deviations * self.deviations
-
-    @lazy
+    @property
     def variance(self) -> float:
-        return self.squares.mean()
+        return self._moments[0]
 
-    def standardized_moment(self, other: Array, order: int) -> float:
-        """The mean of the squared deviations times ``other``, in units of σ; 0 for a flat region."""
-        if self.variance == 0:
-            return 0.0
-        return np.einsum("i,i", self.squares, other) / len(self.x) / self.variance ** (order / 2)
+    def standardized_moment(self, order: int) -> float:
+        """0 for a flat region."""
+        return self.variance and self._moments[order - 2] / self.variance ** (order / 2)
 
-    @lazy
+    @property
     def kurtosis(self) -> float:
-        return self.standardized_moment(self.squares, 4)
+        return self.standardized_moment(4)
 
     @lazy
     def energy(self) -> float:
@@ -108,7 +110,7 @@ _STATISTICS: list[_Statistic] = [  # Name; IBSI's identifiers for intensities an
     ("Range", "2OJQ", "5Z3W", "max x − min x", lambda s: s.x[-1] - s.x[0]),
     ("RobustMeanAbsoluteDeviation", "1128", "WRZB", "mean absolute deviation of the values from P₁₀ to P₉₀",
         lambda s: mean_absolute_deviation(s.robust)),
-    ("Skewness", "KE2A", "88K1", "E[(x − μ)³] / σ³", lambda s: s.standardized_moment(s.deviations, 3)),
+    ("Skewness", "KE2A", "88K1", "E[(x − μ)³] / σ³", lambda s: s.standardized_moment(3)),
     ("Variance", "ECT3", "CH89", "σ² = E[(x − μ)²]", lambda s: s.variance),
 ]  # fmt: skip
 

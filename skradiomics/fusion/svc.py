@@ -153,10 +153,12 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
         y : array-like of shape (n_samples,)
             Two or more classes.
         """
-        X, y = validate_data(self, X, y, dtype=np.float64)
+        X = validate_data(self, X, dtype=np.float64)
         self.classes_, classes = encode_classes(self, y)
+        if len(X) != len(classes):
+            raise ValueError(f"X and y have inconsistent numbers of samples: {len(X)} and {len(classes)}.")
         self.views_ = resolve_views(self.views, getattr(self, "feature_names_in_", None), X.shape[1])
-        self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
+        self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_[classes])
         self.kernel_ = self._unscaled_kernel()
         self._rows, self._classes = X.copy(), classes
 

@@ -9,33 +9,45 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skradiomics._compute import kernel
 from skradiomics._pairwise import Term, sum_terms
 from skradiomics._sklearn import Interval, Options, StrOptions, fit_context
 from skradiomics._targets import encode_classes
 from skradiomics.volume import Array
+
+_STRIP = 512
 
 
 def relief_scores(X: Array, classes: Array, n_neighbors: int = 1, power: int = 2) -> Array:
     """The Relief statistic of each column of X, for classes numbered from 0."""
     low, high = X.min(axis=0), X.max(axis=0)
     varies = high - low > 1e-14 * np.maximum(high, -low)  # By more than rounding.
-    scaled = X - (low + high) / 2
+    scaled = np.subtract(X, (low + high) / 2, order="C")
     scaled *= varies / np.where(varies, high - low, 1)
 
     if power == 1:
-        weights = _neighbor_weights(sum_terms(scaled, scaled, Term.GAP), classes, n_neighbors)
-        scores = np.zeros(X.shape[1])
-        for row, x in zip(weights, scaled, strict=True):
-            scores += row[row != 0] @ np.abs(scaled[row != 0] - x)
-        return scores
+        distances = sum_terms(scaled, scaled, Term.GAP)
+    else:
+        products = scaled @ scaled.T
+        distances = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    weights = _neighbor_weights(distances, classes, n_neighbors)
+    scores = np.zeros(X.shape[1])
+    _add_differences(scaled, weights + weights.T, power == 2, scores)
+    return scores
 
-    # Both Σ (xᵢ − xⱼ)² over features and its weighted sum over pairs expand into matrix products.
-    products = scaled @ scaled.T
-    norms = products.diagonal()
-    weights = _neighbor_weights(norms[:, None] + norms - 2 * products, classes, n_neighbors)
-    weights = weights + weights.T
-    laplacian = np.diag(weights.sum(axis=1)) - weights
-    return np.einsum("ij,ij->j", scaled, laplacian @ scaled)
+
+@kernel
+def _add_differences(rows: Array, weights: Array, squared: bool, scores: Array) -> None:
+    # A strip of columns at a time, so that all rows' share of it stays in cache.
+    for start in range(0, len(scores), _STRIP):
+        strip = scores[start : start + _STRIP]
+        for i in range(len(rows)):
+            for j in range(i):
+                if weights[i, j]:
+                    weight, a, b = weights[i, j], rows[i, start:], rows[j, start:]
+                    for k in range(len(strip)):
+                        gap = abs(a[k] - b[k])
+                        strip[k] += weight * gap * (gap if squared else 1.0)
 
 
 def _neighbor_weights(distances: Array, classes: Array, n_neighbors: int) -> Array:

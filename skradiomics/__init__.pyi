@@ -1,0 +1,74 @@
+from . import datasets, metrics, plotting
+from ._version import __version__
+from .checks import check_cohort
+from .cohort import load_cohort
+from .deep.featurizer import CNN3DFeaturizer
+from .deep.resnet_classifier import ResNet18Classifier
+from .deep.resnet_featurizer import ResNet18Featurizer
+from .errors import FailedScansWarning, ScanError
+from .evaluation.calibrated import CalibratedModel
+from .evaluation.kernels import compare_kernels
+from .evaluation.result import Evaluation
+from .evaluation.study import evaluate
+from .features.extractor import TextureExtractor
+from .fusion.search import OmegaSearchCV
+from .fusion.svc import MultiKernelSVC
+from .harmonization import ComBatHarmonizer
+from .preprocessing.bandpass import WaveletBandPass
+from .preprocessing.bank import FilterBank
+from .preprocessing.gradient import GradientMagnitude
+from .preprocessing.laplacian import LaplacianOfGaussian
+from .preprocessing.margin import RegionMargin
+from .preprocessing.normalization import IntensityNormalizer
+from .preprocessing.quantization import Quantizer
+from .preprocessing.resampling import IsotropicResampler
+from .preprocessing.resegmentation import Resegmenter
+from .preprocessing.subbands import WaveletSubbands
+from .preprocessing.transforms import IntensityTransform
+from .pyradiomics import from_pyradiomics
+from .recipes import make_fusion_model
+from .robustness import RobustnessSelector
+from .scan.scan import Scan
+from .selection.correlation import CorrelationSelector
+from .selection.relief import ReliefSelector
+from .volume import Volume
+
+__all__ = [
+    "CNN3DFeaturizer",
+    "CalibratedModel",
+    "ComBatHarmonizer",
+    "CorrelationSelector",
+    "Evaluation",
+    "FailedScansWarning",
+    "FilterBank",
+    "GradientMagnitude",
+    "IntensityNormalizer",
+    "IntensityTransform",
+    "IsotropicResampler",
+    "LaplacianOfGaussian",
+    "MultiKernelSVC",
+    "OmegaSearchCV",
+    "Quantizer",
+    "RegionMargin",
+    "ReliefSelector",
+    "ResNet18Classifier",
+    "ResNet18Featurizer",
+    "Resegmenter",
+    "RobustnessSelector",
+    "Scan",
+    "ScanError",
+    "TextureExtractor",
+    "Volume",
+    "WaveletBandPass",
+    "WaveletSubbands",
+    "__version__",
+    "check_cohort",
+    "compare_kernels",
+    "datasets",
+    "evaluate",
+    "from_pyradiomics",
+    "load_cohort",
+    "make_fusion_model",
+    "metrics",
+    "plotting",
+]
