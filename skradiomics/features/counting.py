@@ -60,7 +60,7 @@ def count_steps(levels: Array, voxels: Array, offset: int, columns: Array, table
         stop = np.int64(voxels[-1]) + 1
         for start in range(np.int64(voxels[0]), stop, offset):
             here, before = uint64(start), uint64(start - offset)
-            for i in range(uint64(min(offset, stop - start))):
+            for i in range(uint64(min(offset, int(stop - start)))):
                 columns[here + i] = _column(levels[here + i], levels[before + i], columns[before + i], n_levels)
     cells, width = table.reshape(-1), uint64(table.shape[1])
     for voxel in voxels:
