@@ -30,12 +30,14 @@ class PatchArchitecture(NamedTuple):
 
 class ResNetArchitecture(NamedTuple):
     n_axes: int
+    pretrained: bool = False
     n_features: int = 512
 
     def build(self, n_classes: int) -> "Network":
         from skradiomics.deep.resnet import ResNet18
 
-        return ResNet18(self.n_axes, n_classes)
+        # A pretrained first layer finds edges of any kind, so the fine map is taken a layer later.
+        return ResNet18(self.n_axes, n_classes, fine_depth=4 if self.pretrained else 3)
 
 
 Architecture = PatchArchitecture | ResNetArchitecture

@@ -83,7 +83,7 @@ class NetworkExtractor(Extractor):
             Whose network to use, if X had several columns.
         cam : {"fine", "coarse"}, default="fine"
             ``"coarse"`` is the classical map of the last convolution. For a ResNet, ``"fine"`` is
-            the mean of two earlier layers' maps, with cells of 4 and 8 pixels.
+            an earlier layer's, with a cell per 4 pixels, or per 8 with pretrained weights.
 
         Returns
         -------

@@ -25,7 +25,7 @@ class PatchNetwork(Network):
     """
 
     piece_size = 8  # Few enough for their activations to stay in cache.
-    fine_depths = (1,)
+    fine_depth = 1
 
     def __init__(self, architecture: PatchArchitecture, n_classes: int) -> None:
         super().__init__()

@@ -22,8 +22,8 @@ class Network(nn.Module):
 
     piece_size: int
     """How many samples one thread takes at a time on a CPU."""
-    fine_depths: tuple[int, ...]
-    """The numbers of stages after which maps are taken and averaged into the fine one."""
+    fine_depth: int
+    """The number of stages after which the fine activation map is taken."""
 
     def stages(self) -> Sequence[Callable[[Tensor], Tensor]]:
         raise NotImplementedError
@@ -64,19 +64,16 @@ class Network(nn.Module):
         It is Σ activation × gradient over a layer's channels. At the last convolution that is the
         classical class activation map, and at an earlier one it has more cells.
         """
-        depths = self.fine_depths if fine else [len(self.stages()) - 1]
-        return np.mean([self._layer_map(samples, targets, depth, smooth=fine) for depth in depths], axis=0)
-
-    def _layer_map(self, samples: Tensor, targets: Tensor, depth: int, smooth: bool) -> Array:
+        depth = self.fine_depth if fine else len(self.stages()) - 1
         with torch.no_grad():
             layer = self.features(samples, stop=depth)
         scores = self.classify(self.features(layer.requires_grad_(), start=depth))
         margins = scores.gather(1, targets[:, None])[:, 0] - scores.mean(dim=1)
         (gradient,) = torch.autograd.grad(margins.sum(), layer)
         cells = (layer.detach() * gradient).sum(dim=1).cpu().numpy()
-        if smooth and cells.ndim > 2:  # An image's single cells are noisy, and favour edges over what they enclose.
+        if fine and cells.ndim > 2:  # An image's single cells are noisy, and favour edges over what they enclose.
             cells = ndimage.gaussian_filter(cells, _SMOOTHING_CELLS, mode="constant", axes=range(1, cells.ndim))
         stride, first = np.broadcast_arrays(*self.cell_positions(depth, np.divide(samples.shape[1:], cells.shape[1:])))
-        cells = cells / stride.prod()  # Per sample, so that layers can be averaged.
+        cells = cells / stride.prod()  # A cell's share, spread over its samples.
         scale, offset = np.r_[1, 1 / stride], np.r_[0, -first / stride]
         return ndimage.affine_transform(cells, np.diag(scale), offset, tuple(samples.shape), order=1, mode="nearest")

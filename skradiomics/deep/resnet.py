@@ -71,11 +71,11 @@ class ResNet18(Network):
     """Images have three channels, as ImageNet's do; a grey one fills all three."""
 
     piece_size = 8
-    fine_depths: tuple[int, ...] = (3, 4)
 
-    def __init__(self, n_axes: int, n_classes: int) -> None:
+    def __init__(self, n_axes: int, n_classes: int, fine_depth: int = 3) -> None:
         super().__init__()
         self.n_axes = n_axes
+        self.fine_depth = fine_depth
         self.conv1, self.bn1 = _Convolution(n_axes, 3 if n_axes == 2 else 1, 64, 7, 2), _Norm(64)
         self.layer1, self.layer2, self.layer3, self.layer4 = (
             nn.Sequential(_Block(n_axes, n_in, n_out), _Block(n_axes, n_out, n_out))
@@ -142,12 +142,11 @@ class ColumnResNet18(ResNet18):
     """
 
     piece_size = 32
-    fine_depths = (1,)
     _GAIN_RATE = 100
     """How much faster than the other weights the gains move, which they must before the rows are learned by heart."""
 
     def __init__(self, n_columns: int, n_classes: int) -> None:
-        super().__init__(1, n_classes)
+        super().__init__(1, n_classes, fine_depth=1)
         self.gain = nn.Parameter(torch.full((n_columns,), 1 / self._GAIN_RATE))
 
     def _add_channels(self, samples: Tensor) -> Tensor:

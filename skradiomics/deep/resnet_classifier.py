@@ -48,8 +48,8 @@ class ResNet18Classifier(ClassifierMixin, BaseEstimator):
     cam : {"fine", "coarse"}, default="fine"
         Which class activation map to use. ``"coarse"`` is the classical one, with a cell per 32
         columns or pixels, interpolated: three numbers for 86 features. ``"fine"`` is activation ×
-        gradient at the input of a table, which tells neighbouring columns apart, and at cells of
-        4 and 8 pixels of an image.
+        gradient at the input of a table, which tells neighbouring columns apart, and at a cell per
+        4 or 8 pixels of an image.
     image_size : int, optional
         For scans: 224 for slices and 48 for volumes by default.
     slices_per_scan : int, default=8

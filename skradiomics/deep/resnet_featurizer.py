@@ -91,7 +91,7 @@ class ResNet18Featurizer(NetworkExtractor):
         self.on_error = on_error
 
     def _design(self) -> tuple[Resized, ResNetArchitecture]:
-        return Resized(int(self.image_size), int(self.slices_per_scan)), ResNetArchitecture(2)
+        return Resized(int(self.image_size), int(self.slices_per_scan)), ResNetArchitecture(2, self.weights is not None)
 
     def _pretrained(self) -> Path | None:
         return None if self.weights is None else locate_weights(self.weights)
