@@ -61,7 +61,7 @@ class ResNet18Classifier(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-    feature_importances_ : ndarray of shape (n_features_in_,)
+    feature_importances_ : ndarray of shape (n_features,)
         For a table: each column's mean evidence for the training rows' own classes.
     history_ : list of DataFrame
         Each network's ``train_loss`` and ``valid_loss`` by epoch.

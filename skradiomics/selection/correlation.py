@@ -49,7 +49,7 @@ class CorrelationSelector(SelectorMixin, BaseEstimator):
 
     Attributes
     ----------
-    support_ : ndarray of shape (n_features_in_,)
+    support_ : ndarray of shape (n_features,)
 
     Examples
     --------

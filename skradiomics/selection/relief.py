@@ -90,7 +90,7 @@ class ReliefSelector(SelectorMixin, BaseEstimator):
 
     Attributes
     ----------
-    scores_ : ndarray of shape (n_features_in_,)
+    scores_ : ndarray of shape (n_features,)
         The statistic, from −1 to 1.
 
     Examples
