@@ -16,7 +16,11 @@ def check(X: pd.DataFrame, jobs: int) -> None:
     for name in ("size", "spacing"):
         report[name] = report[name].map(format_size, na_action="ignore")
     report["region_mm3"] = report["region_mm3"].round().astype("Int64")
-    click.echo(report.astype(object).fillna("-").to_string(index=False, float_format="{:.4g}".format))
+    click.echo(
+        report.astype(object)
+        .map(lambda cell: "-" if pd.isna(cell) else cell)
+        .to_string(index=False, float_format="{:.4g}".format)
+    )
     for problem in problems[problems != ""]:
         click.echo(f"\n{problem}")
     click.echo(f"\n{len(report)} scans of {len(X)} patients, {(problems != '').sum()} with a problem.")
