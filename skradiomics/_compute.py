@@ -1,16 +1,16 @@
 """What lets threads compute side by side."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar
 
 import numba
 import numpy as np
 
 T = TypeVar("T")
-Function = TypeVar("Function", bound=Callable[..., Any])
 _N_THREADS = ContextVar("n_threads", default=1)
 
 # glibc hands large blocks back to the system, and faults them in again for the next array, until it has
@@ -18,13 +18,18 @@ _N_THREADS = ContextVar("n_threads", default=1)
 np.empty(31 * 2**20, dtype=np.uint8)
 
 
-def kernel(function: Function) -> Function:
-    """Compile on first use, keep the machine code on disk, and run without the GIL."""
-    options: Any = {"nogil": True, "error_model": "numpy"}
+def kernel(function: Callable[..., Any] | None = None, *, any_order: bool = False) -> Any:
+    """Compile on first use, keep the machine code on disk, and run without the GIL.
+
+    ``any_order`` lets sums of floats be vectorised. Their order then depends on their length alone.
+    """
+    if function is None:
+        return functools.partial(kernel, any_order=any_order)
+    options: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc"} if any_order else set()}
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache folder can be written to.
-        return cast(Function, numba.njit(**options)(function))
+        return numba.njit(**options)(function)
 
 
 @contextmanager

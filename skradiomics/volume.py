@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from skradiomics._compute import lazy
+from skradiomics._compute import kernel, lazy
+from skradiomics.errors import ScanError
 
 T = TypeVar("T")
 Array = NDArray[Any]
@@ -54,11 +55,27 @@ class Volume:
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @lazy
+    def values(self) -> Array:
+        """The region's intensities, in the order of its voxels."""
+        return self.image[self.mask]
+
+    @lazy
     def intensities(self) -> Array:
         """The region's intensities, in ascending order."""
-        values = self.image[self.mask]
-        values.sort()
-        return values
+        return np.sort(self.values)
+
+    @lazy
+    def extremes(self) -> tuple[float, float]:
+        """The region's lowest and highest intensity."""
+        low, high = float(np.minimum.reduce(self.values)), float(np.maximum.reduce(self.values))
+        if not math.isfinite(high - low):
+            raise ScanError("Its intensities have outgrown the range of floating-point numbers. Scale the image down.")
+        return low, high
+
+    def with_levels(self, levels: Array, n_levels: int) -> "Volume":
+        return Volume(
+            self.image, self.mask, self.spacing, self.affine, self.shape_mask, levels, n_levels, self.intensity_range
+        )
 
     def derive(self, function: Callable[..., T], *arguments: Hashable) -> T:
         """Return ``function(self, *arguments)``, computed once for all the variants that need it."""
@@ -92,17 +109,20 @@ class Volume:
         )
 
 
+def rounding_tolerance(low: float, high: float) -> float:
+    """How far apart rounding may leave equal values in a range, so that it never decides a level."""
+    return 1e-10 * (high - low) + 1e-13 * max(-low, high) + 1e-300
+
+
 def format_size(lengths: Any) -> str:
     """Write lengths as ``3 × 0.977 × 0.977``."""
     return " × ".join(f"{length:.3g}" if length % 1 else f"{length:,.0f}" for length in lengths)
 
 
-def moved_affine(affine: Array, start: Any, step: Any = 1) -> Array:
+def moved_affine(affine: Array, start: Any, step: Any = (1, 1, 1)) -> Array:
     """The affine of a grid whose voxel ``i`` lies at index ``start + i * step`` of this one."""
-    moved = affine.copy()
-    moved[:3, 3] += affine[:3, :3] @ start
-    moved[:3, :3] *= step
-    return moved
+    (z, y, x), (dz, dy, dx) = start, step
+    return affine.dot(np.array([[dz, 0, 0, z], [0, dy, 0, y], [0, 0, dx, x], [0, 0, 0, 1]], dtype=float))
 
 
 def anatomical_order(voxels: Array, affine: Array) -> tuple[Array, Array]:
@@ -120,16 +140,36 @@ def whole_box(shape: tuple[int, ...]) -> Box:
 
 def bounding_box(mask: Array) -> Box:
     """The smallest box around a mask that is not empty."""
-    plane: Any = mask.any(axis=0)
-    profiles = mask.reshape(len(mask), -1).any(axis=1), plane.any(axis=1), plane.any(axis=0)
-    return tuple(range(filled[0], filled[-1] + 1) for (filled,) in map(np.nonzero, profiles))
+    z0, z1, y0, y1, x0, x1 = _bounds(np.ascontiguousarray(mask).view(np.uint8))
+    return range(z0, z1), range(y0, y1), range(x0, x1)
+
+
+@kernel
+def _bounds(mask: Array) -> tuple[int, int, int, int, int, int]:
+    z0, y0, x0 = mask.shape
+    z1 = y1 = x1 = 0
+    columns = np.zeros(mask.shape[2], dtype=np.uint8)
+    for z in range(mask.shape[0]):
+        for y in range(mask.shape[1]):
+            row, filled = mask[z, y], np.uint8(0)
+            for x in range(len(row)):
+                columns[x] |= row[x]
+                filled = np.uint8(filled | row[x])
+            if filled:
+                z0, z1, y0, y1 = min(z0, z), z + 1, min(y0, y), max(y1, y + 1)
+    for x in range(len(columns)):
+        if columns[x]:
+            x0, x1 = min(x0, x), x + 1
+    return z0, z1, y0, y1, x0, x1
 
 
 def enclosing_box(*boxes: Box) -> Box:
     """The smallest box around several."""
-    return tuple(
-        range(min(axis.start for axis in axes), max(axis.stop for axis in axes)) for axes in zip(*boxes, strict=True)
-    )
+    box, *others = boxes
+    for other in others:
+        if other != box:
+            box = tuple(range(min(a.start, b.start), max(a.stop, b.stop)) for a, b in zip(box, other, strict=True))
+    return box
 
 
 def grown_box(box: Box, margins: Iterable[float], shape: tuple[int, ...]) -> Box:

@@ -1,83 +1,116 @@
-"""The compiled loops that count texture matrices.
+"""The compiled loops that count pairs, runs and neighbourhoods.
 
-They all work on ``levels``, a flat box with a border of zeros, so that a neighbour is a fixed
-offset away and needs no bounds check, and on ``voxels``, the ascending positions of the region in
-it. Given a part of ``voxels``, such as one slice, they count that part.
-Indices are unsigned because Numba tests each signed one for wrap-around. Counts are integers, so
-results do not depend on the order of the axes.
+They work on ``levels``, a flat box with a border of zeros, so that a neighbour is a fixed offset
+away and needs no bounds check, and on ``strips``, the ascending starts of stretches of 16
+positions that cover the region without overlap. ``parts`` cuts the strips into those of each
+slice, or leaves them whole. Counts are integers, so they do not depend on the order of the axes.
+
+Matrices come out as *cells*: an array with a row (matrix, level, column, count) for each count
+above 0, ordered by matrix.
 """
 
-import functools
 import itertools
-from typing import Any
 
 import numpy as np
 from numpy import uint64
 
 from skradiomics._compute import kernel
+from skradiomics._lanes import LANES, load, store, where, widen
 from skradiomics.volume import Array
 
 DIRECTIONS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
 """One of each opposite pair of the 26 neighbours. The first four lie within a slice."""
+MIN_WIDTH = LANES + 2
+"""Of the flat box's rows: a strip then never holds a voxel's neighbour from another row."""
+NEIGHBORHOOD = 27
 
-_BLOCK = 1024
-"""Positions whose neighbourhoods are summed at once: enough to vectorise, few enough to stay in cache."""
-
-
-@kernel
-def pad_levels(box: Array, levels: Array, voxels: Array, histogram: Array) -> None:
-    """Copy ``box`` into the middle of ``levels``, list its region, and count each level."""
-    n_slices, n_rows, n_columns = box.shape
-    found = uint64(0)
-    for z in range(n_slices):
-        for y in range(n_rows):
-            row = box[z, y]
-            start = uint64(((z + 1) * (n_rows + 2) + y + 1) * (n_columns + 2) + 1)
-            for x in range(n_columns):
-                level = row[x]
-                if level:
-                    levels[start + uint64(x)] = level
-                    voxels[found] = start + uint64(x)
-                    histogram[level] += 1
-                    found += uint64(1)
+_BATCH = 8
+"""Strips whose cells are worked out before they are counted, since counting cannot be done side by side."""
+_OUTSIDE = np.arange(LANES, dtype=np.uint32)
+"""Where a strip's positions outside the region are counted: in a table's row 0, and apart, so that none waits."""
 
 
 @kernel
-def count_steps(levels: Array, voxels: Array, offset: int, columns: Array, table: Array) -> None:
-    """Add one direction's steps to ``table``, which holds both its pairs and its runs.
+def lay_strips(box: Array, levels: Array, height: int, width: int, strips: Array, slice_starts: Array) -> None:
+    """Copy ``box`` into ``levels``, cover its region with ``strips``, and note each slice's first strip and the end."""
+    n_strips = covered = 0
+    for z in range(box.shape[0]):
+        slice_starts[z] = n_strips
+        for y in range(box.shape[1]):
+            row, start = box[z, y], ((z + 1) * height + y + 1) * width + 1
+            occupied = np.uint16(0)
+            for x in range(uint64(len(row))):
+                levels[uint64(start) + x] = row[x]
+                occupied |= row[x]
+            at = max(start, covered)
+            while occupied and at < start + len(row):
+                if levels[uint64(at)]:
+                    strips[n_strips] = at
+                    n_strips += 1
+                    at = covered = at + LANES
+                else:
+                    at += 1
+    slice_starts[-1] = n_strips
 
-    A voxel counts in the row of its level. Its column is the level of the voxel before it or, if
-    that is the same, ``n_levels`` plus its place in the run. One write without a branch thus
-    serves two matrices, at the same speed on noise as on smooth images.
+
+@kernel
+def count_levels(levels: Array, strips: Array, histogram: Array) -> None:
+    """Count the strips' positions by level, with a row per lane so that equal neighbours do not wait."""
+    for start in strips:
+        for lane in range(LANES):
+            histogram[lane, levels[uint64(start + lane)]] += 1
+
+
+@kernel
+def count_steps(
+    levels: Array, strips: Array, parts: Array, offsets: Array, merge: bool, table: Array, pairs: Array, runs: Array
+) -> tuple[int, int]:
+    """Fill the cells ``pairs`` and ``runs``, and return how many each has.
+
+    One ``table`` holds both. A voxel counts in the row of its level. Its column is the level of
+    the voxel before it or, if that is the same, ``n_levels`` plus its place in the run. One write
+    without a branch thus serves two matrices.
     """
-    n_levels = columns.dtype.type(table.shape[0] - 1)
-    if offset == 1:  # Each voxel hangs on the one just before, so these cannot be done side by side.
-        column = uint64(0)
-        for voxel in voxels:
-            column = uint64(_column(levels[uint64(voxel)], levels[uint64(voxel) - uint64(1)], column, n_levels))
-            columns[uint64(voxel)] = column
-    else:
-        stop = np.int64(voxels[-1]) + 1
-        for start in range(np.int64(voxels[0]), stop, offset):
-            here, before = uint64(start), uint64(start - offset)
-            for i in range(uint64(min(offset, int(stop - start)))):
-                columns[here + i] = _column(levels[here + i], levels[before + i], columns[before + i], n_levels)
-    cells, width = table.reshape(-1), uint64(table.shape[1])
-    for voxel in voxels:
-        cells[levels[uint64(voxel)] * width + columns[uint64(voxel)]] += 1
+    columns = np.empty(len(levels), dtype=np.uint32)
+    batch = np.empty(_BATCH * LANES, dtype=np.uint32)
+    matrix = n_pairs = n_runs = np.int64(0)
+    for part in range(len(parts) - 1):
+        for offset in offsets:
+            _add_steps(levels, strips[parts[part] : parts[part + 1]], offset, columns, batch, table)
+            if not merge or offset == offsets[-1]:
+                n_pairs, n_runs = _collect_steps(table, matrix, pairs, n_pairs, runs, n_runs)
+                matrix += 1
+    return n_pairs, n_runs
 
 
 @kernel
-def _column(level: Any, level_before: Any, column_before: Any, n_levels: Any) -> Any:
-    same = uint64(0) - uint64(level == level_before)  # A mask of bits: a condition would not vectorise.
-    return ((max(column_before, n_levels) + uint64(1)) & same) | (level_before & ~same)
+def _add_steps(levels: Array, strips: Array, offset: int, columns: Array, batch: Array, table: Array) -> None:
+    n_levels, width = table.shape[0] - 1, table.shape[1]
+    counts = table.reshape(-1)
+    if offset == 1:  # Each voxel hangs on the one just before, so lanes can only repeat what is worked out here.
+        place = 0
+        for start in strips:
+            for lane in range(LANES):
+                place = place * (levels[uint64(start + lane)] == levels[uint64(start + lane - 1)]) + 1
+                columns[uint64(start + lane)] = n_levels - 1 + place
+    for first in range(0, len(strips), _BATCH):
+        size = min(_BATCH, len(strips) - first)
+        for index in range(size):
+            start = strips[uint64(first + index)]
+            level, before = widen(load(levels, start)), widen(load(levels, start - offset))
+            column = load(columns, start - offset)
+            column = where(level == before, where(column < n_levels, n_levels, column) + 1, before)
+            store(columns, start, column)
+            store(batch, index * LANES, where(level == 0, load(_OUTSIDE, 0), level * width + column))
+        for index in range(size):
+            for lane in range(LANES):
+                counts[batch[uint64(index * LANES + lane)]] += 1
 
 
 @kernel
-def collect_steps(table: Array, matrix: int, pairs: Array, runs: Array, filled: Array) -> None:
-    """Empty ``table`` into the lists of cells ``pairs`` and ``runs``, of which ``filled`` are in use."""
+def _collect_steps(table: Array, matrix: int, pairs: Array, n_pairs: int, runs: Array, n_runs: int) -> tuple[int, int]:
+    """Empty ``table`` into the cells. A pair counts once, under its lower level."""
     n_levels = table.shape[0] - 1
-    n_pairs, n_runs = filled[0], filled[1]
     for level in range(1, n_levels + 1):
         row = table[level]
         at_least = 0  # Runs of this level and at least this length.
@@ -87,132 +120,66 @@ def collect_steps(table: Array, matrix: int, pairs: Array, runs: Array, filled: 
         while at_least:
             longer = row[n_levels + length]
             row[n_levels + length] = 0
-            runs[0, n_runs], runs[1, n_runs], runs[2, n_runs] = matrix, level, length
-            runs[3, n_runs] = at_least - longer
-            n_runs += at_least > longer
+            n_runs = add_cell(runs, n_runs, matrix, level, length, at_least - longer)
             at_least, repeats, length = longer, repeats + longer, length + 1
-        for other in range(level, n_levels + 1):
-            count = repeats if other == level else row[other] + table[other, level]
-            pairs[0, n_pairs], pairs[1, n_pairs], pairs[2, n_pairs] = matrix, level, other
-            pairs[3, n_pairs] = count
-            n_pairs += count > 0
+        if length > 1:
+            n_pairs = add_cell(pairs, n_pairs, matrix, level, level, repeats)
+            for other in range(uint64(level + 1), uint64(n_levels + 1)):
+                n_pairs = add_cell(pairs, n_pairs, matrix, level, np.int64(other), row[other] + table[other, level])
     for level in range(n_levels + 1):
         for column in range(n_levels + 1):
             table[level, column] = 0
-    filled[0], filled[1] = n_pairs, n_runs
+    return n_pairs, n_runs
 
 
 @kernel
-def count_neighbors(levels: Array, voxels: Array, offsets: Array, dependence: Array, differences: Array) -> None:
-    """Add each voxel's neighbourhood to two tables with a row per level.
+def add_cell(cells: Array, n_cells: int, matrix: int, level: int, column: int, count: int) -> int:
+    """Return the new number of cells. An empty cell is written too, and then overwritten, which saves a branch."""
+    at = uint64(n_cells)
+    cells[at, 0], cells[at, 1], cells[at, 2], cells[at, 3] = matrix, level, column, count
+    return n_cells + (count > 0)
 
-    ``dependence`` counts voxels by their number of equal neighbours. ``differences`` sums
+
+@kernel
+def collect_cells(table: Array, matrix: int, columns: Array, cells: Array, n_cells: int) -> int:
+    """Add the cells of a table with a row per level from 0, whose columns stand for ``columns``."""
+    for level in range(1, len(table)):
+        for index in range(len(columns)):
+            n_cells = add_cell(cells, n_cells, matrix, level, columns[index], table[level, index])
+    return n_cells
+
+
+@kernel
+def count_neighbors(
+    levels: Array, strips: Array, parts: Array, offsets: Array, dependences: Array, differences: Array
+) -> None:
+    """Add each voxel's neighbourhood to two stacks of tables with a row per level.
+
+    ``dependences`` count voxels by their number of equal neighbours. ``differences`` sum
     ``|n × level − Σ neighbours|`` by the number ``n`` of neighbours in the region.
     """
-    totals = np.empty(_BLOCK, dtype=np.uint32)
-    tallies = np.empty(_BLOCK, dtype=np.uint16)  # The neighbours in the region, plus 256 times the equal ones.
-    index = 0
-    while index < len(voxels):
-        start = np.int64(voxels[index])
-        size = min(_BLOCK, int(voxels[-1] + 1 - start))
-        for i in range(size):
-            totals[i], tallies[i] = 0, 0
-        for offset in offsets:
-            here, behind, ahead = uint64(start), uint64(start - offset), uint64(start + offset)
-            for i in range(uint64(size)):
-                level, a, b = levels[here + i], levels[behind + i], levels[ahead + i]
-                totals[i] += np.uint32(np.uint16(a + b))
-                tallies[i] += np.uint16(((a != 0) + (b != 0)) + (((a == level) + (b == level)) << 8))
-        while index < len(voxels) and voxels[index] < start + size:
-            at = uint64(voxels[index] - start)
-            level, n = levels[uint64(voxels[index])], tallies[at] & 255
-            dependence[level, tallies[at] >> 8] += 1
-            differences[level, n] += abs(np.int64(level) * np.int64(n) - np.int64(totals[at]))
-            index += 1
-
-
-@functools.cache
-def link_tables() -> tuple[Array, Array]:
-    """Two look-ups on a set of earlier neighbours, given as one bit per direction.
-
-    Equal neighbours that touch each other are in one zone already, so the first table keeps one
-    of each touching cluster; mostly one is left. The second gives a set's lowest direction.
-    """
-    sets = np.arange(1 << len(DIRECTIONS))
-    bits = 1 << np.arange(len(DIRECTIONS))
-    touches = (np.abs(DIRECTIONS[:, None] - DIRECTIONS).max(axis=2) <= 1) @ bits
-    grown = np.zeros_like(sets)
-    for bit, neighbors in zip(bits, touches, strict=True):
-        grown[bit : 2 * bit] = grown[:bit] | neighbors
-    kept, left = np.zeros_like(sets), sets.copy()
-    while left.any():
-        cluster = left & -left
-        kept |= cluster
-        while not np.array_equal(cluster, cluster := grown[cluster] & left):
-            pass
-        left &= ~cluster
-    lowest = np.bitwise_count((sets & -sets) - 1)
-    lowest[0] = len(DIRECTIONS)
-    return kept.astype(np.uint16), lowest
-
-
-@kernel
-def label_zones(
-    levels: Array, voxels: Array, offsets: Array, kept: Array, lowest: Array, labels: Array, zones: Array
-) -> tuple[Array, Array]:
-    """Write each voxel's connected zone of equal level to ``zones``; return each zone's size and one of its voxels."""
-    back = np.zeros(len(DIRECTIONS) + 1, dtype=np.uint64)  # No link leads to the voxel's own new label.
-    for direction in range(len(offsets)):
-        back[direction] = offsets[direction]
-    parents = np.empty(len(voxels) + 1, dtype=np.uint32)
-    equal = np.empty(_BLOCK, dtype=np.uint16)
-    n_labels = uint64(0)
-    index = 0
-    while index < len(voxels):
-        start = np.int64(voxels[index])
-        size = min(_BLOCK, int(voxels[-1] + 1 - start))
-        centre = levels[start : start + size]
-        for i in range(size):
-            equal[i] = 0
-        for direction in range(len(offsets)):
-            behind, bit = levels[start - offsets[direction] :], np.uint16(1 << direction)
-            for i in range(size):
-                equal[i] |= bit if behind[i] == centre[i] else np.uint16(0)
-        while index < len(voxels) and voxels[index] < start + size:
-            here = uint64(voxels[index])
-            links = uint64(kept[equal[here - uint64(start)]])
-            labels[here] = parents[n_labels] = n_labels
-            n_labels += uint64(links == 0)
-            label = labels[here - back[lowest[links]]]
-            links &= links - uint64(1)
-            while links:
-                label = _join(parents, label, labels[here - back[lowest[links]]])
-                links &= links - uint64(1)
-            labels[here] = zones[index] = label
-            index += 1
-
-    # A parent is lower than its child, so one pass in order turns every label into its zone's number.
-    n_zones = 0
-    for label in range(n_labels):
-        is_root = parents[label] == label
-        parents[label] = n_zones if is_root else parents[parents[label]]
-        n_zones += is_root
-    sizes, members = np.zeros(n_zones, dtype=np.int64), np.empty(n_zones, dtype=np.int64)
-    for index in range(len(voxels)):
-        zone = zones[index] = parents[uint64(zones[index])]
-        sizes[zone] += 1
-        members[zone] = voxels[index]
-    return sizes, members
-
-
-@kernel
-def _join(parents: Array, first: np.uint32, second: np.uint32) -> np.uint32:
-    while parents[first] != first:
-        parents[first] = parents[parents[first]]
-        first = parents[first]
-    while parents[second] != second:
-        parents[second] = parents[parents[second]]
-        second = parents[second]
-    root = min(first, second)
-    parents[first] = parents[second] = root
-    return root
+    batch = np.empty(3 * _BATCH * LANES, dtype=np.uint32)
+    by_equal, by_present, gaps = batch[: _BATCH * LANES], batch[_BATCH * LANES :], batch[2 * _BATCH * LANES :]
+    for part in range(len(parts) - 1):
+        counts, sums = dependences[part].reshape(-1), differences[part].reshape(-1)
+        for first in range(parts[part], parts[part + 1], _BATCH):
+            size = min(_BATCH, parts[part + 1] - first)
+            for index in range(size):
+                start = strips[uint64(first + index)]
+                level = load(levels, start)
+                behind = ahead = n_absent = n_equal = level * 0  # Two sums, as 16 bits hold 13 levels but not 26.
+                for offset in offsets:
+                    a, b = load(levels, start - offset), load(levels, start + offset)
+                    behind, ahead = behind + a, ahead + b
+                    n_absent = n_absent + (a == 0) + (b == 0)
+                    n_equal = n_equal + (a == level) + (b == level)
+                n, row = widen(2 * len(offsets) - n_absent), widen(level) * NEIGHBORHOOD
+                total, even = widen(behind) + ahead, n * level
+                store(by_equal, index * LANES, where(level == 0, load(_OUTSIDE, 0), row + n_equal))
+                store(by_present, index * LANES, where(level == 0, load(_OUTSIDE, 0), row + n))
+                store(gaps, index * LANES, where(even < total, total - even, even - total))
+            for index in range(size):
+                for lane in range(LANES):
+                    at = uint64(index * LANES + lane)
+                    counts[by_equal[at]] += 1
+                    sums[by_present[at]] += gaps[at]

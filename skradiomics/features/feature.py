@@ -1,8 +1,10 @@
-"""What the catalogue records of a feature."""
+"""What the catalogue records of a feature, and how its formula is evaluated."""
 
 from collections.abc import Callable, Iterable
 from enum import Enum
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from skradiomics.scan.recipe import Effect
 
@@ -15,7 +17,7 @@ class Depends(Enum):
     LEVELS = frozenset(Effect)
 
 
-Row = tuple[str, str | None, str, Callable[[Any], Any]]
+Row = tuple[str, str | None, str, Callable[[Any], float]]
 """A feature's name, IBSI identifier, formula in words, and the same formula as a function."""
 
 
@@ -24,8 +26,8 @@ class Feature(NamedTuple):
     name: str
     ibsi_id: str | None
     formula: str
-    compute: Callable[[Any], Any]
-    """Takes the attribute ``subject`` of a region, and gives one value, or one per matrix."""
+    compute: Callable[[Any], float]
+    """Takes the attribute ``subject`` of a region."""
     subject: str
     depends: Depends
 
@@ -36,3 +38,26 @@ class Feature(NamedTuple):
 
 def define(family: str, subject: str, depends: Depends, rows: Iterable[Row]) -> list[Feature]:
     return [Feature(family, *row, subject, depends) for row in rows]
+
+
+class Formulas:
+    """A family's formulas as one kernel, since a call to NumPy per term would outlast the counting of a small region.
+
+    The kernel adds each matrix's values to a record with a field per name, and returns the number of matrices.
+    """
+
+    def __init__(self, add_values: Callable[..., int], names: Iterable[str]) -> None:
+        self._add_values = add_values
+        self._names = tuple(names)
+        self._record = np.dtype([(name, np.float64) for name in self._names])
+
+    def __call__(self, *matrices: Any) -> dict[str, float]:
+        """Each value's mean over the matrices."""
+        sums = np.zeros(1, self._record)
+        n_matrices = self._add_values(sums, *matrices)
+        return {name: total / n_matrices for name, total in zip(self._names, sums.item(), strict=True)}
+
+
+def ratio(numerator: Any, denominator: Any, undefined: float = 0.0) -> float:
+    """Divide, with a stated value where the denominator is 0."""
+    return numerator / denominator if denominator else undefined

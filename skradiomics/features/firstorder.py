@@ -2,74 +2,120 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from skradiomics._compute import lazy
-from skradiomics.features.cells import Histograms, ratio
-from skradiomics.features.feature import Depends, define
+from skradiomics._compute import kernel, lazy
+from skradiomics.features.feature import Depends, define, ratio
 from skradiomics.volume import Array
 
-_PART = 8192
+_PERCENTILES = (10, 25, 50, 75, 90)
+_MAX_BINS = 4096
+
+
+class Moments(NamedTuple):
+    """The mean, and the means of the deviations' absolute values and powers."""
+
+    mean: float
+    absolute: float
+    second: float
+    third: float
+    fourth: float
 
 
 class Statistics:
-    """Ascending values ``x``, with the terms that several formulas share."""
+    """Values ``x`` from ``low`` to ``high``, in any order, with the terms that several formulas share."""
 
-    def __init__(self, x: Array, voxel_volume: float = 1.0, shift: float = 0.0) -> None:
+    def __init__(self, x: Array, extremes: tuple[float, float], voxel_volume: float = 1.0, shift: float = 0.0) -> None:
         self.x = x
-        self.shift = shift
+        self.low, self.high = extremes
         self.voxel_volume = voxel_volume
+        self.shift = shift
 
     @lazy
-    def mean(self) -> float:
-        return self.x[0] if self.x[0] == self.x[-1] else self.x.mean()
+    def moments(self) -> Moments:
+        return Moments(*_moments(self.x, self.low, self.high))
 
     @lazy
-    def _moments(self) -> Array:
-        """The second, third and fourth central moments, a part of the values at a time so that it stays in cache."""
-        sums = np.zeros(3)
-        for start in range(0, len(self.x), _PART):
-            deviations = self.x[start : start + _PART] - self.mean
-            squares = deviations * deviations
-            sums += np.vecdot(deviations, deviations), np.vecdot(squares, deviations), np.vecdot(squares, squares)
-        return sums / len(self.x)
+    def skewness(self) -> float:
+        return ratio(self.moments.third, self.moments.second * math.sqrt(self.moments.second))
 
-    @property
-    def variance(self) -> float:
-        return self._moments[0]
-
-    def standardized_moment(self, order: int) -> float:
-        """0 for a flat region."""
-        return self.variance and self._moments[order - 2] / self.variance ** (order / 2)
-
-    @property
+    @lazy
     def kurtosis(self) -> float:
-        return self.standardized_moment(4)
+        return ratio(self.moments.fourth, self.moments.second * self.moments.second)
 
     @lazy
     def energy(self) -> float:
-        return len(self.x) * (self.variance + (self.mean + self.shift) ** 2)
+        shifted = self.moments.mean + self.shift
+        return len(self.x) * (self.moments.second + shifted * shifted)
 
-    def percentile(self, q: int) -> float:
-        """Interpolated linearly between ranks, as by NumPy."""
-        rank, hundredths = divmod(q * (len(self.x) - 1), 100)
-        below = self.x[rank]
-        return below + (self.x[rank + 1] - below) * hundredths / 100 if hundredths else below
+    @lazy
+    def p(self) -> dict[int, float]:
+        """Percentiles, interpolated linearly between ranks as by NumPy."""
+        places = [divmod(q * (len(self.x) - 1), 100) for q in _PERCENTILES]
+        ranks = np.array([rank + step for rank, hundredths in places for step in (0, hundredths > 0)])
+        candidates = _near_ranks(self.x, self.low, self.high, ranks)
+        candidates.sort()
+        found = candidates[ranks].tolist()
+        return {
+            q: below + (above - below) * hundredths / 100
+            for q, (_, hundredths), below, above in zip(_PERCENTILES, places, found[::2], found[1::2], strict=True)
+        }
 
-    @property
-    def robust(self) -> Array:
-        """The values from the 10th to the 90th percentile."""
-        return self.x[self.x.searchsorted(self.percentile(10)) : self.x.searchsorted(self.percentile(90), "right")]
+    def robust_deviation(self) -> float:
+        return Moments(*_moments(self.x, self.p[10], self.p[90])).absolute
 
 
-def mean_absolute_deviation(x: Array) -> float:
-    """Of ascending values, as twice what those below the mean fall short of it."""
-    if len(x) == 0 or x[0] == x[-1]:
-        return 0.0
-    mean = x.mean()
-    return 2 * (mean - x[: x.searchsorted(mean)]).sum() / len(x)
+@kernel(any_order=True)
+def _moments(x: Array, low: float, high: float) -> tuple[float, float, float, float, float]:
+    """The :class:`Moments` of the values from ``low`` to ``high``; 0 if there are none."""
+    origin = 0.0  # One of the values, so that equal values have exactly their own mean.
+    for origin in x:
+        if low <= origin <= high:
+            break
+    n, total = 0, 0.0
+    for index in range(len(x)):
+        within = (low <= x[index]) & (x[index] <= high)
+        n += within
+        total += x[index] - origin if within else 0.0
+    n = max(n, 1)
+    mean = origin + total / n
+    absolute = second = third = fourth = 0.0
+    for index in range(len(x)):
+        deviation = x[index] - mean if (low <= x[index]) & (x[index] <= high) else 0.0
+        absolute += abs(deviation)
+        second += deviation**2
+        third += deviation**3
+        fourth += deviation**4
+    return mean, absolute / n, second / n, third / n, fourth / n
+
+
+@kernel
+def _near_ranks(x: Array, low: float, high: float, ranks: Array) -> Array:
+    """The values in the same fine bins as those of some ascending ranks, which become ranks among these.
+
+    Sorting these few is several times as fast as sorting or partitioning all.
+    """
+    n_bins = min(len(x) // 8, _MAX_BINS)
+    scale = n_bins / (high - low) if high - low > 1e-300 else 0.0
+    counts, wanted = np.zeros(n_bins + 1, dtype=np.int64), np.zeros(n_bins + 1, dtype=np.int64)
+    for index in range(len(x)):
+        counts[np.uint32((x[index] - low) * scale)] += 1
+    n_seen = n_wanted = 0
+    old_ranks = ranks.copy()
+    for bin_ in range(n_bins + 1):
+        for index in range(len(ranks)):
+            if n_seen <= old_ranks[index] < n_seen + counts[bin_]:
+                ranks[index], wanted[bin_] = old_ranks[index] - n_seen + n_wanted, 1
+        n_seen, n_wanted = n_seen + counts[bin_], n_wanted + counts[bin_] * wanted[bin_]
+    candidates, found = np.empty(n_wanted), 0
+    for index in range(len(x)):
+        if wanted[np.uint32((x[index] - low) * scale)]:
+            candidates[found] = x[index]
+            found += 1
+    return candidates
 
 
 class LevelHistogram(Statistics):
@@ -77,15 +123,12 @@ class LevelHistogram(Statistics):
 
     def __init__(self, counts: Array) -> None:
         self.counts = counts
-        self.shares = Histograms(counts[np.newaxis] / counts.sum())
-
-    @lazy
-    def x(self) -> Array:
-        return np.arange(1.0, len(self.counts) + 1).repeat(self.counts)
+        occupied = counts.nonzero()[0] + 1.0
+        super().__init__(np.arange(1.0, len(counts) + 1).repeat(counts), (occupied[0], occupied[-1]))
 
     def mode(self) -> float:
         modes = np.flatnonzero(self.counts == self.counts.max()) + 1
-        return modes[np.abs(modes - self.mean).argmin()]
+        return modes[np.abs(modes - self.moments.mean).argmin()]
 
     @lazy
     def gradient(self) -> Array:
@@ -94,24 +137,25 @@ class LevelHistogram(Statistics):
 
 _Statistic = tuple[str, str, str, str, Callable[[Statistics], Any]]
 _STATISTICS: list[_Statistic] = [  # Name; IBSI's identifiers for intensities and for levels; formula.
-    ("10Percentile", "QG58", "GPMT", "P₁₀", lambda s: s.percentile(10)),
-    ("90Percentile", "8DWT", "OZ0C", "P₉₀", lambda s: s.percentile(90)),
-    ("CoefficientOfVariation", "7TET", "CWYJ", "σ / μ", lambda s: ratio(math.sqrt(s.variance), s.mean)),
+    ("10Percentile", "QG58", "GPMT", "P₁₀", lambda s: s.p[10]),
+    ("90Percentile", "8DWT", "OZ0C", "P₉₀", lambda s: s.p[90]),
+    ("CoefficientOfVariation", "7TET", "CWYJ", "σ / μ",
+        lambda s: ratio(math.sqrt(s.moments.second), s.moments.mean)),
     ("ExcessKurtosis", "IPH6", "C3I7", "E[(x − μ)⁴] / σ⁴ − 3", lambda s: s.kurtosis and s.kurtosis - 3),
-    ("InterquartileRange", "SALO", "WR0O", "P₇₅ − P₂₅", lambda s: s.percentile(75) - s.percentile(25)),
-    ("Maximum", "84IY", "3NCY", "max x", lambda s: s.x[-1]),
-    ("MeanAbsoluteDeviation", "4FUA", "D2ZX", "E[|x − μ|]", lambda s: mean_absolute_deviation(s.x)),
-    ("Mean", "Q4LE", "X6K6", "μ = E[x]", lambda s: s.mean),
-    ("MedianAbsoluteDeviation", "N72L", "4RNL", "E[|x − P₅₀|]", lambda s: np.abs(s.x - s.percentile(50)).mean()),
-    ("Median", "Y12H", "WIFQ", "P₅₀", lambda s: s.percentile(50)),
-    ("Minimum", "1GSF", "1PR8", "min x", lambda s: s.x[0]),
+    ("InterquartileRange", "SALO", "WR0O", "P₇₅ − P₂₅", lambda s: s.p[75] - s.p[25]),
+    ("Maximum", "84IY", "3NCY", "max x", lambda s: s.high),
+    ("MeanAbsoluteDeviation", "4FUA", "D2ZX", "E[|x − μ|]", lambda s: s.moments.absolute),
+    ("Mean", "Q4LE", "X6K6", "μ = E[x]", lambda s: s.moments.mean),
+    ("MedianAbsoluteDeviation", "N72L", "4RNL", "E[|x − P₅₀|]", lambda s: np.abs(s.x - s.p[50]).mean()),
+    ("Median", "Y12H", "WIFQ", "P₅₀", lambda s: s.p[50]),
+    ("Minimum", "1GSF", "1PR8", "min x", lambda s: s.low),
     ("QuartileCoefficientOfDispersion", "9S40", "SLWD", "(P₇₅ − P₂₅) / (P₇₅ + P₂₅)",
-        lambda s: ratio(s.percentile(75) - s.percentile(25), s.percentile(75) + s.percentile(25))),
-    ("Range", "2OJQ", "5Z3W", "max x − min x", lambda s: s.x[-1] - s.x[0]),
+        lambda s: ratio(s.p[75] - s.p[25], s.p[75] + s.p[25])),
+    ("Range", "2OJQ", "5Z3W", "max x − min x", lambda s: s.high - s.low),
     ("RobustMeanAbsoluteDeviation", "1128", "WRZB", "mean absolute deviation of the values from P₁₀ to P₉₀",
-        lambda s: mean_absolute_deviation(s.robust)),
-    ("Skewness", "KE2A", "88K1", "E[(x − μ)³] / σ³", lambda s: s.standardized_moment(3)),
-    ("Variance", "ECT3", "CH89", "σ² = E[(x − μ)²]", lambda s: s.variance),
+        Statistics.robust_deviation),
+    ("Skewness", "KE2A", "88K1", "E[(x − μ)³] / σ³", lambda s: s.skewness),
+    ("Variance", "ECT3", "CH89", "σ² = E[(x − μ)²]", lambda s: s.moments.second),
 ]  # fmt: skip
 
 FIRST_ORDER = define("firstorder", "statistics", Depends.INTENSITIES, [
@@ -119,11 +163,11 @@ FIRST_ORDER = define("firstorder", "statistics", Depends.INTENSITIES, [
     ("Energy", "N8CA", "Σ (x + c)², with c = energy_shift", lambda s: s.energy),
     ("Kurtosis", None, "E[(x − μ)⁴] / σ⁴", lambda s: s.kurtosis),
     ("RootMeanSquared", "5ZWQ", "√E[(x + c)²]", lambda s: math.sqrt(s.energy / len(s.x))),
-    ("StandardDeviation", None, "σ", lambda s: math.sqrt(s.variance)),
+    ("StandardDeviation", None, "σ", lambda s: math.sqrt(s.moments.second)),
     ("TotalEnergy", None, "voxel volume × Σ (x + c)²", lambda s: s.voxel_volume * s.energy),
-]) + define("firstorder", "histogram", Depends.LEVELS, [
-    ("Entropy", "TLU2", "−Σ p(i) log₂ p(i)", lambda h: h.shares.entropy),
-    ("Uniformity", "BJ5W", "Σ p(i)²", lambda h: h.shares.energy),
+]) + define("firstorder", "level_summary", Depends.LEVELS, [
+    ("Entropy", "TLU2", "−Σ p(i) log₂ p(i)", itemgetter(2)),
+    ("Uniformity", "BJ5W", "Σ p(i)²", itemgetter(3)),
 ])  # fmt: skip
 
 HISTOGRAM = define("histogram", "histogram", Depends.LEVELS, [

@@ -1,102 +1,152 @@
-"""Features of the grey level co-occurrence matrix."""
+"""Features of the grey level co-occurrence matrix.
+
+The matrices are symmetric, and their cells are the upper triangle's, with the count of both halves.
+"""
+
+import math
+from operator import itemgetter
 
 import numpy as np
 
-from skradiomics._compute import lazy
-from skradiomics.features.cells import Cells, Counts, Histograms, ratio
-from skradiomics.features.feature import Depends, define
+from skradiomics._compute import kernel
+from skradiomics.features.distribution import describe, log2, matrix_end, surprisal
+from skradiomics.features.feature import Depends, Formulas, define
+from skradiomics.features.matrices import Matrices
 from skradiomics.volume import Array
 
 _DENSE_CELLS = 1 << 22
 """How many cells of dense matrices to hold at once."""
 
-
-class Cooccurrence(Cells):
-    """Symmetric matrices, stored as their upper triangles with the weight of both halves."""
-
-    def __init__(self, counts: Counts, n_levels: int) -> None:
-        super().__init__(counts)
-        self.n_levels = n_levels
-
-    @lazy
-    def joint(self) -> Array:
-        """p(i, j) of the full matrix at each stored cell."""
-        return self.p * np.where(self.row == self.column, 1, 0.5)
-
-    @lazy
-    def levels(self) -> Histograms:
-        """The distribution of i, which is also that of j."""
-        length = self.n_levels + 1
-        return Histograms((self.marginal(self.row, length).p + self.marginal(self.column, length).p) / 2)
-
-    @lazy
-    def sums(self) -> Histograms:
-        return self.marginal(self.row + self.column, 2 * self.n_levels + 1)
-
-    @lazy
-    def gaps(self) -> Histograms:
-        return self.marginal(self.column - self.row, self.n_levels)
-
-    @lazy
-    def covariance(self) -> Array:
-        return self.levels.variance - self.gaps.mean(self.gaps.k**2) / 2
-
-    @lazy
-    def entropy(self) -> Array:
-        return -self.mean(np.log2(self.joint))
-
-    @lazy
-    def information(self) -> Array:
-        """The mutual information of i and j. IBSI's HXY1 and HXY2 both equal 2 HX."""
-        information = 2 * self.levels.entropy - self.entropy
-        return information * (information > 1e-13)  # Imc2's root would make rounding visible.
-
-    def maximal_correlation(self) -> Array:
-        """The second largest singular value of p(i, j) / √(p(i) p(j)), which is symmetric."""
-        occupied = self.levels.p.any(axis=0)
-        size, rank = int(occupied.sum()), occupied.cumsum() - 1
-        if size == 1:
-            return np.ones(1)
-        marginal = self.levels.p
-        scaled = self.joint / np.sqrt(marginal[self.matrix, self.row] * marginal[self.matrix, self.column])
-        bounds = np.append(self.starts, len(scaled))
-        step = max(1, _DENSE_CELLS // size**2)
-        second = []
-        for first in range(0, len(self.starts), step):
-            stop = min(first + step, len(self.starts))
-            part = slice(bounds[first], bounds[stop])
-            dense = np.zeros((stop - first, size, size))
-            dense[self.matrix[part] - first, rank[self.row[part]], rank[self.column[part]]] = scaled[part]
-            second.append(np.sort(np.abs(np.linalg.eigvalsh(dense, UPLO="U")))[:, -2])
-        return np.concatenate(second)
+_FEATURES = [
+    ("Autocorrelation", "QWB0", "E[i j]"),
+    ("ClusterProminence", "AE86", "E[(i + j − 2μ)⁴]"),
+    ("ClusterShade", "7NFM", "E[(i + j − 2μ)³]"),
+    ("ClusterTendency", "DG8W", "E[(i + j − 2μ)²]"),
+    ("Contrast", "ACUI", "E[(i − j)²]"),
+    ("Correlation", "NI2N", "E[(i − μ)(j − μ)] / σ²"),
+    ("DifferenceAverage", "TF7R", "E[|i − j|]"),
+    ("DifferenceEntropy", "NTRS", "entropy of |i − j|"),
+    ("DifferenceVariance", "D3YU", "variance of |i − j|"),
+    ("Dissimilarity", "8S9J", "E[|i − j|]"),
+    ("Id", "IB1Z", "E[1 / (1 + |i − j|)]"),
+    ("Idm", "WF0Z", "E[1 / (1 + (i − j)²)]"),
+    ("Idmn", "1QCO", "E[1 / (1 + (i − j)² / N²)]"),
+    ("Idn", "NDRX", "E[1 / (1 + |i − j| / N)]"),
+    ("Imc1", "R8DG", "(H(i, j) − 2 H(i)) / H(i)"),
+    ("Imc2", "JN9H", "√(1 − exp(−2 (2 H(i) − H(i, j))))"),
+    ("InverseVariance", "E8JP", "Σ p(i, j) / (i − j)² over i ≠ j"),
+    ("JointAverage", "60VM", "μ = E[i]"),
+    ("JointEnergy", "8ZQL", "Σ p(i, j)²"),
+    ("JointEntropy", "TU9B", "H(i, j) = −Σ p(i, j) log₂ p(i, j)"),
+    ("MaximumProbability", "GYBY", "max p(i, j)"),
+    ("SumAverage", "ZGXS", "E[i + j]"),
+    ("SumEntropy", "P6QZ", "entropy of i + j"),
+    ("SumSquares", "UR99", "σ² = E[(i − μ)²]"),
+    ("SumVariance", "OEEB", "variance of i + j"),
+]
 
 
-GLCM = define("glcm", "glcm", Depends.LEVELS, [
-    ("Autocorrelation", "QWB0", "E[i j]", lambda m: m.covariance + m.levels.average**2),
-    ("ClusterProminence", "AE86", "E[(i + j − 2μ)⁴]", lambda m: m.sums.mean(m.sums.squared_deviations**2)),
-    ("ClusterShade", "7NFM", "E[(i + j − 2μ)³]",
-        lambda m: m.sums.mean(m.sums.squared_deviations * m.sums.deviations)),
-    ("ClusterTendency", "DG8W", "E[(i + j − 2μ)²]", lambda m: m.sums.variance),
-    ("Contrast", "ACUI", "E[(i − j)²]", lambda m: m.gaps.mean(m.gaps.k**2)),
-    ("Correlation", "NI2N", "E[(i − μ)(j − μ)] / σ²", lambda m: ratio(m.covariance, m.levels.variance, 1)),
-    ("DifferenceAverage", "TF7R", "E[|i − j|]", lambda m: m.gaps.average),
-    ("DifferenceEntropy", "NTRS", "entropy of |i − j|", lambda m: m.gaps.entropy),
-    ("DifferenceVariance", "D3YU", "variance of |i − j|", lambda m: m.gaps.variance),
-    ("Dissimilarity", "8S9J", "E[|i − j|]", lambda m: m.gaps.average),
-    ("Id", "IB1Z", "E[1 / (1 + |i − j|)]", lambda m: m.gaps.mean(1 / (1 + m.gaps.k))),
-    ("Idm", "WF0Z", "E[1 / (1 + (i − j)²)]", lambda m: m.gaps.mean(1 / (1 + m.gaps.k**2))),
-    ("Idmn", "1QCO", "E[1 / (1 + (i − j)² / N²)]", lambda m: m.gaps.mean(1 / (1 + (m.gaps.k / m.n_levels)**2))),
-    ("Idn", "NDRX", "E[1 / (1 + |i − j| / N)]", lambda m: m.gaps.mean(1 / (1 + m.gaps.k / m.n_levels))),
-    ("Imc1", "R8DG", "(H(i, j) − 2 H(i)) / H(i)", lambda m: ratio(-m.information, m.levels.entropy)),
-    ("Imc2", "JN9H", "√(1 − exp(−2 (2 H(i) − H(i, j))))", lambda m: np.sqrt(1 - np.exp(-2 * m.information))),
-    ("InverseVariance", "E8JP", "Σ p(i, j) / (i − j)² over i ≠ j", lambda m: m.gaps.mean(ratio(1, m.gaps.k**2))),
-    ("JointAverage", "60VM", "μ = E[i]", lambda m: m.levels.average),
-    ("JointEnergy", "8ZQL", "Σ p(i, j)²", lambda m: m.mean(m.joint)),
-    ("JointEntropy", "TU9B", "H(i, j) = −Σ p(i, j) log₂ p(i, j)", lambda m: m.entropy),
-    ("MCC", None, "second largest singular value of p(i, j) / √(p(i) p(j))", Cooccurrence.maximal_correlation),
-    ("MaximumProbability", "GYBY", "max p(i, j)", lambda m: np.maximum.reduceat(m.joint, m.starts)),
-    ("SumAverage", "ZGXS", "E[i + j]", lambda m: m.sums.average),
-    ("SumEntropy", "P6QZ", "entropy of i + j", lambda m: m.sums.entropy),
-    ("SumSquares", "UR99", "σ² = E[(i − μ)²]", lambda m: m.levels.variance),
-    ("SumVariance", "OEEB", "variance of i + j", lambda m: m.sums.variance),
+@kernel
+def _add_values(record: Array, cells: Array, n_levels: int) -> int:
+    f = record[0]
+    n_matrices = start = np.int64(0)
+    while start < len(cells):
+        stop, n = matrix_end(cells, start)
+        levels = np.zeros(n_levels + 1, dtype=np.int64)  # Of i, and so of j.
+        sums, gaps = np.zeros(2 * n_levels + 1, dtype=np.int64), np.zeros(n_levels, dtype=np.int64)
+        largest, energy, entropy, log2_total = 0, 0.0, 0.0, log2(2 * n)
+        for cell in range(start, stop):
+            i, j, count = cells[cell, 1], cells[cell, 2], cells[cell, 3]
+            levels[i] += count
+            levels[j] += count
+            sums[i + j] += count
+            gaps[j - i] += count
+            joint = 2 * count if i == j else count  # 2 n p(i, j)
+            largest = max(largest, joint)
+            energy += float(count) * joint
+            entropy += count * surprisal(joint, log2_total)
+        entropy /= n
+        f.JointEnergy += energy / (2.0 * n * n)
+        f.JointEntropy += entropy
+        f.MaximumProbability += largest / (2 * n)
+
+        sum_mean, sum_variance, sum_entropy, _ = describe(sums, n)
+        f.SumAverage += sum_mean
+        f.SumVariance += sum_variance
+        f.ClusterTendency += sum_variance
+        f.SumEntropy += sum_entropy
+        for k in range(len(sums)):
+            p = sums[k] / n
+            f.ClusterShade += p * (k - sum_mean) ** 3
+            f.ClusterProminence += p * (k - sum_mean) ** 4
+
+        gap_mean, gap_variance, gap_entropy, _ = describe(gaps, n)
+        contrast = gap_variance + gap_mean**2
+        f.Contrast += contrast
+        f.DifferenceAverage += gap_mean
+        f.Dissimilarity += gap_mean
+        f.DifferenceVariance += gap_variance
+        f.DifferenceEntropy += gap_entropy
+        for k in range(len(gaps)):
+            p = gaps[k] / n
+            f.Id += p / (1 + k)
+            f.Idm += p / (1 + k**2)
+            f.Idn += p / (1 + k / n_levels)
+            f.Idmn += p / (1 + (k / n_levels) ** 2)
+            f.InverseVariance += p / k**2 if k else 0.0
+
+        mean, variance, level_entropy, _ = describe(levels, 2 * n)
+        covariance = variance - contrast / 2
+        information = 2 * level_entropy - entropy  # IBSI's HXY1 and HXY2 both equal 2 HX.
+        f.JointAverage += mean
+        f.SumSquares += variance
+        f.Autocorrelation += covariance + mean**2
+        f.Correlation += covariance / variance if variance else 1.0
+        if information > 1e-13:  # Imc2's root would make rounding visible.
+            f.Imc1 -= information / level_entropy
+            f.Imc2 += math.sqrt(1 - math.exp(-2 * information))
+        n_matrices, start = n_matrices + 1, stop
+    return n_matrices
+
+
+def _maximal_correlation(matrices: Matrices) -> float:
+    """The second largest singular value of p(i, j) / √(p(i) p(j)), which is symmetric."""
+    cells = matrices.pairs
+    occupied = np.bincount(cells[:, 1:3].ravel()) > 0
+    rank = occupied.cumsum() - 1
+    size = int(rank[-1]) + 1
+    if size == 1:
+        return 1.0
+    at_once = min(int(cells[-1, 0]) + 1, max(1, _DENSE_CELLS // size**2))
+    seconds, start = [], 0
+    while start < len(cells):
+        dense = np.zeros((at_once, size, size))
+        n_matrices, start = _fill_scaled(dense, cells, start, rank)
+        seconds += np.sort(np.abs(np.linalg.eigvalsh(dense[:n_matrices], UPLO="U")))[:, -2].tolist()
+    return sum(seconds) / len(seconds)
+
+
+@kernel
+def _fill_scaled(dense: Array, cells: Array, start: int, rank: Array) -> tuple[int, int]:
+    """Fill upper triangles from the cells at ``start``. Return their number, and where the next matrix starts."""
+    n_matrices = 0
+    while n_matrices < len(dense) and start < len(cells):
+        stop, _ = matrix_end(cells, start)
+        levels = np.zeros(len(rank), dtype=np.int64)
+        for cell in range(start, stop):
+            levels[cells[cell, 1]] += cells[cell, 3]
+            levels[cells[cell, 2]] += cells[cell, 3]
+        for cell in range(start, stop):
+            i, j, count = cells[cell, 1], cells[cell, 2], cells[cell, 3]
+            joint = 2 * count if i == j else count
+            dense[n_matrices, rank[i], rank[j]] = joint / math.sqrt(float(levels[i]) * levels[j])
+        n_matrices, start = n_matrices + 1, stop
+    return n_matrices, start
+
+
+cooccurrence_values = Formulas(_add_values, (name for name, _, _ in _FEATURES))
+
+GLCM = define("glcm", "glcm", Depends.LEVELS, [(*row, itemgetter(row[0])) for row in _FEATURES])
+GLCM += define("glcm", "matrices", Depends.LEVELS, [
+    ("MCC", None, "second largest singular value of p(i, j) / √(p(i) p(j))", _maximal_correlation),
 ])  # fmt: skip

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from skradiomics.features.feature import Depends, define
-from skradiomics.preprocessing.quantization import rounding_tolerance, uniform_edges
-from skradiomics.volume import Volume
+from skradiomics.preprocessing.quantization import uniform_edges
+from skradiomics.volume import Volume, rounding_tolerance
 
 
 class VolumeHistogram:
@@ -18,11 +18,11 @@ class VolumeHistogram:
 
     def __init__(self, volume: Volume, bin_width: float | None, n_bins: int | None) -> None:
         x = volume.intensities
-        tolerance = rounding_tolerance(x)
+        tolerance = rounding_tolerance(*volume.extremes)
         low, high = volume.intensity_range
         self.low, self.high = low if math.isfinite(low) else x[0], high if math.isfinite(high) else x[-1]
         if n_bins:
-            self.x = uniform_edges(x, n_bins).searchsorted(x, "right") + 1.0
+            self.x = uniform_edges(*volume.extremes, n_bins).searchsorted(x, "right") + 1.0
             self.low, self.high, self.step = 1, n_bins, 1.0
         elif bin_width:
             last = max(0, math.ceil((self.high - tolerance - self.low) / bin_width) - 1)
@@ -33,7 +33,7 @@ class VolumeHistogram:
 
     def volume(self, percent: int) -> float:
         threshold = self.low + (self.high - self.low) * percent / 100
-        return 1 - self.x.searchsorted(threshold - rounding_tolerance(self.x)) / len(self.x)
+        return 1 - self.x.searchsorted(threshold - rounding_tolerance(self.x[0], self.x[-1])) / len(self.x)
 
     def intensity(self, percent: int) -> float:
         highest_left_out = self.x[-1 - len(self.x) * percent // 100]

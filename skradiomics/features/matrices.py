@@ -1,26 +1,26 @@
 """The texture matrices of one quantized volume, each counted when first asked for."""
 
-import itertools
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from skradiomics._compute import lazy
-from skradiomics.features import counting
-from skradiomics.features.cells import Counts
+from skradiomics._lanes import LANES
+from skradiomics.features import counting, zones
 from skradiomics.volume import Array, Volume, bounding_box, slices
 
+_DEPENDENCES = np.arange(1, counting.NEIGHBORHOOD + 1)
 
-class ToneDifferences(NamedTuple):
-    """The NGTDM, with a row per matrix and a column per level from 0."""
 
-    n: Array
-    s: Array
+class Neighborhoods(NamedTuple):
+    """The tables of :func:`counting.count_neighbors`."""
+
+    dependences: Array
+    differences: Array
 
 
 class Matrices:
-    """Counts a volume's matrices under one of IBSI's six aggregations.
+    """Counts a volume's matrices under one of IBSI's six aggregations, as the cells of :mod:`counting`.
 
     There is a matrix per slice in ``"2d"``, times one per direction for pairs and runs unless
     merged. In ``"2d"`` and ``"2.5d"``, neighbours lie within a slice.
@@ -34,43 +34,67 @@ class Matrices:
         self._shape_mask = volume.shape_mask
         self._window = slices(bounding_box(volume.mask))
         box = np.ascontiguousarray(volume.levels[self._window])
-        self._extent = box.shape
-        depth, height, width = np.add(box.shape, 2).tolist()
-        self._levels = np.zeros(depth * height * width, dtype=np.uint16)
-        index_type = np.uint32 if self._levels.size < 2**32 else np.int64
-        self._voxels: Array = np.empty(np.count_nonzero(box), dtype=index_type)
-        self.histogram = np.zeros(self.n_levels + 1, dtype=np.int64)
-        counting.pad_levels(box, self._levels, self._voxels, self.histogram)
+        self._extent = n_slices, n_rows, n_columns = box.shape
+        self._shape = depth, height, width = n_slices + 2, n_rows + 2, max(n_columns + 2, counting.MIN_WIDTH)
+        self._levels = np.zeros(depth * height * width + LANES, dtype=np.uint16)
+        strips, slice_starts = np.empty(len(self._levels) // LANES, np.int64), np.empty(n_slices + 1, np.int64)
+        counting.lay_strips(box, self._levels, height, width, strips, slice_starts)
+        self._strips = strips[: slice_starts[-1]]
+        self._parts = np.unique(slice_starts) if dimension == "2d" else np.array([0, len(self._strips)])
         self._directions = counting.DIRECTIONS if dimension == "3d" else counting.DIRECTIONS[:4]
-        self._offsets = self._directions @ [height * width, width, 1]
-        self._parts = [self._voxels]
-        if dimension == "2d":
-            by_slice = np.split(self._voxels, self._voxels.searchsorted(np.arange(depth) * height * width))
-            self._parts = [part for part in by_slice if len(part)]
-        self.n_voxels = np.array([len(part) for part in self._parts])
+        self._offsets = self._directions.dot((height * width, width, 1))
+
+    @lazy
+    def histogram(self) -> Array:
+        """The number of voxels of each level from 1."""
+        histogram = np.zeros((LANES, self.n_levels + 1), dtype=np.int64)
+        counting.count_levels(self._levels, self._strips, histogram)
+        return np.add.reduce(histogram)[1:]
 
     @property
-    def pairs(self) -> Counts:
+    def n_voxels(self) -> Array:
+        """In each part: the whole region or, in ``"2d"``, each slice that has some of it."""
+        inside = self._levels[self._strips[:, np.newaxis] + np.arange(LANES)] > 0
+        return np.add.reduceat(inside.sum(axis=1), self._parts[:-1])
+
+    @property
+    def pairs(self) -> Array:
         """The GLCM's upper triangle: each pair of neighbours counts once, under its lower level."""
         pairs = self._pairs_and_runs[0]
-        if len(pairs.matrix):
+        if len(pairs):
             return pairs
         # No two voxels touch. Pairing each with itself gives the values of a flat texture.
-        (levels,) = self.histogram.nonzero()
-        return Counts(np.zeros_like(levels), levels, levels, self.histogram[levels])
+        (found,) = self.histogram.nonzero()
+        return np.column_stack([np.zeros_like(found), found + 1, found + 1, self.histogram[found]])
 
     @property
-    def runs(self) -> Counts:
+    def runs(self) -> Array:
         """The GLRLM: level against run length."""
         return self._pairs_and_runs[1]
 
-    @property
-    def zones(self) -> Counts:
-        """The GLSZM: level against zone size."""
-        return self._tally(self._zones[1])
+    @lazy
+    def _pairs_and_runs(self) -> tuple[Array, Array]:
+        offsets, n, longest = self._offsets, self.n_levels, max(self._extent)
+        if 1 in self._extent:  # A region one voxel thick has no directions across that axis.
+            within = (np.abs(self._directions) < self._extent).all(axis=1)
+            offsets = offsets[within] if within.any() else offsets[:1]
+        n_matrices = (len(self._parts) - 1) * (1 if self._merge else len(offsets))
+        n_steps = len(self._strips) * LANES * len(offsets)
+        pairs = np.empty((min(n_steps, n_matrices * n * (n + 1) // 2) + 1, 4), dtype=np.int64)
+        runs = np.empty((min(n_steps, n_matrices * n * longest) + 1, 4), dtype=np.int64)
+        table = np.zeros((n + 1, n + 1 + max(longest, LANES)), dtype=np.int64)
+        n_pairs, n_runs = counting.count_steps(
+            self._levels, self._strips, self._parts, offsets, self._merge, table, pairs, runs
+        )
+        return pairs[:n_pairs], runs[:n_runs]
 
     @property
-    def zone_distances(self) -> Counts:
+    def zones(self) -> Array:
+        """The GLSZM: level against zone size."""
+        return self._tally(self._zones[2])
+
+    @property
+    def zone_distances(self) -> Array:
         """The GLDZM: level against the fewest steps along the axes from the zone out of the drawn region."""
         from scipy import ndimage
 
@@ -81,72 +105,38 @@ class Matrices:
             if any(moving) and not moving[axis]:
                 steps.swapaxes(0, axis)[::2] = False
         distances = ndimage.distance_transform_cdt(np.pad(self._shape_mask, 1), steps)[1:-1, 1:-1, 1:-1]
-        zones, _, members = self._zones
-        nearest = np.full(len(members), distances.max())
-        np.minimum.at(nearest, zones, np.pad(distances[self._window], 1).ravel()[self._voxels])
+        labels, zone_of, sizes, _ = self._zones
+        region = self._unpadded(self._levels) > 0
+        nearest = np.full_like(sizes, distances.max())
+        np.minimum.at(
+            nearest, zone_of[self._unpadded(labels)[region]], distances[self._window][region].astype(sizes.dtype)
+        )
         return self._tally(nearest)
+
+    def _unpadded(self, flat: Array) -> Array:
+        return flat[:-LANES].reshape(self._shape)[tuple(slice(1, 1 + length) for length in self._extent)]
 
     @lazy
     def _zones(self) -> tuple[Array, ...]:
-        """Each voxel's zone; and each zone's size and one of its voxels."""
+        """Each voxel's label, each label's zone, and each zone's size and first position."""
         labels = np.empty(len(self._levels), dtype=np.uint32)
-        zones = np.empty(len(self._voxels), dtype=np.uint32)
-        tables = counting.link_tables()
-        return zones, *counting.label_zones(self._levels, self._voxels, self._offsets, *tables, labels, zones)
+        return labels, *zones.label_zones(self._levels, self._strips, self._offsets, *zones.link_tables(), labels)
 
-    def _tally(self, sizes: Array) -> Counts:
-        """Count the zones of each level and size, in each part."""
-        members = self._zones[2]
-        rows = self._levels[members].astype(np.int64)
-        if len(self._parts) > 1:
-            rows += (self.n_levels + 1) * np.searchsorted([part[-1] for part in self._parts], members)
-        width = int(sizes.max()) + 1
-        cells, counts = np.unique(rows * width + sizes, return_counts=True)
-        rows, sizes = np.divmod(cells, width)
-        return Counts(*np.divmod(rows, self.n_levels + 1), sizes, counts)
+    def _tally(self, sizes: Array) -> Array:
+        return zones.tally_zones(self._levels, self.n_levels, self._zones[3], sizes, self._strips, self._parts)
 
     @property
-    def dependences(self) -> Counts:
+    def dependences(self) -> Array:
         """The GLDM: level against the number of equal neighbours plus 1."""
-        table = self._neighborhoods[0]
-        matrix, level, n_equal = table.nonzero()
-        return Counts(matrix, level, n_equal + 1, table[matrix, level, n_equal])
-
-    @property
-    def tone_differences(self) -> ToneDifferences:
-        dependences, differences = self._neighborhoods
-        # A voxel with no neighbour in the region counts with a difference of 0, as in PyRadiomics.
-        n_neighbors = np.arange(1, differences.shape[2])
-        return ToneDifferences(dependences.sum(axis=2), (differences[..., 1:] / n_neighbors).sum(axis=2))
+        tables = self.neighborhoods.dependences
+        cells, n_cells = np.empty((np.count_nonzero(tables) + 1, 4), dtype=np.int64), 0
+        for matrix, table in enumerate(tables):
+            n_cells = counting.collect_cells(table, matrix, _DEPENDENCES, cells, n_cells)
+        return cells[:n_cells]
 
     @lazy
-    def _neighborhoods(self) -> Array:
-        tables = np.zeros((2, len(self._parts), self.n_levels + 1, 2 * len(self._offsets) + 1), dtype=np.int64)
-        for matrix, part in enumerate(self._parts):
-            counting.count_neighbors(self._levels, part, self._offsets, *tables[:, matrix])
+    def neighborhoods(self) -> Neighborhoods:
+        shape = len(self._parts) - 1, self.n_levels + 1, counting.NEIGHBORHOOD
+        tables = Neighborhoods(np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=np.int64))
+        counting.count_neighbors(self._levels, self._strips, self._parts, self._offsets, *tables)
         return tables
-
-    @lazy
-    def _pairs_and_runs(self) -> tuple[Counts, Counts]:
-        n, longest = self.n_levels, max(self._extent)
-        groups = list(itertools.product(self._parts, self._direction_groups()))
-        n_steps = len(self._voxels) * len(self._offsets)
-        pairs = np.empty((4, min(n_steps, len(groups) * n * (n + 1) // 2) + 1), dtype=np.int64)
-        runs = np.empty((4, min(n_steps, len(groups) * n * longest) + 1), dtype=np.int64)
-        table = np.zeros((n + 1, n + 1 + longest), dtype=np.int64)
-        columns = np.empty(len(self._levels), dtype=np.uint16 if n + longest < 2**16 else np.uint32)
-        filled = np.zeros(2, dtype=np.int64)
-        for matrix, (part, offsets) in enumerate(groups):
-            for offset in offsets:
-                counting.count_steps(self._levels, part, offset, columns, table)
-            counting.collect_steps(table, matrix, pairs, runs, filled)
-        return Counts(*pairs[:, : filled[0]]), Counts(*runs[:, : filled[1]])
-
-    def _direction_groups(self) -> Iterator[list[int]]:
-        """The offsets of each matrix. A region one voxel thick has no directions across that axis."""
-        within = (np.abs(self._directions) < self._extent).all(axis=1)
-        offsets = self._offsets[within].tolist() or [1]
-        if self._merge:
-            yield offsets
-        else:
-            yield from ([offset] for offset in offsets)

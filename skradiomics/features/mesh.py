@@ -13,6 +13,8 @@ import numpy as np
 from skradiomics._compute import kernel
 from skradiomics.volume import Array
 
+_ACROSS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0), (1, 2), (2, 1), (1, -2), (2, -1))
+
 
 def cube_patterns(mask: Array) -> Array:
     """For each cube (in 2D, square) of voxel centres in and around a mask, a bit per corner in the region."""
@@ -55,29 +57,88 @@ def volume_and_area(mask: Array, spacing: Array) -> tuple[float, float]:
 
 def _line_extents(mask: Array, axis: int) -> tuple[Array, Array]:
     """The first and last index in the region of each line along an axis; −1 for the last of an empty line."""
-    last = mask.shape[axis] - 1 - np.flip(mask, axis).argmax(axis=axis)
-    return mask.argmax(axis=axis), np.where(mask.any(axis=axis), last, -1)
+    lines = np.ascontiguousarray(mask).view(np.uint8).reshape(math.prod(mask.shape[:axis]), mask.shape[axis], -1)
+    first, last = np.empty((2, *mask.shape[:axis], *mask.shape[axis + 1 :]), dtype=np.int32)
+    _find_extents(lines, first.reshape(len(lines), -1), last.reshape(len(lines), -1))
+    return first, last
+
+
+@kernel
+def _find_extents(lines: Array, first: Array, last: Array) -> None:
+    for outer in range(len(lines)):
+        lowest, highest = first[outer], last[outer]
+        for inner in range(len(lowest)):
+            lowest[inner], highest[inner] = lines.shape[1], -1
+        for index in range(lines.shape[1]):
+            row, here = lines[outer, index], np.int32(index)
+            for inner in range(len(row)):
+                lowest[inner] = min(lowest[inner], here if row[inner] else np.int32(lines.shape[1]))
+                highest[inner] = max(highest[inner], here if row[inner] else np.int32(-1))
 
 
 def hull_candidates(mask: Array) -> Array:
-    """The few mesh vertices that can be corners of its hull: faces of voxels that end a line along every axis."""
-    ends = _line_extents(mask, 2)
-    lines = np.argwhere(ends[1] >= 0)
-    voxels = np.vstack([np.column_stack([lines, end[ends[1] >= 0]]) for end in ends])
-    for axis in (0, 1):
-        first, last = (end[tuple(np.delete(voxels, axis, axis=1).T)] for end in _line_extents(mask, axis))
-        voxels = voxels[(voxels[:, axis] == first) | (voxels[:, axis] == last)]
-    return (voxels[:, None] + np.vstack([np.eye(3), -np.eye(3)]) / 2).reshape(-1, 3)
+    """The few mesh vertices that can be corners of its hull, as indices."""
+    found = []
+    for axis in range(3):
+        first, last = _line_extents(mask, axis) if axis < 2 else _line_extents(mask.swapaxes(1, 2), 1)
+        found.append(_bulges(first, last, axis))
+    return np.concatenate(found)
+
+
+@kernel
+def _bulges(first: Array, last: Array, axis: int) -> Array:
+    """The outer faces of lines along an axis, less those that reach no farther than the mean of two opposite lines'."""
+    n_rows, n_columns = first.shape
+    faces, n_faces = np.empty((2 * first.size, 3)), 0
+    for end, sign in ((first, -1), (last, 1)):
+        for u in range(n_rows):
+            for v in range(n_columns):
+                bulges = last[u, v] >= 0
+                for du, dv in _ACROSS:
+                    if not bulges:
+                        break
+                    inside = du <= u < n_rows - du and abs(dv) <= v < n_columns - abs(dv)
+                    if inside and last[u - du, v - dv] >= 0 and last[u + du, v + dv] >= 0:
+                        bulges = sign * (2 * end[u, v] - end[u - du, v - dv] - end[u + du, v + dv]) > 0
+                if bulges:
+                    faces[n_faces, axis] = end[u, v] + sign / 2
+                    faces[n_faces, int(axis == 0)], faces[n_faces, 1 if axis == 2 else 2] = u, v
+                    n_faces += 1
+    return faces[:n_faces]
+
+
+def diameter(points: Array) -> float:
+    """The longest distance between two points."""
+    radii = np.linalg.norm(points - (points.min(axis=0) + points.max(axis=0)) / 2, axis=1)
+    order = np.argsort(-radii)
+    return math.sqrt(_longest_outermost_first(points[order], radii[order]))
+
+
+@kernel
+def _longest_outermost_first(points: Array, radii: Array) -> float:
+    longest = 0.0
+    for i in range(len(points)):
+        for j in range(i):
+            if (radii[i] + radii[j]) ** 2 < longest:  # Two points lie no farther apart than by way of the centre.
+                break
+            a, b, c = points[i, 0] - points[j, 0], points[i, 1] - points[j, 1], points[i, 2] - points[j, 2]
+            longest = max(longest, a * a + b * b + c * c)
+    return longest
 
 
 def planar_diameter(mask: Array, spacing: Array, axis: int) -> float:
     """The longest distance between two mesh vertices that lie in one plane across an axis."""
-    planes, (gap, step) = np.moveaxis(mask, axis, 0), np.delete(spacing, axis)
+    along = int(axis == 0)  # Never the last axis, whose lines cannot be searched side by side.
+    gap, step = spacing[3 - axis - along], spacing[along]
+
+    def longest(voxels: Array, beyond: int) -> float:
+        first, last = (np.ascontiguousarray(end.T if axis == 2 else end) for end in _line_extents(voxels, along))
+        return _longest_within_planes(first, last, gap, step, beyond)
+
     # Within a plane of voxels, the farthest faces lie half a voxel beyond two centres, along one axis.
-    longest = _longest_within_planes(*_line_extents(planes, 2), gap, step, 1)
-    if len(planes) > 1:  # Between two planes lie the faces of the voxels that only one of them has.
-        longest = max(longest, _longest_within_planes(*_line_extents(planes[1:] ^ planes[:-1], 2), gap, step, 0))
-    return math.sqrt(longest)
+    # Between two planes lie the faces of the voxels that only one of them has.
+    between = longest(np.diff(mask, axis=axis), 0) if mask.shape[axis] > 1 else 0
+    return math.sqrt(max(longest(mask, 1), between))
 
 
 @kernel

@@ -6,9 +6,8 @@ import numpy as np
 from scipy import fft
 
 from skradiomics.features.feature import Depends, define
-from skradiomics.preprocessing.quantization import rounding_tolerance
 from skradiomics.scan.recipe import Grid
-from skradiomics.volume import Array, Box, Volume, bounding_box, grown_box
+from skradiomics.volume import Array, Box, Volume, bounding_box, grown_box, rounding_tolerance
 
 _RADIUS_MM = 10 * (3 / (4 * math.pi)) ** (1 / 3)
 
@@ -33,9 +32,9 @@ class Peaks:
         def sums(voxels: Array) -> Array:
             return fft.irfftn(fft.rfftn(voxels, padded) * sphere, padded)[window][volume.mask]
 
-        top = volume.intensities[-1]
+        top = volume.extremes[1]
         self.means = top + sums(volume.image - top) / sums(np.ones(shape)).round()
-        self.brightest = volume.image[volume.mask] >= top - rounding_tolerance(volume.intensities)
+        self.brightest = volume.values >= top - rounding_tolerance(*volume.extremes)
 
 
 PEAKS = define("peak", "peaks", Depends.INTENSITIES, [

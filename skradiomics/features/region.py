@@ -1,23 +1,26 @@
 """Evaluates features on one volume, computing only what they ask for."""
 
 import functools
+import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from skradiomics._compute import lazy, spread
 from skradiomics.features.catalogue import CATALOGUE
-from skradiomics.features.feature import Feature
+from skradiomics.features.distribution import describe
 from skradiomics.features.firstorder import LevelHistogram, Statistics
-from skradiomics.features.glcm import Cooccurrence
+from skradiomics.features.glcm import cooccurrence_values
 from skradiomics.features.ivh import VolumeHistogram
 from skradiomics.features.matrices import Matrices
-from skradiomics.features.ngtdm import Tones
+from skradiomics.features.ngtdm import tone_values
 from skradiomics.features.peaks import Peaks, peak_box
 from skradiomics.features.shape import Shape
 from skradiomics.features.shape2d import Outline
-from skradiomics.features.sizes import LevelsBySize
+from skradiomics.features.sizes import SUM_OF_SIZES, size_values
 from skradiomics.features.spatial import IntensityLayout
 from skradiomics.scan.plan import Measure
 from skradiomics.scan.recipe import Grid
@@ -44,7 +47,8 @@ class Region:
 
     @lazy
     def statistics(self) -> Statistics:
-        return Statistics(self._volume.intensities, math.prod(self._volume.spacing), self._settings.energy_shift)
+        volume = self._volume
+        return Statistics(volume.values, volume.extremes, math.prod(volume.spacing), self._settings.energy_shift)
 
     @lazy
     def shape(self) -> Shape:
@@ -72,41 +76,51 @@ class Region:
 
     @lazy
     def histogram(self) -> LevelHistogram:
-        return LevelHistogram(self.matrices.histogram[1:])
+        return LevelHistogram(self.matrices.histogram)
 
     @lazy
-    def glcm(self) -> Cooccurrence:
-        return Cooccurrence(self.matrices.pairs, self.matrices.n_levels)
+    def level_summary(self) -> tuple[float, float, float, float]:
+        return describe(self.matrices.histogram, sum(self.matrices.histogram.tolist()))
 
     @lazy
-    def glrlm(self) -> LevelsBySize:
-        return LevelsBySize(self.matrices.runs)
+    def glcm(self) -> dict[str, float]:
+        return cooccurrence_values(self.matrices.pairs, self.matrices.n_levels)
 
     @lazy
-    def glszm(self) -> LevelsBySize:
-        return LevelsBySize(self.matrices.zones)
+    def glrlm(self) -> dict[str, float]:
+        return size_values(self.matrices.runs, self.matrices.n_levels, SUM_OF_SIZES)
 
     @lazy
-    def gldm(self) -> LevelsBySize:
-        return LevelsBySize(self.matrices.dependences, self.matrices.n_voxels)
+    def glszm(self) -> dict[str, float]:
+        return size_values(self.matrices.zones, self.matrices.n_levels, SUM_OF_SIZES)
 
     @lazy
-    def gldzm(self) -> LevelsBySize:
-        return LevelsBySize(self.matrices.zone_distances, self.matrices.n_voxels)
+    def gldm(self) -> dict[str, float]:
+        return size_values(self.matrices.dependences, self.matrices.n_levels, SUM_OF_SIZES)
 
     @lazy
-    def ngtdm(self) -> Tones:
-        return Tones(self.matrices.tone_differences)
+    def gldzm(self) -> dict[str, float]:
+        return size_values(self.matrices.zone_distances, self.matrices.n_levels, self.matrices.n_voxels)
+
+    @lazy
+    def ngtdm(self) -> dict[str, float]:
+        return tone_values(*self.matrices.neighborhoods)
+
+
+_SAME_PASS = {"glrlm": "glcm", "matrices": "glcm", "ngtdm": "gldm", "gldzm": "glszm"}
+"""Subjects that share their counting with another, and so must share its thread."""
+_Pass = dict[str, dict[int, Callable[[Any], float]]]
+"""For each subject, its features' formulas by their positions."""
 
 
 @functools.lru_cache(maxsize=64)
-def _by_pass(keys: tuple[str, ...]) -> list[list[tuple[int, Feature]]]:
-    """The features with their positions, in groups that share no counting."""
-    same_pass = {"glrlm": "glcm", "ngtdm": "gldm", "gldzm": "glszm"}
-    groups: dict[str, list[tuple[int, Feature]]] = {}
+def _passes(keys: tuple[str, ...]) -> tuple[dict[str, _Pass], Array]:
+    """The features in groups that share no counting, and where each comes among the groups' values."""
+    passes: dict[str, _Pass] = {}
     for index, feature in enumerate(map(CATALOGUE.__getitem__, keys)):
-        groups.setdefault(same_pass.get(feature.subject, feature.subject), []).append((index, feature))
-    return list(groups.values())
+        subjects = passes.setdefault(_SAME_PASS.get(feature.subject, feature.subject), {})
+        subjects.setdefault(feature.subject, {})[index] = feature.compute
+    return passes, np.argsort([i for subjects in passes.values() for formulas in subjects.values() for i in formulas])
 
 
 @dataclass(frozen=True)
@@ -115,19 +129,20 @@ class MeasureFeatures(Measure):
     settings: Settings
 
     def needs(self, grid: Grid, region: Box) -> Box:
-        has_peaks = any(group[0][1].subject == "peaks" for group in _by_pass(self.keys))
-        return peak_box(grid, region) if has_peaks else region
+        return peak_box(grid, region) if "peaks" in _passes(self.keys)[0] else region
 
     def __call__(self, volume: Volume) -> Array:
         region = Region(volume, self.settings)
-        values = np.empty(len(self.keys))
 
-        def compute(features: list[tuple[int, Feature]]) -> None:
-            for index, feature in features:
-                value = feature.compute(getattr(region, feature.subject))
-                values[index] = sum(value.tolist()) / len(value) if isinstance(value, np.ndarray) else value
+        def compute(subjects: _Pass) -> list[float]:
+            values = []
+            for name, formulas in subjects.items():
+                subject = getattr(region, name)
+                values += [formula(subject) for formula in formulas.values()]
+            return values
 
         if volume.levels is not None:
             region.matrices  # noqa: B018 (every pass starts from these, so no two threads should make them)
-        spread(compute, _by_pass(self.keys))
-        return values + 0.0  # Turns −0 into 0.
+        passes, order = _passes(self.keys)
+        values = np.fromiter(itertools.chain(*spread(compute, list(passes.values()))), float, len(order))
+        return values[order] + 0.0  # Turns −0 into 0.

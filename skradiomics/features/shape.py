@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial import ConvexHull
-from scipy.spatial.distance import pdist
 from scipy.special import elliprg
 
 from skradiomics._compute import lazy
 from skradiomics.features import mesh
-from skradiomics.features.cells import ratio
-from skradiomics.features.feature import Depends, define
+from skradiomics.features.feature import Depends, define, ratio
 from skradiomics.volume import Array, Volume, bounding_box, slices
 
 
@@ -61,12 +59,16 @@ class Shape:
         return 4 * math.pi * b * elliprg(a * a, b * b, c * c)
 
     @lazy
+    def outer_vertices(self) -> Array:
+        return mesh.hull_candidates(self.mask) * self.spacing
+
+    @lazy
     def hull(self) -> Any:
         """The mesh's convex hull."""
-        return ConvexHull(mesh.hull_candidates(self.mask) * self.spacing)
+        return ConvexHull(self.outer_vertices)
 
     def diameter(self) -> float:
-        return pdist(self.hull.points[self.hull.vertices]).max()
+        return mesh.diameter(self.outer_vertices)
 
     def planar_diameter(self, axis: int) -> float:
         return mesh.planar_diameter(self.mask, self.spacing, axis)

@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from skradiomics.errors import ScanError
-from skradiomics.features.cells import ratio
-from skradiomics.features.feature import Depends, define
+from skradiomics.features.feature import Depends, define, ratio
 from skradiomics.features.mesh import cube_patterns
 from skradiomics.features.shape import Shape
 from skradiomics.volume import Volume

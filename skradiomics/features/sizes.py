@@ -1,66 +1,87 @@
 """Features of the matrices that tabulate a level i against a size j: GLRLM, GLSZM, GLDZM and GLDM."""
 
-from collections.abc import Callable
+from operator import itemgetter
 
 import numpy as np
 
-from skradiomics._compute import lazy
-from skradiomics.features.cells import Cells, Counts, Histograms
-from skradiomics.features.feature import Depends, Feature, define
+from skradiomics._compute import kernel
+from skradiomics.features.distribution import describe, log2, matrix_end, surprisal
+from skradiomics.features.feature import Depends, Feature, Formulas, define
 from skradiomics.volume import Array
 
-
-class LevelsBySize(Cells):
-    """``n_voxels`` is the number of voxels that each matrix covers; by default, the sum of its sizes."""
-
-    def __init__(self, counts: Counts, n_voxels: Array | None = None) -> None:
-        super().__init__(counts)
-        self.n_voxels = np.add.reduceat(counts.count_ * counts.column, self.starts) if n_voxels is None else n_voxels
-
-    @lazy
-    def i2(self) -> Array:
-        return np.square(self.row, dtype=np.float64)
-
-    @lazy
-    def j2(self) -> Array:
-        return np.square(self.column, dtype=np.float64)
-
-    @lazy
-    def levels(self) -> Histograms:
-        return self.marginal(self.row)
-
-    @lazy
-    def mean_size(self) -> Array:
-        return self.mean(self.column)
-
-    @lazy
-    def size_energy(self) -> Array:
-        return self.marginal(self.column).energy
-
-
-_FORMULAS: dict[str, tuple[str, Callable[[LevelsBySize], Array]]] = {
-    "small": ("E[1 / j²]", lambda m: m.mean(1 / m.j2)),
-    "large": ("E[j²]", lambda m: m.mean(m.j2)),
-    "low": ("E[1 / i²]", lambda m: m.mean(1 / m.i2)),
-    "high": ("E[i²]", lambda m: m.mean(m.i2)),
-    "small low": ("E[1 / (i² j²)]", lambda m: m.mean(1 / (m.i2 * m.j2))),
-    "small high": ("E[i² / j²]", lambda m: m.mean(m.i2 / m.j2)),
-    "large low": ("E[j² / i²]", lambda m: m.mean(m.j2 / m.i2)),
-    "large high": ("E[i² j²]", lambda m: m.mean(m.i2 * m.j2)),
-    "level non-uniformity": ("n Σ p(i)²", lambda m: m.total * m.levels.energy),
-    "level non-uniformity, normalized": ("Σ p(i)²", lambda m: m.levels.energy),
-    "size non-uniformity": ("n Σ p(j)²", lambda m: m.total * m.size_energy),
-    "size non-uniformity, normalized": ("Σ p(j)²", lambda m: m.size_energy),
-    "percentage": ("n / number of voxels", lambda m: m.total / m.n_voxels),
-    "level variance": ("variance of i", lambda m: m.levels.variance),
-    "size variance": ("variance of j", lambda m: m.mean((m.column - m.spread(m.mean_size)) ** 2)),
-    "entropy": ("−Σ p(i, j) log₂ p(i, j)", lambda m: -m.mean(np.log2(m.p))),
-    "energy": ("Σ p(i, j)²", lambda m: m.mean(m.p)),
+_FORMULAS = {
+    "small": "E[1 / j²]",
+    "large": "E[j²]",
+    "low": "E[1 / i²]",
+    "high": "E[i²]",
+    "small_low": "E[1 / (i² j²)]",
+    "small_high": "E[i² / j²]",
+    "large_low": "E[j² / i²]",
+    "large_high": "E[i² j²]",
+    "level_nonuniformity": "n Σ p(i)²",
+    "level_energy": "Σ p(i)²",
+    "size_nonuniformity": "n Σ p(j)²",
+    "size_energy": "Σ p(j)²",
+    "percentage": "n / number of voxels",
+    "level_variance": "variance of i",
+    "size_variance": "variance of j",
+    "entropy": "−Σ p(i, j) log₂ p(i, j)",
+    "energy": "Σ p(i, j)²",
 }
+SUM_OF_SIZES = np.zeros(0, dtype=np.int64)
+"""As ``n_voxels``: each matrix covers as many voxels as its sizes add up to."""
+
+
+@kernel
+def _add_values(record: Array, cells: Array, n_levels: int, n_voxels: Array) -> int:
+    f = record[0]
+    largest = 0
+    for cell in range(len(cells)):
+        largest = max(largest, cells[cell, 2])
+    sizes = np.empty(largest + 1, dtype=np.int64)  # Long but sparse, so only what occurs is cleared and read.
+    n_matrices = start = np.int64(0)
+    while start < len(cells):
+        stop, n = matrix_end(cells, start)
+        levels, size_total, log2_total = np.zeros(n_levels + 1, dtype=np.int64), 0, log2(n)
+        for cell in range(start, stop):
+            sizes[cells[cell, 2]] = 0
+        for cell in range(start, stop):
+            i, j, count = cells[cell, 1], cells[cell, 2], cells[cell, 3]
+            levels[i] += count
+            sizes[j] += count
+            size_total += j * count
+        size_mean, size_squares = size_total / n, 0.0
+        for cell in range(start, stop):
+            i, j, count = cells[cell, 1], cells[cell, 2], cells[cell, 3]
+            p, i2, j2 = count / n, float(i) ** 2, float(j) ** 2
+            f.small += p / j2
+            f.large += p * j2
+            f.low += p / i2
+            f.high += p * i2
+            f.small_low += p / (i2 * j2)
+            f.small_high += p * i2 / j2
+            f.large_low += p * j2 / i2
+            f.large_high += p * i2 * j2
+            f.size_variance += p * (j - size_mean) ** 2
+            f.entropy += p * surprisal(count, log2_total)
+            f.energy += p * p
+            size_squares += float(count) * sizes[j]
+        _, level_variance, _, level_energy = describe(levels, n)
+        f.level_variance += level_variance
+        f.level_energy += level_energy
+        f.level_nonuniformity += n * level_energy
+        f.size_energy += size_squares / n / n
+        f.size_nonuniformity += size_squares / n
+        f.percentage += n / (n_voxels[n_matrices] if len(n_voxels) else size_total)
+        n_matrices, start = n_matrices + 1, stop
+    return n_matrices
+
+
+size_values = Formulas(_add_values, _FORMULAS)
 
 
 def _family(family: str, names: dict[str, tuple[str, str]]) -> list[Feature]:
-    rows = [(name, ibsi_id, *_FORMULAS[formula]) for formula, (name, ibsi_id) in names.items()]
+    rows = [(name, ibsi_id, _FORMULAS[formula], itemgetter(formula)) for formula, (name, ibsi_id) in names.items()]
     return define(family, family, Depends.LEVELS, rows)
 
 
@@ -71,17 +92,17 @@ GLRLM = _family(
         "large": ("LongRunEmphasis", "W4KF"),
         "low": ("LowGrayLevelRunEmphasis", "V3SW"),
         "high": ("HighGrayLevelRunEmphasis", "G3QZ"),
-        "small low": ("ShortRunLowGrayLevelEmphasis", "HTZT"),
-        "small high": ("ShortRunHighGrayLevelEmphasis", "GD3A"),
-        "large low": ("LongRunLowGrayLevelEmphasis", "IVPO"),
-        "large high": ("LongRunHighGrayLevelEmphasis", "3KUM"),
-        "level non-uniformity": ("GrayLevelNonUniformity", "R5YN"),
-        "level non-uniformity, normalized": ("GrayLevelNonUniformityNormalized", "OVBL"),
-        "size non-uniformity": ("RunLengthNonUniformity", "W92Y"),
-        "size non-uniformity, normalized": ("RunLengthNonUniformityNormalized", "IC23"),
+        "small_low": ("ShortRunLowGrayLevelEmphasis", "HTZT"),
+        "small_high": ("ShortRunHighGrayLevelEmphasis", "GD3A"),
+        "large_low": ("LongRunLowGrayLevelEmphasis", "IVPO"),
+        "large_high": ("LongRunHighGrayLevelEmphasis", "3KUM"),
+        "level_nonuniformity": ("GrayLevelNonUniformity", "R5YN"),
+        "level_energy": ("GrayLevelNonUniformityNormalized", "OVBL"),
+        "size_nonuniformity": ("RunLengthNonUniformity", "W92Y"),
+        "size_energy": ("RunLengthNonUniformityNormalized", "IC23"),
         "percentage": ("RunPercentage", "9ZK5"),
-        "level variance": ("GrayLevelVariance", "8CE5"),
-        "size variance": ("RunVariance", "SXLW"),
+        "level_variance": ("GrayLevelVariance", "8CE5"),
+        "size_variance": ("RunVariance", "SXLW"),
         "entropy": ("RunEntropy", "HJ9O"),
     },
 )
@@ -93,17 +114,17 @@ GLSZM = _family(
         "large": ("LargeAreaEmphasis", "48P8"),
         "low": ("LowGrayLevelZoneEmphasis", "XMSY"),
         "high": ("HighGrayLevelZoneEmphasis", "5GN9"),
-        "small low": ("SmallAreaLowGrayLevelEmphasis", "5RAI"),
-        "small high": ("SmallAreaHighGrayLevelEmphasis", "HW1V"),
-        "large low": ("LargeAreaLowGrayLevelEmphasis", "YH51"),
-        "large high": ("LargeAreaHighGrayLevelEmphasis", "J17V"),
-        "level non-uniformity": ("GrayLevelNonUniformity", "JNSA"),
-        "level non-uniformity, normalized": ("GrayLevelNonUniformityNormalized", "Y1RO"),
-        "size non-uniformity": ("SizeZoneNonUniformity", "4JP3"),
-        "size non-uniformity, normalized": ("SizeZoneNonUniformityNormalized", "VB3A"),
+        "small_low": ("SmallAreaLowGrayLevelEmphasis", "5RAI"),
+        "small_high": ("SmallAreaHighGrayLevelEmphasis", "HW1V"),
+        "large_low": ("LargeAreaLowGrayLevelEmphasis", "YH51"),
+        "large_high": ("LargeAreaHighGrayLevelEmphasis", "J17V"),
+        "level_nonuniformity": ("GrayLevelNonUniformity", "JNSA"),
+        "level_energy": ("GrayLevelNonUniformityNormalized", "Y1RO"),
+        "size_nonuniformity": ("SizeZoneNonUniformity", "4JP3"),
+        "size_energy": ("SizeZoneNonUniformityNormalized", "VB3A"),
         "percentage": ("ZonePercentage", "P30P"),
-        "level variance": ("GrayLevelVariance", "BYLV"),
-        "size variance": ("ZoneVariance", "3NSA"),
+        "level_variance": ("GrayLevelVariance", "BYLV"),
+        "size_variance": ("ZoneVariance", "3NSA"),
         "entropy": ("ZoneEntropy", "GU8N"),
     },
 )
@@ -115,21 +136,23 @@ GLDM = _family(
         "large": ("LargeDependenceEmphasis", "IMOQ"),
         "low": ("LowGrayLevelEmphasis", "TL9H"),
         "high": ("HighGrayLevelEmphasis", "OAE7"),
-        "small low": ("SmallDependenceLowGrayLevelEmphasis", "EQ3F"),
-        "small high": ("SmallDependenceHighGrayLevelEmphasis", "JA6D"),
-        "large low": ("LargeDependenceLowGrayLevelEmphasis", "NBZI"),
-        "large high": ("LargeDependenceHighGrayLevelEmphasis", "9QMG"),
-        "level non-uniformity": ("GrayLevelNonUniformity", "FP8K"),
-        "level non-uniformity, normalized": ("GrayLevelNonUniformityNormalized", "5SPA"),
-        "size non-uniformity": ("DependenceNonUniformity", "Z87G"),
-        "size non-uniformity, normalized": ("DependenceNonUniformityNormalized", "OKJI"),
-        "level variance": ("GrayLevelVariance", "1PFV"),
-        "size variance": ("DependenceVariance", "DNX2"),
+        "small_low": ("SmallDependenceLowGrayLevelEmphasis", "EQ3F"),
+        "small_high": ("SmallDependenceHighGrayLevelEmphasis", "JA6D"),
+        "large_low": ("LargeDependenceLowGrayLevelEmphasis", "NBZI"),
+        "large_high": ("LargeDependenceHighGrayLevelEmphasis", "9QMG"),
+        "level_nonuniformity": ("GrayLevelNonUniformity", "FP8K"),
+        "level_energy": ("GrayLevelNonUniformityNormalized", "5SPA"),
+        "size_nonuniformity": ("DependenceNonUniformity", "Z87G"),
+        "size_energy": ("DependenceNonUniformityNormalized", "OKJI"),
+        "level_variance": ("GrayLevelVariance", "1PFV"),
+        "size_variance": ("DependenceVariance", "DNX2"),
         "entropy": ("DependenceEntropy", "FCBV"),
-        "percentage": ("DependencePercentage", "6XV8"),
         "energy": ("DependenceEnergy", "CAS9"),
     },
 )
+GLDM += define("gldm", "gldm", Depends.LEVELS, [
+    ("DependencePercentage", "6XV8", "n / number of voxels, which is 1", lambda _: 1.0),
+])  # fmt: skip
 
 GLDZM = _family(
     "gldzm",
@@ -138,17 +161,17 @@ GLDZM = _family(
         "large": ("LargeDistanceEmphasis", "MB4I"),
         "low": ("LowGrayLevelZoneEmphasis", "S1RA"),
         "high": ("HighGrayLevelZoneEmphasis", "K26C"),
-        "small low": ("SmallDistanceLowGrayLevelEmphasis", "RUVG"),
-        "small high": ("SmallDistanceHighGrayLevelEmphasis", "DKNJ"),
-        "large low": ("LargeDistanceLowGrayLevelEmphasis", "A7WM"),
-        "large high": ("LargeDistanceHighGrayLevelEmphasis", "KLTH"),
-        "level non-uniformity": ("GrayLevelNonUniformity", "VFT7"),
-        "level non-uniformity, normalized": ("GrayLevelNonUniformityNormalized", "7HP3"),
-        "size non-uniformity": ("ZoneDistanceNonUniformity", "V294"),
-        "size non-uniformity, normalized": ("ZoneDistanceNonUniformityNormalized", "IATH"),
+        "small_low": ("SmallDistanceLowGrayLevelEmphasis", "RUVG"),
+        "small_high": ("SmallDistanceHighGrayLevelEmphasis", "DKNJ"),
+        "large_low": ("LargeDistanceLowGrayLevelEmphasis", "A7WM"),
+        "large_high": ("LargeDistanceHighGrayLevelEmphasis", "KLTH"),
+        "level_nonuniformity": ("GrayLevelNonUniformity", "VFT7"),
+        "level_energy": ("GrayLevelNonUniformityNormalized", "7HP3"),
+        "size_nonuniformity": ("ZoneDistanceNonUniformity", "V294"),
+        "size_energy": ("ZoneDistanceNonUniformityNormalized", "IATH"),
         "percentage": ("ZonePercentage", "VIWW"),
-        "level variance": ("GrayLevelVariance", "QK93"),
-        "size variance": ("ZoneDistanceVariance", "7WT1"),
+        "level_variance": ("GrayLevelVariance", "QK93"),
+        "size_variance": ("ZoneDistanceVariance", "7WT1"),
         "entropy": ("ZoneDistanceEntropy", "GBDU"),
     },
 )

@@ -6,8 +6,7 @@ import numpy as np
 from scipy import fft
 
 from skradiomics._compute import lazy
-from skradiomics.features.cells import ratio
-from skradiomics.features.feature import Depends, define
+from skradiomics.features.feature import Depends, define, ratio
 from skradiomics.features.firstorder import Statistics
 from skradiomics.features.shape import Shape
 from skradiomics.volume import Array, Volume, bounding_box
@@ -18,10 +17,10 @@ class IntensityLayout:
 
     def __init__(self, volume: Volume) -> None:
         self._volume = volume
-        self.statistics = Statistics(volume.intensities)
+        self.moments = Statistics(volume.values, volume.extremes).moments
 
     def integrated_intensity(self) -> float:
-        return Shape(self._volume).volume * self.statistics.mean
+        return Shape(self._volume).volume * self.moments.mean
 
     def center_shift(self) -> float:
         volume = self._volume.crop(bounding_box(self._volume.shape_mask))
@@ -40,11 +39,13 @@ class IntensityLayout:
         volume = self._volume.crop(bounding_box(self._volume.mask))
         halves = [fft.next_fast_len(max(n - 1, 1), real=True) for n in volume.mask.shape]
         offsets = np.ix_(*(np.arange(half + 1) * size for half, size in zip(halves, volume.spacing, strict=True)))
-        spectrum = fft.dctn(ratio(1, np.sqrt(sum(offset**2 for offset in offsets))), type=1)  # As w is even.
+        distances = np.sqrt(sum(offset**2 for offset in offsets))
+        distances[0, 0, 0] = np.inf  # No voxel pairs with itself.
+        spectrum = fft.dctn(1 / distances, type=1)  # As w is even.
         spectrum[1:-1] *= 2  # For the negative frequencies that a real transform leaves out.
         mirrored = np.ix_(*(np.r_[: half + 1, half - 1 : 0 : -1] for half in halves[1:]))
 
-        z = (volume.image - self.statistics.mean) * volume.mask
+        z = (volume.image - self.moments.mean) * volume.mask
         fields = [fft.rfft(field, 2 * halves[0], axis=0) for field in (volume.mask.astype(float), z, z * z)]
         sums = np.zeros(3)
         for frequency, weights in enumerate(spectrum):
@@ -55,12 +56,12 @@ class IntensityLayout:
 
     def morans_i(self) -> float:
         weights, products, _ = self._weighted_sums
-        return float(ratio(products, weights * self.statistics.variance, 1))
+        return float(ratio(products, weights * self.moments.second, 1))
 
     def gearys_c(self) -> float:
         weights, products, squares = self._weighted_sums
-        n = len(self.statistics.x)
-        return float(ratio((n - 1) * (squares - products), n * weights * self.statistics.variance))
+        n = len(self._volume.values)
+        return float(ratio((n - 1) * (squares - products), n * weights * self.moments.second))
 
 
 def _center(weights: Array) -> Array:

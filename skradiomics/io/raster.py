@@ -28,7 +28,7 @@ class Raster:
     affine: Array
     placed: bool = True
 
-    @property
+    @lazy
     def spacing(self) -> tuple[float, ...]:
         return tuple(np.linalg.norm(self.affine[:3, :3], axis=0).tolist())
 
@@ -40,7 +40,7 @@ class Raster:
         return digest.hexdigest()
 
     def __getstate__(self) -> dict[str, Any]:
-        # Without the lazy digest, so that using a scan does not change its hash.
+        # Without the lazy values, so that using a scan does not change its hash.
         return {"voxels": self.voxels, "affine": self.affine, "placed": self.placed}
 
 

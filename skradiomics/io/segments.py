@@ -51,7 +51,7 @@ class LabelMap(Segmentation):
 
     def region(self, chosen: list[Segment], image: Raster) -> Raster:
         if len(chosen) == len(self.segments):
-            return replace(self._raster, voxels=self._foreground)
+            return Raster(self._foreground, self._raster.affine, self._raster.placed)
         return replace(self._raster, voxels=np.isin(self._raster.voxels, [segment.value for segment in chosen]))
 
 

@@ -29,15 +29,23 @@ class Laplacian(Operation):
         return grown_box(want, [_reach(sigma) for sigma in self._sigmas(grid)], grid.shape)
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
-        def convolve(voxels: Array, axis: int, order: int) -> Array:
-            weights = _impulse_response(self._sigmas(cut.grid)[axis], order)
-            axis_map = AxisMap.from_kernel(weights, order == 0, cut.grid.shape[axis], cut.want[axis])
-            return apply_map(voxels, cut.have[axis], axis_map, axis)
+        maps = [
+            [AxisMap.from_kernel(_impulse_response(sigma, order), order == 0, length, rows) for order in (0, 2)]
+            for sigma, length, rows in zip(self._sigmas(cut.grid), cut.grid.shape, cut.want, strict=True)
+        ]
+
+        def smooth(voxels: Array, axis: int) -> Array:
+            return apply_map(voxels, cut.have[axis], maps[axis][0], axis)
+
+        def differentiate(voxels: Array, axis: int) -> Array:
+            return apply_map(voxels, cut.have[axis], maps[axis][1], axis)
 
         # Axis by axis, keep the image smoothed so far and the sum of its second derivatives so far.
-        smooth, laplacian = convolve(volume.image, 0, 0), convolve(volume.image, 0, 2)
-        smooth, laplacian = convolve(smooth, 1, 0), convolve(smooth, 1, 2) + convolve(laplacian, 1, 0)
-        return cut.with_image(volume, convolve(smooth, 2, 2) + convolve(laplacian, 2, 0))
+        smoothed, laplacian = smooth(volume.image, 0), smooth(differentiate(volume.image, 0), 1)
+        laplacian += differentiate(smoothed, 1)
+        laplacian = smooth(laplacian, 2)
+        laplacian += differentiate(smooth(smoothed, 1), 2)
+        return cut.with_image(volume, laplacian)
 
     def _sigmas(self, grid: Grid) -> list[float]:
         """σ in voxels along each axis; 0 where the axis is left alone."""

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from numpy import uint64
 
 from skradiomics._compute import kernel
 from skradiomics._sklearn import Interval, StrOptions
@@ -14,7 +15,7 @@ from skradiomics.errors import ScanError
 from skradiomics.preprocessing.lloyd import lloyd_max_edges, prefix_sums
 from skradiomics.scan.recipe import Cut, Effect, Operation
 from skradiomics.scan.step import ImageStep
-from skradiomics.volume import Array, Volume
+from skradiomics.volume import Array, Volume, rounding_tolerance
 
 MAX_LEVELS = 4096
 _CELLS_PER_LEVEL = 32
@@ -31,24 +32,25 @@ class Quantize(Operation):
     effect = Effect.LEVELS
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
-        values = volume.intensities
-        edges = self._width_edges(values, cut.filtered) if self.method == "width" else self._count_edges(volume)
-        return replace(volume, levels=assign_levels(volume, edges), n_levels=self.n_levels or len(edges) + 1)
+        edges = (
+            self._width_edges(*volume.extremes, cut.filtered) if self.method == "width" else self._count_edges(volume)
+        )
+        return volume.with_levels(assign_levels(volume, edges), self.n_levels or len(edges) + 1)
 
     def _count_edges(self, volume: Volume) -> Array:
         assert self.n_levels is not None
+        low, high = volume.extremes
+        tolerance = rounding_tolerance(low, high)
+        if self.method == "uniform" or high - low <= tolerance:
+            return uniform_edges(low, high, self.n_levels)
         values = volume.intensities
-        tolerance = rounding_tolerance(values)
-        if self.method == "uniform" or values[-1] - values[0] <= tolerance:
-            return uniform_edges(values, self.n_levels)
         if self.method == "equal":
             return values[(np.arange(1, self.n_levels) * len(values) - 1) // self.n_levels] + tolerance
         return lloyd_max_edges(values, volume.derive(_prefix_sums), self.n_levels, tolerance)
 
-    def _width_edges(self, values: Array, filtered: bool) -> Array:
+    def _width_edges(self, low: float, high: float, filtered: bool) -> Array:
         assert self.bin_width is not None
-        width, tolerance = self.bin_width, rounding_tolerance(values)
-        low, high = float(values[0]), float(values[-1])
+        width, tolerance = self.bin_width, rounding_tolerance(low, high)
         suggestion = f"bin_width={(high - low) / 32:.2g} would give about 32 levels."
         if not filtered and tolerance < high - low < width:
             raise ScanError(
@@ -70,15 +72,10 @@ class Quantize(Operation):
         return lower + np.arange(1, n_levels) * width - tolerance
 
 
-def rounding_tolerance(values: Array) -> float:
-    """How far apart rounding may leave equal values, so that it never decides a level."""
-    return 1e-10 * float(values[-1] - values[0]) + 1e-13 * float(max(-values[0], values[-1])) + 1e-300
-
-
-def uniform_edges(values: Array, n_levels: int) -> Array:
-    """The inner edges of bins of one width over ascending values; none if they are all equal."""
-    span, tolerance = values[-1] - values[0], rounding_tolerance(values)
-    return values[0] + np.arange(1, n_levels if span > tolerance else 1) * (span / n_levels) - tolerance
+def uniform_edges(low: float, high: float, n_levels: int) -> Array:
+    """The inner edges of bins of one width; none if the range is a single value."""
+    span, tolerance = high - low, rounding_tolerance(low, high)
+    return low + np.arange(1.0, n_levels if span > tolerance else 1) * (span / n_levels) - tolerance
 
 
 def _prefix_sums(volume: Volume) -> Array:
@@ -87,35 +84,33 @@ def _prefix_sums(volume: Volume) -> Array:
 
 def assign_levels(volume: Volume, edges: Array) -> Array:
     """The levels that ascending edges give to the region's voxels, and 0 elsewhere."""
-    low, high = volume.intensities[[0, -1]]
-    n_cells = _CELLS_PER_LEVEL * len(edges) + 1
-    cell_width = (high - low) / n_cells or 1.0
-    first_guess = np.searchsorted(edges, low + np.arange(-1, n_cells + 1) * cell_width)
     levels = np.zeros(volume.mask.shape, dtype=np.uint16)
-    edges = np.append(edges, np.inf)
-    _look_up(volume.image.ravel(), volume.mask.ravel(), edges, first_guess, low, 1 / cell_width, levels.ravel())
+    levels[volume.mask] = _look_up(volume.values, *volume.extremes, edges)
     return levels
 
 
 @kernel
-def _look_up(
-    image: Array,
-    mask: Array,
-    edges: Array,
-    first_guess: Array,
-    low: float,
-    cells_per_unit: float,
-    levels: Array,
-) -> None:
+def _look_up(values: Array, low: float, high: float, edges: Array) -> Array:
     # A table over a fine regular grid is nearly always right or one short, which beats a binary search.
-    for voxel in range(len(image)):
-        if mask[voxel]:
-            value = image[voxel]
-            below = np.uint64(first_guess[np.uint64((value - low) * cells_per_unit)])
-            below += np.uint64(edges[below] <= value)
-            while edges[below] <= value:
-                below += np.uint64(1)
-            levels[voxel] = below + np.uint64(1)
+    n_cells = _CELLS_PER_LEVEL * len(edges) + 1
+    cell_width = max((high - low) / n_cells, 1e-300)
+    bounds, first_guess = np.empty(len(edges) + 1), np.empty(n_cells + 2, dtype=np.uint32)
+    for edge in range(len(bounds)):
+        bounds[edge] = edges[edge] if edge < len(edges) else np.nan  # Which no value reaches.
+    below = uint64(0)
+    for cell in range(len(first_guess)):
+        while bounds[below] < low + (cell - 1) * cell_width:
+            below += uint64(1)
+        first_guess[cell] = below
+    levels, cells_per_unit = np.empty(len(values), dtype=np.uint16), 1 / cell_width
+    for voxel in range(len(values)):
+        value = values[voxel]
+        below = uint64(first_guess[np.uint32((value - low) * cells_per_unit)])
+        below += uint64(bounds[below] <= value)
+        while bounds[below] <= value:
+            below += uint64(1)
+        levels[voxel] = below + uint64(1)
+    return levels
 
 
 class Quantizer(ImageStep):

@@ -11,7 +11,7 @@ import numpy as np
 
 from skradiomics._sklearn import Interval, StrOptions
 from skradiomics.errors import ScanError
-from skradiomics.preprocessing.separable import AxisMap, apply_maps, needed_box
+from skradiomics.preprocessing.separable import AxisMap, apply_maps, nearest_first, needed_box
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
 from skradiomics.scan.step import ImageStep
 from skradiomics.volume import Array, Box, Volume, enclosing_box, format_size, moved_affine
@@ -122,9 +122,7 @@ def _interpolation_map(method: str, axis: _Axis, rows: range, mirror: bool) -> A
         sources = np.floor(positions) + np.arange(2)
         weights = 1 - np.abs(positions - sources)
     else:
-        # Nearest first: the first tap is the one from which differences are taken.
-        offsets = np.array(sorted(range(-_SPLINE_MARGIN, _SPLINE_MARGIN + 1), key=abs))
-        sources = np.rint(positions) + offsets
+        sources = np.rint(positions) + nearest_first(_SPLINE_MARGIN)
         weights = _cardinal_spline(positions - sources)
     if mirror and axis.length > 1:
         last = axis.length - 1

@@ -10,10 +10,9 @@ import numpy as np
 
 from skradiomics._sklearn import Interval
 from skradiomics.errors import ScanError
-from skradiomics.preprocessing.quantization import rounding_tolerance
 from skradiomics.scan.recipe import Cut, Effect, Operation
 from skradiomics.scan.step import ImageStep
-from skradiomics.volume import UNBOUNDED, Volume
+from skradiomics.volume import UNBOUNDED, Volume, rounding_tolerance
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Resegment(Operation):
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
         values = volume.intensities
-        tolerance = rounding_tolerance(values)
+        tolerance = rounding_tolerance(*volume.extremes)
         low, high = self.intensity_range
         kept = values[values.searchsorted(low - tolerance) : values.searchsorted(high + tolerance, "right")]
         if len(kept) and math.isfinite(self.n_sigma):

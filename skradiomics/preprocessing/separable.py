@@ -4,17 +4,21 @@ A step states one sparse matrix per axis of the whole image. Cut to the rows tha
 matrix says which voxels are needed and computes from those alone.
 """
 
+import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64
 
 from skradiomics._compute import kernel
+from skradiomics._lanes import LANES, load, store
 from skradiomics.volume import Array, Box
 
 _NEGLIGIBLE_WEIGHT = 1e-15
-_STRIP = 512
-"""Values of each line to work on at once, so that all the lines under a filter stay in cache."""
+_N_TILES = 8
+"""Tiles that are filled at once, so that memory is read and written in long stretches."""
 
 
 class AxisMap(NamedTuple):
@@ -53,11 +57,16 @@ class AxisMap(NamedTuple):
     def from_kernel(cls, weights: Array, gain: float, length: int, rows: range) -> "AxisMap":
         """Correlate with centred weights that should sum to ``gain``, repeating the edge voxels outwards."""
         # Taps that reach past both ends from everywhere fold into one.
-        radius = min(len(weights) // 2, length - 1)
-        folded = np.bincount(np.clip(np.arange(len(weights)) - len(weights) // 2, -radius, radius) + radius, weights)
-        offsets = np.array(sorted(range(-radius, radius + 1), key=abs))
-        sources = (np.array(rows)[:, None] + offsets).clip(0, length - 1)
-        return cls(sources, np.tile(folded[offsets + radius], (len(rows), 1)), float(gain))
+        half = len(weights) // 2
+        radius = min(half, length - 1)
+        folded = weights[half - radius : half + radius + 1].copy()
+        if radius < half:
+            folded[0] += weights[: half - radius].sum()
+            folded[-1] += weights[half + radius + 1 :].sum()
+        offsets = nearest_first(radius)
+        sources = np.arange(rows.start, rows.stop)[:, np.newaxis] + offsets
+        np.minimum(np.maximum(sources, 0, out=sources), length - 1, out=sources)
+        return cls(sources, folded[np.newaxis, offsets + radius].repeat(len(rows), axis=0), float(gain))
 
     def rows(self, wanted: range) -> "AxisMap":
         return AxisMap(self.sources[wanted.start : wanted.stop], self.weights[wanted.start : wanted.stop], self.gain)
@@ -65,6 +74,12 @@ class AxisMap(NamedTuple):
     @property
     def needs(self) -> range:
         return range(self.sources.min(), self.sources.max() + 1)
+
+
+@functools.cache
+def nearest_first(radius: int) -> Array:
+    """Offsets 0, −1, 1, −2, ...: the first tap is the one from which differences are taken."""
+    return np.array(sorted(range(-radius, radius + 1), key=abs))
 
 
 def identity_map(wanted: range) -> AxisMap:
@@ -78,7 +93,7 @@ def needed_box(maps: Sequence[AxisMap]) -> Box:
 
 def apply_maps(voxels: Array, have: Box, maps: Sequence[AxisMap]) -> Array:
     """Map each axis of the voxels that cover ``have``."""
-    # Columns first, as theirs is the pass that needs a transposed copy and scans are mostly upsampled.
+    # Columns first, as theirs is the slowest pass and scans are mostly upsampled.
     for axis in (2, 1, 0):
         voxels = apply_map(voxels, have[axis], maps[axis], axis)
     return voxels
@@ -86,48 +101,69 @@ def apply_maps(voxels: Array, have: Box, maps: Sequence[AxisMap]) -> Array:
 
 def apply_map(voxels: Array, have: range, axis_map: AxisMap, axis: int) -> Array:
     """Map one axis, along which the voxels cover ``have``."""
-    if axis == 2:
-        return np.ascontiguousarray(apply_map(voxels.swapaxes(1, 2), have, axis_map, 1).swapaxes(1, 2))
-    needs = axis_map.needs
-    if needs.start < have.start or needs.stop > have.stop:
-        raise IndexError(f"The map reads {needs} but the voxels cover {have}.")
     shape = list(voxels.shape)
-    lines = np.ascontiguousarray(voxels, dtype=np.float64).reshape(shape[0] if axis else 1, shape[axis], -1)
+    lines = np.ascontiguousarray(voxels, dtype=np.float64).reshape(math.prod(shape[:axis]), shape[axis], -1)
     shape[axis] = len(axis_map.sources)
     mapped = np.empty((len(lines), shape[axis], lines.shape[2]))
-    _combine_lines(lines, axis_map.sources - have.start, axis_map.weights, axis_map.gain, mapped)
+    _map_lines(lines, have.start, *axis_map, mapped)
     return mapped.reshape(shape)
 
 
 @kernel
-def _combine_lines(lines: Array, sources: Array, weights: Array, gain: float, out: Array) -> None:
+def _map_lines(lines: Array, start: int, sources: Array, weights: Array, gain: float, out: Array) -> None:
+    """Map the middle axis, which begins at index ``start``.
+
+    Sixteen lines at a time are copied side by side into a tile, which stays in cache under the longest filter.
+    """
+    steps = np.empty(sources.shape, dtype=np.int64)
+    for row in range(sources.shape[0]):
+        for tap in range(sources.shape[1]):
+            if not start <= sources[row, tap] < start + lines.shape[1]:
+                raise IndexError("The map reads beyond the voxels.")
+            steps[row, tap] = (sources[row, tap] - start) * LANES
+    n_outer, _, n_inner = lines.shape
+    tiles, mapped = np.zeros((_N_TILES, lines.shape[1], LANES)), np.empty((_N_TILES, out.shape[1], LANES))
+    if n_inner >= LANES:
+        for outer in range(n_outer):
+            source, target = lines[outer], out[outer]
+            for first in range(0, n_inner, _N_TILES * LANES):
+                n_tiles = min(_N_TILES, (n_inner - first + LANES - 1) // LANES)
+                for index in range(len(source)):
+                    for tile in range(n_tiles):
+                        inner = min(first + tile * LANES, n_inner - LANES)  # The last tile overlaps the one before.
+                        store(tiles, (tile * len(source) + index) * LANES, load(source, index * n_inner + inner))
+                for tile in range(n_tiles):
+                    _map_tile(tiles[tile], steps, weights, gain, mapped[tile])
+                for index in range(len(target)):
+                    for tile in range(n_tiles):
+                        inner = min(first + tile * LANES, n_inner - LANES)
+                        store(target, index * n_inner + inner, load(mapped, (tile * len(target) + index) * LANES))
+    else:
+        for inner in range(n_inner):
+            for first in range(0, n_outer, LANES):
+                for lane in range(uint64(min(LANES, n_outer - first))):
+                    for index in range(lines.shape[1]):
+                        tiles[0, index, lane] = lines[uint64(first) + lane, index, inner]
+                _map_tile(tiles[0], steps, weights, gain, mapped[0])
+                for lane in range(uint64(min(LANES, n_outer - first))):
+                    for index in range(out.shape[1]):
+                        out[uint64(first) + lane, index, inner] = mapped[0, index, lane]
+
+
+@kernel
+def _map_tile(tile: Array, steps: Array, weights: Array, gain: float, mapped: Array) -> None:
     # A matrix product would sum in an order that depends on the box, and quantizing turns a last
     # bit into a whole level. So the order is fixed here. Summing differences from the first tap
     # keeps a flat area exactly flat, where plain weights would leave noise to be quantized.
-    n_taps = sources.shape[1]
-    for plane in range(out.shape[0]):
-        for start in range(0, out.shape[2], _STRIP):
-            source = lines[plane]
-            for row in range(out.shape[1]):
-                total = out[plane, row, start : start + _STRIP]
-                first = source[sources[row, 0], start:]
-                for i in range(len(total)):
-                    total[i] = gain * first[i]
-                tap = 1
-                while tap + 4 <= n_taps:  # Four at a time, to load and store the total less often.
-                    a, b = source[sources[row, tap], start:], source[sources[row, tap + 1], start:]
-                    c, d = source[sources[row, tap + 2], start:], source[sources[row, tap + 3], start:]
-                    wa, wb, wc, wd = (
-                        weights[row, tap],
-                        weights[row, tap + 1],
-                        weights[row, tap + 2],
-                        weights[row, tap + 3],
-                    )
-                    for i in range(len(total)):
-                        x = first[i]
-                        total[i] += (wa * (a[i] - x) + wb * (b[i] - x)) + (wc * (c[i] - x) + wd * (d[i] - x))
-                    tap += 4
-                for last in range(tap, n_taps):
-                    a, wa = source[sources[row, last], start:], weights[row, last]
-                    for i in range(len(total)):
-                        total[i] += wa * (a[i] - first[i])
+    n_taps = steps.shape[1]
+    for row in range(len(steps)):
+        first = load(tile, steps[row, 0])
+        odd = even = first * 0.0  # Two sums, so that neither waits for the other.
+        for pair in range((n_taps - 1) // 2):
+            tap = uint64(2 * pair + 1)
+            odd = odd + weights[row, tap] * (load(tile, steps[row, tap]) - first)
+            tap += uint64(1)
+            even = even + weights[row, tap] * (load(tile, steps[row, tap]) - first)
+        if n_taps % 2 == 0:
+            odd = odd + weights[row, -1] * (load(tile, steps[row, -1]) - first)
+        store(mapped, row * LANES, gain * first + (odd + even))

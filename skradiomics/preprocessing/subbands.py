@@ -31,21 +31,26 @@ class Subband(Operation):
     effect = Effect.FILTER
 
     def needs(self, grid: Grid, want: Box) -> Box:
-        # The same box for every band, so that they can share the passes that they have in common.
-        boxes = (
-            tuple(
-                _band_map(self.wavelet, letter, length).rows(rows).needs if axis >= 3 - len(self.band) else rows
-                for axis, (length, rows) in enumerate(zip(grid.shape, want, strict=True))
-            )
-            for letter in "LH"
-        )
-        return enclosing_box(want, *boxes)
+        return _needed_box(self.wavelet, len(self.band), grid, want)
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
         image = _filtered(volume, self.wavelet, self.band, cut)
         if len(self.band) == 2:
             image = image[slices(relative_box(cut.want, cut.have))[0]]
         return cut.with_image(volume, image)
+
+
+@functools.lru_cache(maxsize=16)
+def _needed_box(wavelet: str, n_axes: int, grid: Grid, want: Box) -> Box:
+    """The same box for every band, so that they can share the passes that they have in common."""
+    boxes = (
+        tuple(
+            _band_map(wavelet, letter, length).rows(rows).needs if axis >= 3 - n_axes else rows
+            for axis, (length, rows) in enumerate(zip(grid.shape, want, strict=True))
+        )
+        for letter in "LH"
+    )
+    return enclosing_box(want, *boxes)
 
 
 def _filtered(volume: Volume, wavelet: str, letters: str, cut: Cut) -> Array:

@@ -18,7 +18,8 @@ class ScanTransformer(TransformerMixin, BaseEstimator):
         return table
 
     def _read_for_transform(self, X: Any) -> Table:
-        check_is_fitted(self)
+        if not hasattr(self, "_recipes"):
+            check_is_fitted(self)
         table = read_table(self, X, reset=False)
         name = type(self).__name__
         if table.signals != self._signals:

@@ -1,5 +1,6 @@
 """The base of extractors: from columns of scans to named features."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -59,7 +60,7 @@ class Extractor(ScanTransformer):
             for patient in zip(*sources, strict=True)
             for source, block in zip(patient, blocks, strict=True)
         ]
-        bounds = np.cumsum([0, *(len(block.names) for block in blocks)])
+        bounds = [0, *itertools.accumulate(len(block.names) for block in blocks)]
         features = np.full((len(sources[0]), bounds[-1]), np.nan)
         store = open_store(self.cache)
         for index, results in run(

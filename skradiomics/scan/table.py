@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +37,9 @@ def read_table(estimator: BaseEstimator, X: Any, reset: bool) -> Table:
         return Table([_signal_column(estimator, X, reset)], signals=True)
 
     is_frame = isinstance(X, pd.DataFrame)
-    validate_data(estimator, X if is_frame else cells, reset=reset, skip_check_array=True)
+    # With no names to compare and the right width there is nothing to check, and checking outlasts a small scan.
+    if reset or is_frame or hasattr(estimator, "feature_names_in_") or cells.shape[1] != estimator.n_features_in_:
+        validate_data(estimator, X if is_frame else cells, reset=reset, skip_check_array=True)
     patients = X.index if is_frame else None
     names = [name if isinstance(name, str) else None for name in (X.columns if is_frame else cells[0])]
     columns = [read_column(scans, name, patients) for scans, name in zip(cells.T.tolist(), names, strict=True)]
@@ -116,7 +117,7 @@ def _named(source: Source, row: int, column: str | None, patients: pd.Index | No
         patient = source.patient or f"in row {row}"
     else:
         patient = str(patients[row])
-    return replace(source, patient=patient, column=column or source.column)
+    return Source(source.image, source.mask, source.label, patient, column or source.column, source.change)
 
 
 def _signal_column(estimator: BaseEstimator, X: Any, reset: bool) -> Column:

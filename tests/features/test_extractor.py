@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from skradiomics import Scan, TextureExtractor
-from skradiomics.features import counting
+from skradiomics.features import counting, zones
 from tests.helpers import extract, random_arrays, random_scan
 
 
@@ -69,10 +69,10 @@ def test_a_feature_alone_has_its_value_in_the_set(rng):
 )
 def test_only_the_needed_matrices_are_counted(rng, monkeypatch, features, expected):
     called = set()
-    for name in ("count_steps", "label_zones", "count_neighbors"):
-        function = getattr(counting, name)
+    for module, name in [(counting, "count_steps"), (zones, "label_zones"), (counting, "count_neighbors")]:
+        function = getattr(module, name)
         assert function.targetoptions["nogil"]
-        monkeypatch.setattr(counting, name, lambda *a, f=function, n=name: called.add(n) or f(*a))
+        monkeypatch.setattr(module, name, lambda *a, f=function, n=name: called.add(n) or f(*a))
     extract(random_scan(rng), features=features)
     assert called == expected
 

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from skradiomics import Quantizer, Resegmenter, Scan
 from skradiomics.features.matrices import Matrices
+from skradiomics.features.ngtdm import tone_differences
 from tests.features import definitions
 from tests.helpers import apply, extract
 
@@ -22,8 +23,8 @@ def random_levels(seed):
 
 
 def as_counters(counts):
-    stack = [Counter() for _ in range(counts.matrix.max() + 1)]
-    for matrix, row, column, count in zip(*counts, strict=True):
+    stack = [Counter() for _ in range(counts[:, 0].max() + 1)]
+    for matrix, row, column, count in counts:
         stack[matrix][row, column] += count
     return stack
 
@@ -46,8 +47,10 @@ def test_matrices_equal_their_definitions(seed):
     assert as_counters(merged.runs) == [sum(runs, Counter())]
     assert as_counters(apart.zones) == [definitions.glszm(levels)]
     assert as_counters(apart.dependences) == [definitions.gldm(levels)]
-    for found, expected in zip(apart.tone_differences, definitions.ngtdm(levels), strict=True):
-        assert_allclose(found[0], [expected[level] for level in range(volume.n_levels + 1)])
+    occupied, *found = tone_differences(*(table[0] for table in apart.neighborhoods))
+    assert occupied.tolist() == np.unique(levels[levels > 0]).tolist()
+    for column, expected in zip(found, definitions.ngtdm(levels), strict=True):
+        assert_allclose(column, [expected[level] for level in occupied])
 
 
 @pytest.mark.parametrize("seed", range(12))
