@@ -14,7 +14,7 @@ from skradiomics.deep.architecture import CHANNELS, PatchArchitecture
 from skradiomics.deep.network import Network
 from skradiomics.volume import Array
 
-_ACTIVATIONS = {"relu": torch.relu_, "leaky_relu": functional.leaky_relu_, "sigmoid": torch.sigmoid_}
+_ACTIVATIONS = {"relu": torch.relu, "leaky_relu": functional.leaky_relu, "sigmoid": torch.sigmoid}
 
 
 class PatchNetwork(Network):
@@ -58,67 +58,68 @@ class PatchNetwork(Network):
 
     def activations(self, patches: Tensor) -> Tensor:
         """The last convolution's output, of shape (n, channels, depth, height, width)."""
-        return self._convolve(self._pool(self._convolve(self._first_block(patches), 1)), 2)
-
-    def _convolve(self, x: Tensor, layer: int) -> Tensor:
-        x = self._pad(x).contiguous(memory_format=torch.channels_last_3d)
-        x = functional.conv3d(x, self.weights[layer], self.biases[layer], self.architecture.stride)
-        return _ACTIVATIONS[self.architecture.activation](x)
-
-    def _pad(self, x: Tensor) -> Tensor:
-        size = self.architecture.kernel_size
-        return functional.pad(x, ((size - 1) // 2, size // 2) * 3)
-
-    def _pool(self, x: Tensor) -> Tensor:
-        """Halve one axis at a time, which on a CPU is several times as fast as torch's 3D pooling."""
-        x = x.permute(0, 2, 3, 4, 1)
-        is_average = self.architecture.pooling == "average"
-        for axis in (1, 2, 3):
-            first, second = _paired(x, axis).unbind(axis + 1)
-            x = first + second if is_average else torch.maximum(first, second)
-        return (x / 8 if is_average else x).permute(0, 4, 1, 2, 3)
-
-    def _first_block(self, patches: Tensor) -> Tensor:
-        """Convolve, activate and pool.
-
-        Convolution libraries are slow on a single input channel, so this is a matrix product over
-        unfolded windows, laid out with each pooling cell's eight positions along one axis.
-        """
-        _, size, stride, activation, pooling = self.architecture
-        windows = self._pad(patches)
-        for axis in (1, 2, 3):
-            windows = windows.unfold(axis, size, stride)
-        for axis in (3, 2, 1):
-            windows = _paired(windows, axis)
-        windows = windows.permute(0, 7, 8, 9, 2, 4, 6, 1, 3, 5)
-        n, cells = len(patches), windows.shape[-3:]
-        columns = patches.new_empty(n, size**3 + 1, 8 * cells.numel())
-        columns[:, :-1].view(windows.shape).copy_(windows)
-        columns[:, -1] = 1
-        weights = torch.cat([self.weights[0].flatten(1), self.biases[0][:, None]], dim=1)
-
-        x = torch.bmm(weights.expand(n, -1, -1), columns).unflatten(2, (8, *cells))
-        if (activation, pooling) == ("relu", "average"):
-            return _SumOfPositives.apply(x) / 8
-        x = _ACTIVATIONS[activation](x)
-        return x.mean(dim=2) if pooling == "average" else x.amax(dim=2)
+        _, _, stride, activation, pooling = self.architecture
+        # Channels come last, where convolutions are fastest. An average's division is left to the next weights.
+        x, scale = patches.unsqueeze(-1), 1.0
+        *pooled, last, _ = zip(self.weights.parameters(), self.biases.parameters(), strict=True)
+        for weight, bias in pooled:
+            x = _convolve(x, weight * scale, bias, stride)
+            if (activation, pooling) == ("relu", "average"):
+                x, scale = _PoolPositives.apply(x), 1 / 8
+            elif pooling == "average":
+                x, scale = _pool(_ACTIVATIONS[activation](x), torch.add), 1 / 8
+            else:
+                x = _pool(_ACTIVATIONS[activation](x), torch.maximum)
+        weight, bias = last
+        return _ACTIVATIONS[activation](_convolve(x, weight * scale, bias, stride).movedim(-1, 1).contiguous())
 
 
-def _paired(x: Tensor, axis: int) -> Tensor:
-    """Split an axis into pairs. An odd last element is paired with itself."""
-    if x.shape[axis] % 2:
-        x = torch.cat([x, x.narrow(axis, -1, 1)], dim=axis)
-    return x.unflatten(axis, (-1, 2))
+def _convolve(x: Tensor, weight: Tensor, bias: Tensor, stride: int) -> Tensor:
+    """Pad to keep the size, and convolve, with channels last."""
+    size = weight.shape[-1]
+    x = functional.pad(x, (0, 0, *((size - 1) // 2, size // 2) * 3))
+    if x.shape[-1] > 1:
+        return functional.conv3d(x.movedim(-1, 1), weight, bias, stride).movedim(1, -1)
+    # Convolution libraries are slow on a single channel, so this is a matrix product over unfolded windows.
+    # Unfolding the last axis first leaves whole planes to copy for the other two.
+    rows = x[..., 0].unfold(3, size, stride).movedim(4, 1).contiguous()
+    windows = rows.unfold(2, size, stride).unfold(3, size, stride).movedim((5, 6), (1, 2))
+    n, cells = len(x), windows.shape[-3:]
+    columns = x.new_empty(n, size**3 + 1, cells.numel())
+    columns[:, :-1].view(windows.shape).copy_(windows)
+    columns[:, -1] = 1
+    matrix = torch.cat([weight.flatten(1).T, bias[None]])
+    return torch.bmm(columns.mT, matrix.expand(n, -1, -1)).view(n, *cells, -1)
 
 
-class _SumOfPositives(torch.autograd.Function):
-    """``x.relu().sum(dim=2)``, reusing the memory of ``x``, the network's largest tensor, both ways."""
+def _pool(x: Tensor, combine: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+    """Halve one axis at a time, which on a CPU is many times as fast as torch's 3D pooling.
+
+    An odd last element is paired with itself.
+    """
+    for axis in (1, 2, 3):
+        if x.shape[axis] % 2:
+            x = torch.cat([x, x.narrow(axis, -1, 1)], dim=axis)
+        x = combine(*x.unflatten(axis, (-1, 2)).unbind(axis + 1))
+    return x
+
+
+class _PoolPositives(torch.autograd.Function):
+    """``_pool(x.relu(), torch.add)``, reusing the memory of ``x``, the network's largest tensor, both ways."""
 
     @staticmethod
     def forward(context: Any, x: Tensor) -> Tensor:
         context.positives = x.detach().relu_()
-        return context.positives.sum(dim=2)
+        return _pool(context.positives, torch.add)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> Tensor:
-        return context.positives.sign_().mul_(gradient.contiguous().unsqueeze(2))
+        slopes = context.positives.sign_()
+        rows = torch.stack([gradient, gradient], dim=4).flatten(3, 4)
+        for z, y in itertools.product(range(2), repeat=2):
+            part = slopes[:, z::2, y::2]
+            part.mul_(rows[:, : part.shape[1], : part.shape[2], : part.shape[3]])
+        for axis in (1, 2, 3):
+            if slopes.shape[axis] % 2:
+                slopes.narrow(axis, -1, 1).mul_(2)
+        return slopes

@@ -112,8 +112,7 @@ def _add_values(record: Array, cells: Array, n_levels: int) -> int:
 def _maximal_correlation(matrices: Matrices) -> float:
     """The second largest singular value of p(i, j) / √(p(i) p(j)), which is symmetric."""
     cells = matrices.pairs
-    occupied = np.bincount(cells[:, 1:3].ravel()) > 0
-    rank = occupied.cumsum() - 1
+    rank = (matrices.histogram > 0).cumsum() - 1
     size = int(rank[-1]) + 1
     if size == 1:
         return 1.0
@@ -132,14 +131,14 @@ def _fill_scaled(dense: Array, cells: Array, start: int, rank: Array) -> tuple[i
     n_matrices = 0
     while n_matrices < len(dense) and start < len(cells):
         stop, _ = matrix_end(cells, start)
-        levels = np.zeros(len(rank), dtype=np.int64)
+        levels = np.zeros(len(rank) + 1, dtype=np.int64)
         for cell in range(start, stop):
             levels[cells[cell, 1]] += cells[cell, 3]
             levels[cells[cell, 2]] += cells[cell, 3]
         for cell in range(start, stop):
             i, j, count = cells[cell, 1], cells[cell, 2], cells[cell, 3]
             joint = 2 * count if i == j else count
-            dense[n_matrices, rank[i], rank[j]] = joint / math.sqrt(float(levels[i]) * levels[j])
+            dense[n_matrices, rank[i - 1], rank[j - 1]] = joint / math.sqrt(float(levels[i]) * levels[j])
         n_matrices, start = n_matrices + 1, stop
     return n_matrices, start
 

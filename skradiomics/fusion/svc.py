@@ -158,7 +158,10 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
         if len(X) != len(classes):
             raise ValueError(f"X and y have inconsistent numbers of samples: {len(X)} and {len(classes)}.")
         self.views_ = resolve_views(self.views, getattr(self, "feature_names_in_", None), X.shape[1])
-        self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_[classes])
+        self.class_weight_ = np.ones(len(self.classes_))
+        if self.class_weight is not None:
+            y = self.classes_[classes]
+            self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
         self.kernel_ = self._unscaled_kernel()
         self._rows, self._classes = X.copy(), classes
 
@@ -219,7 +222,7 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
             yield BLOCKS[(kernel or self.kernel_).name](rows, rows if B is A else B[:, view])
 
     def _fit_svc(self, gram: Array, classes: Array) -> SVC:
-        class_weight = dict(enumerate(self.class_weight_))
+        class_weight = None if self.class_weight is None else dict(enumerate(self.class_weight_))
         svc = SVC(C=self.C, kernel="precomputed", class_weight=class_weight, tol=self.tol, random_state=0)
         with config_context(skip_parameter_validation=True):
             return svc.fit(gram, classes)
