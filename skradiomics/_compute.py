@@ -18,14 +18,15 @@ _N_THREADS = ContextVar("n_threads", default=1)
 np.empty(31 * 2**20, dtype=np.uint8)
 
 
-def kernel(function: Callable[..., Any] | None = None, *, any_order: bool = False) -> Any:
+def kernel(function: Callable[..., Any] | None = None, *, any_order: bool = False, brief: bool = False) -> Any:
     """Compile on first use, keep the machine code on disk, and run without the GIL.
 
+    A ``brief`` kernel keeps the GIL, which would take longer to get back than the kernel runs.
     ``any_order`` lets sums of floats be vectorised. Their order then depends on their length alone.
     """
     if function is None:
-        return functools.partial(kernel, any_order=any_order)
-    options: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc"} if any_order else set()}
+        return functools.partial(kernel, any_order=any_order, brief=brief)
+    options: Any = {"nogil": not brief, "error_model": "numpy", "fastmath": {"reassoc"} if any_order else set()}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache folder can be written to.

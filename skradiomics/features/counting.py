@@ -140,7 +140,7 @@ def add_cell(cells: Array, n_cells: int, matrix: int, level: int, column: int, c
     return n_cells + (count > 0)
 
 
-@kernel
+@kernel(brief=True)
 def collect_cells(table: Array, matrix: int, columns: Array, cells: Array, n_cells: int) -> int:
     """Add the cells of a table with a row per level from 0, whose columns stand for ``columns``."""
     for level in range(1, len(table)):

@@ -22,7 +22,7 @@ def log2(count: int) -> float:
     return _LOG2[count] if count < len(_LOG2) else math.log2(count)
 
 
-@kernel
+@kernel(brief=True)
 def describe(counts: Array, total: int) -> tuple[float, float, float, float]:
     """The mean, variance, entropy and energy of a histogram over 0, 1, 2, ... whose counts sum to ``total``."""
     weighted = 0

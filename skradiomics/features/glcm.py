@@ -11,11 +11,7 @@ import numpy as np
 from skradiomics._compute import kernel
 from skradiomics.features.distribution import describe, log2, matrix_end, surprisal
 from skradiomics.features.feature import Depends, Formulas, define
-from skradiomics.features.matrices import Matrices
 from skradiomics.volume import Array
-
-_DENSE_CELLS = 1 << 22
-"""How many cells of dense matrices to hold at once."""
 
 _FEATURES = [
     ("Autocorrelation", "QWB0", "E[i j]"),
@@ -46,7 +42,7 @@ _FEATURES = [
 ]
 
 
-@kernel
+@kernel(brief=True)
 def _add_values(record: Array, cells: Array, n_levels: int) -> int:
     f = record[0]
     n_matrices = start = np.int64(0)
@@ -109,43 +105,37 @@ def _add_values(record: Array, cells: Array, n_levels: int) -> int:
     return n_matrices
 
 
-def _maximal_correlation(matrices: Matrices) -> float:
+@kernel
+def _maximal_correlation(cells: Array, histogram: Array) -> float:
     """The second largest singular value of p(i, j) / √(p(i) p(j)), which is symmetric."""
-    cells = matrices.pairs
-    rank = (matrices.histogram > 0).cumsum() - 1
-    size = int(rank[-1]) + 1
+    rank, size = np.zeros(len(histogram) + 1, dtype=np.int64), 0
+    for level in range(1, len(rank)):
+        rank[level] = size
+        size += histogram[level - 1] > 0
     if size == 1:
         return 1.0
-    at_once = min(int(cells[-1, 0]) + 1, max(1, _DENSE_CELLS // size**2))
-    seconds, start = [], 0
+    total, n_matrices, start = 0.0, 0, np.int64(0)
     while start < len(cells):
-        dense = np.zeros((at_once, size, size))
-        n_matrices, start = _fill_scaled(dense, cells, start, rank)
-        seconds += np.sort(np.abs(np.linalg.eigvalsh(dense[:n_matrices], UPLO="U")))[:, -2].tolist()
-    return sum(seconds) / len(seconds)
-
-
-@kernel
-def _fill_scaled(dense: Array, cells: Array, start: int, rank: Array) -> tuple[int, int]:
-    """Fill upper triangles from the cells at ``start``. Return their number, and where the next matrix starts."""
-    n_matrices = 0
-    while n_matrices < len(dense) and start < len(cells):
         stop, _ = matrix_end(cells, start)
-        levels = np.zeros(len(rank) + 1, dtype=np.int64)
+        levels, scaled = np.zeros(len(rank), dtype=np.int64), np.zeros((size, size))
         for cell in range(start, stop):
             levels[cells[cell, 1]] += cells[cell, 3]
             levels[cells[cell, 2]] += cells[cell, 3]
         for cell in range(start, stop):
             i, j, count = cells[cell, 1], cells[cell, 2], cells[cell, 3]
-            joint = 2 * count if i == j else count
-            dense[n_matrices, rank[i - 1], rank[j - 1]] = joint / math.sqrt(float(levels[i]) * levels[j])
+            value = count / math.sqrt(float(levels[i]) * levels[j])
+            scaled[rank[i], rank[j]] += value
+            scaled[rank[j], rank[i]] += value
+        ascending = np.linalg.eigvalsh(scaled)  # The last is 1, and none is below −1.
+        total += max(abs(ascending[-2]), abs(ascending[0]))
         n_matrices, start = n_matrices + 1, stop
-    return n_matrices, start
+    return total / n_matrices
 
 
 cooccurrence_values = Formulas(_add_values, (name for name, _, _ in _FEATURES))
 
 GLCM = define("glcm", "glcm", Depends.LEVELS, [(*row, itemgetter(row[0])) for row in _FEATURES])
 GLCM += define("glcm", "matrices", Depends.LEVELS, [
-    ("MCC", None, "second largest singular value of p(i, j) / √(p(i) p(j))", _maximal_correlation),
+    ("MCC", None, "second largest singular value of p(i, j) / √(p(i) p(j))",
+        lambda m: _maximal_correlation(m.pairs, m.histogram)),
 ])  # fmt: skip

@@ -32,7 +32,7 @@ SUM_OF_SIZES = np.zeros(0, dtype=np.int64)
 """As ``n_voxels``: each matrix covers as many voxels as its sizes add up to."""
 
 
-@kernel
+@kernel(brief=True)
 def _add_values(record: Array, cells: Array, n_levels: int, n_voxels: Array) -> int:
     f = record[0]
     largest = 0

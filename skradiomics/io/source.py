@@ -88,6 +88,12 @@ class Source:
             ]
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
+    def stored_bytes(self) -> int:
+        """The size of the image as stored, as a guess at the work in it; 0 for a folder or a missing file."""
+        if isinstance(self.image, Path):
+            return self.image.stat().st_size if os.path.isfile(self.image) else 0  # noqa: PTH113 (Path's can raise)
+        return self.image.voxels.nbytes
+
     def load(self) -> Loaded:
         """Read the image, and bring the region onto its grid."""
         return self.change(self._read()) if self.change else self._read()

@@ -74,6 +74,9 @@ def run(
     if not pending:
         return
 
+    if len(pending) > 1 and joblib.effective_n_jobs(n_jobs) > 1:
+        # Large scans first, so that no thread starts one when the others are about to finish.
+        pending = dict(sorted(pending.items(), key=lambda item: -item[1].task.source.stored_bytes()))
     failures = {}
     for index, outcome in in_parallel(functools.partial(_complete, on_error=on_error), pending, n_jobs, description):
         task, group, known = pending[index]

@@ -165,3 +165,12 @@ def test_2d_files(tmp_path, rng, extension):
     volume = apply(Scan(tmp_path / f"i{extension}", tmp_path / f"m{extension}"), *steps)
     assert volume.image.shape == (1, 18, 25)
     assert_allclose(volume.image, apply(Scan(image[None], spacing=(7, 0.75, 1.25)), *steps).image, atol=1e-9)
+
+
+def test_a_nifti_offset_of_0_means_right_after_the_header(tmp_path, rng):
+    image, _ = random_arrays(rng)
+    path = write(tmp_path / "i.nii", image)
+    content = bytearray(path.read_bytes())
+    content[108:112] = bytes(4)
+    path.write_bytes(content)
+    assert_array_equal(Scan(path).load().image, image)
