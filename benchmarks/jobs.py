@@ -195,15 +195,16 @@ def sklearn_svc(n_rows):
     )
 
 
-def ours_cnn(phase):
+def ours_cnn(phase, n_scans=6, device="cpu"):
     from skradiomics import CNN3DFeaturizer, Scan
 
-    X, y = [Scan(image) for image in np.random.default_rng(0).normal(size=(6, 30, 30, 30))], np.arange(6) % 2
-    model = CNN3DFeaturizer(max_epochs=1, device="cpu", random_state=0, cache=False).fit(X, y)
+    X = [Scan(image) for image in np.random.default_rng(0).normal(size=(n_scans, 30, 30, 30))]
+    y = np.arange(n_scans) % 2
+    model = CNN3DFeaturizer(max_epochs=1, device=device, random_state=0, cache=False).fit(X, y)
     return (lambda: model.fit(X, y)) if phase == "training" else (lambda: model.transform(X))
 
 
-def skorch_cnn(phase):
+def skorch_cnn(phase, n_scans=6, device="cpu"):
     import skorch
     import torch
     from torch import nn
@@ -211,16 +212,16 @@ def skorch_cnn(phase):
     layers = []
     for n_in, n_out in itertools.pairwise([1, 16, 32, 64]):
         layers += [nn.ConstantPad3d((0, 1) * 3, 0), nn.Conv3d(n_in, n_out, 2), nn.ReLU(inplace=True), nn.AvgPool3d(2)]
-    features = nn.Sequential(*layers[:-1], nn.Flatten())
+    features = nn.Sequential(*layers[:-1], nn.Flatten()).to(device)
     settings = {"optimizer": torch.optim.Adam, "max_epochs": 1, "batch_size": 16, "train_split": None, "verbose": 0}
     net = skorch.NeuralNetClassifier(
-        nn.Sequential(features, nn.Linear(13_824, 2)), criterion=nn.CrossEntropyLoss, **settings
+        nn.Sequential(features, nn.Linear(13_824, 2)), criterion=nn.CrossEntropyLoss, device=device, **settings
     )
-    patches, y = torch.randn(6 * 46, 1, 24, 24, 24), torch.arange(6 * 46) % 2
+    patches, y = torch.randn(n_scans * 46, 1, 24, 24, 24), torch.arange(n_scans * 46) % 2
 
     @torch.no_grad()
     def transform():
-        return [features(batch).sum(dim=0) for batch in patches.split(16)]
+        return [features(batch.to(device)).sum(dim=0).cpu() for batch in patches.split(16 if device == "cpu" else 46)]
 
     return (lambda: net.fit(patches, y)) if phase == "training" else transform
 

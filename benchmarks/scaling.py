@@ -11,12 +11,22 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from jobs import best_seconds
+from jobs import SIGMAS, best_seconds
 from scipy import ndimage
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 
 import skradiomics
-from skradiomics import MultiKernelSVC, Scan, TextureExtractor, load_cohort, make_fusion_model
+from skradiomics import (
+    FilterBank,
+    LaplacianOfGaussian,
+    MultiKernelSVC,
+    Scan,
+    TextureExtractor,
+    WaveletSubbands,
+    load_cohort,
+    make_fusion_model,
+)
 from skradiomics.datasets import make_glioma_cohort
 
 FIRST_USE = """
@@ -53,7 +63,8 @@ def start_up():
             package.with_name("__pycache__").touch()
         environment = os.environ | {"XDG_CACHE_HOME": folder, "PYTHONPATH": folder}
         first = float(python(FIRST_USE, cwd=folder, env=environment))
-    later = min(float(python(FIRST_USE)) for _ in range(3))
+    with_bytecode = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    later = min(float(python(FIRST_USE, env=with_bytecode)) for _ in range(4))
     print(f"Import and first extraction, beyond scikit-learn: {first:.1f} s ever (read-only), {later:.2f} s later")
 
 
@@ -61,14 +72,21 @@ def cube(side):
     return [Scan(ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(side,) * 3), 1))]
 
 
-def seconds(X, n_jobs):
-    extractor = TextureExtractor(cache=False, n_jobs=n_jobs).fit(X)
-    return best_seconds(lambda: extractor.transform(X), budget=2)
+def seconds(X, n_jobs, *steps):
+    model = make_pipeline(*steps, TextureExtractor(cache=False, n_jobs=n_jobs)).fit(X)
+    return best_seconds(lambda: model.transform(X), budget=4)
 
 
 def two_cores(cohort):
-    for name, X in {"the sarcoma cohort's T1": load_cohort(cohort)["t1"], "one scan of 2M voxels": cube(126)}.items():
-        print(f"Two cores on {name}: {seconds(X, 1) / seconds(X, 2):.2f}×")
+    table = load_cohort(cohort)
+    bank = FilterBank([WaveletSubbands(), LaplacianOfGaussian(SIGMAS)])
+    for name, (X, *steps) in {
+        "51 MRI scans with 11 filters": [table["t1"], bank],
+        "the same five times over, unfiltered": [table["t1"].tolist() * 5],
+        "51 small PET scans, unfiltered": [table["pet"]],
+        "one scan of 2M voxels": [cube(126)],
+    }.items():
+        print(f"Two cores on {name}: {seconds(X, 1, *steps) / seconds(X, 2, *steps):.2f}×")
 
 
 def cached_search():

@@ -110,6 +110,10 @@ def command_lines(data, folder, pyradiomics):
         yield time.perf_counter() - start
 
 
+def milliseconds(seconds):
+    return f"{seconds * 1e3:,.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2}f}"
+
+
 def draw(table, path):
     from matplotlib.figure import Figure
 
@@ -149,7 +153,7 @@ def main(data, pictologics, pyradiomics, only, chart):
     def report(work, name, ours, peer, theirs, target):
         results.append([work, name, PEERS[peer], theirs / ours, target])
         print(
-            f"| {work} | {name} | {ours * 1e3:,.1f} | {PEERS[peer]} | {theirs * 1e3:,.1f} |",
+            f"| {work} | {name} | {milliseconds(ours)} | {PEERS[peer]} | {milliseconds(theirs)} |",
             f"{theirs / ours:.1f}× | {target}× |",
             flush=True,
         )

@@ -4,7 +4,7 @@ Numba vectorises long, simple loops by itself. A region's rows are short, and a 
 neighbours must stay in registers, so those kernels say which values go side by side. LLVM picks
 the instructions for the processor at hand.
 
-In a kernel, lanes take ``+ - * | == != <``, with other lanes or with a number. The result has the
+In a kernel, lanes take ``+ - *``, and integers also ``== <``, with other lanes or a number. The result has the
 wider lanes' type, and a number is converted to it. Integers are unsigned and wrap around. Nothing
 here checks bounds.
 """
@@ -14,11 +14,12 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba import extending, types
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
 _INDEX = ir.IntType(32)
+intrinsic: Any = extending.intrinsic  # Callers leave out the first parameter, which type checkers cannot know.
 
 
 class Lanes(types.Type):
@@ -76,9 +77,7 @@ def _define(function: Callable[..., Any], on_integers: str, on_floats: str | Non
 _define(operator.add, "add", "fadd")
 _define(operator.sub, "sub", "fsub")
 _define(operator.mul, "mul", "fmul")
-_define(operator.or_, "or_")
 _define(operator.eq, "==")
-_define(operator.ne, "!=")
 _define(operator.lt, "<")
 
 

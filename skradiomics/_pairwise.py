@@ -22,7 +22,10 @@ class Term(IntEnum):
 def sum_terms(A: Array, B: Array, term: Term) -> Array:
     """A matrix with a row per row of A and a column per row of B. Pass one array twice to halve the work."""
     sums = np.zeros((len(A), len(B)))
-    _add_terms(np.array(A, order="C"), np.array(B.T, order="C"), int(term), A is B, sums)
+    n_features = A.shape[1]
+    rows, columns = np.zeros((len(A), n_features + n_features % 2)), np.zeros((n_features + n_features % 2, len(B)))
+    rows[:, :n_features], columns[:n_features] = A, B.T  # A last feature of zeros adds nothing, and makes pairs.
+    _add_terms(rows, columns, int(term), A is B, sums)
     return sums
 
 
@@ -33,17 +36,18 @@ def _add_terms(A: Array, B_transposed: Array, term: int, symmetric: bool, sums: 
     for first in range(0, A.shape[1], _FEATURES_AT_ONCE):
         for i in range(len(A)):
             row = sums[i, : i + 1] if symmetric else sums[i]
-            for feature in range(first, min(first + _FEATURES_AT_ONCE, A.shape[1])):
-                x, y = A[i, feature], B_transposed[feature]
+            for feature in range(first, min(first + _FEATURES_AT_ONCE, A.shape[1]), 2):
+                x, y, u, v = A[i, feature], B_transposed[feature], A[i, feature + 1], B_transposed[feature + 1]
                 if term == Term.GAP:
                     for j in range(len(row)):
-                        row[j] += abs(x - y[j])
+                        row[j] += abs(x - y[j]) + abs(u - v[j])
                 elif term == Term.MINIMUM:
                     for j in range(len(row)):
-                        row[j] += min(x, y[j])
+                        row[j] += min(x, y[j]) + min(u, v[j])
                 else:
-                    for j in range(len(row)):
-                        row[j] += (x - y[j]) ** 2 / (2 * (abs(x) + abs(y[j])) + 1e-300)
+                    for j in range(len(row)):  # Over a common denominator, as the time goes into dividing.
+                        a, b = abs(x) + abs(y[j]) + 1e-150, abs(u) + abs(v[j]) + 1e-150
+                        row[j] += ((x - y[j]) ** 2 * b + (u - v[j]) ** 2 * a) / (2 * a * b)
     for i in range(len(A) if symmetric else 0):
         for j in range(i):
             sums[j, i] = sums[i, j]

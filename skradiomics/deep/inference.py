@@ -13,6 +13,8 @@ from skradiomics.deep.sampling import Sampler
 from skradiomics.scan.plan import Measure
 from skradiomics.volume import Array, Volume
 
+_PIECE_ON_A_GPU = 64
+
 
 @dataclass(frozen=True, eq=False)
 class MeanOutput(Measure):
@@ -37,7 +39,8 @@ class MeanOutput(Measure):
 
     def _mean_features(self, volume: Volume) -> torch.Tensor:
         samples = torch.from_numpy(self.sampler(volume)).view(-1, *self.sampler.shape).to(self.device)
-        sums = [self.network.features(piece).sum(dim=0) for piece in samples.split(self.network.piece_size)]
+        pieces = samples.split(self.network.piece_size if samples.is_cpu else _PIECE_ON_A_GPU)
+        sums = [self.network.features(piece).sum(dim=0) for piece in pieces]
         return torch.stack(sums).sum(dim=0, keepdim=True) / len(samples)
 
     def activation_map(self, volume: Volume, target: int | None, fine: bool) -> Array:

@@ -73,7 +73,7 @@ def count_steps(
     """
     columns = np.empty(len(levels), dtype=np.uint32)
     batch = np.empty(_BATCH * LANES, dtype=np.uint32)
-    matrix = n_pairs = n_runs = np.int64(0)
+    matrix = n_pairs = n_runs = 0
     for part in range(len(parts) - 1):
         for offset in offsets:
             _add_steps(levels, strips[parts[part] : parts[part + 1]], offset, columns, batch, table)

@@ -9,7 +9,7 @@ import numpy as np
 
 from skradiomics._compute import kernel, lazy
 from skradiomics.features.feature import Depends, define, ratio
-from skradiomics.volume import Array
+from skradiomics.volume import Array, rounding_tolerance
 
 _PERCENTILES = (10, 25, 50, 75, 90)
 _MAX_BINS = 4096
@@ -31,6 +31,7 @@ class Statistics:
     def __init__(self, x: Array, extremes: tuple[float, float], voxel_volume: float = 1.0, shift: float = 0.0) -> None:
         self.x = x
         self.low, self.high = extremes
+        self.tolerance = rounding_tolerance(*extremes)
         self.voxel_volume = voxel_volume
         self.shift = shift
 
@@ -65,7 +66,11 @@ class Statistics:
         }
 
     def robust_deviation(self) -> float:
-        return Moments(*_moments(self.x, self.p[10], self.p[90])).absolute
+        return Moments(*_moments(self.x, self.p[10] - self.tolerance, self.p[90] + self.tolerance)).absolute
+
+    def relative(self, spread: float, center: float) -> float:
+        """A spread over a centre; 0 where the centre is 0 but for rounding, as after a high-pass filter."""
+        return spread / center if abs(center) > self.tolerance else 0.0
 
 
 @kernel(any_order=True)
@@ -140,7 +145,7 @@ _STATISTICS: list[_Statistic] = [  # Name; IBSI's identifiers for intensities an
     ("10Percentile", "QG58", "GPMT", "P₁₀", lambda s: s.p[10]),
     ("90Percentile", "8DWT", "OZ0C", "P₉₀", lambda s: s.p[90]),
     ("CoefficientOfVariation", "7TET", "CWYJ", "σ / μ",
-        lambda s: ratio(math.sqrt(s.moments.second), s.moments.mean)),
+        lambda s: s.relative(math.sqrt(s.moments.second), s.moments.mean)),
     ("ExcessKurtosis", "IPH6", "C3I7", "E[(x − μ)⁴] / σ⁴ − 3", lambda s: s.kurtosis and s.kurtosis - 3),
     ("InterquartileRange", "SALO", "WR0O", "P₇₅ − P₂₅", lambda s: s.p[75] - s.p[25]),
     ("Maximum", "84IY", "3NCY", "max x", lambda s: s.high),
@@ -150,7 +155,7 @@ _STATISTICS: list[_Statistic] = [  # Name; IBSI's identifiers for intensities an
     ("Median", "Y12H", "WIFQ", "P₅₀", lambda s: s.p[50]),
     ("Minimum", "1GSF", "1PR8", "min x", lambda s: s.low),
     ("QuartileCoefficientOfDispersion", "9S40", "SLWD", "(P₇₅ − P₂₅) / (P₇₅ + P₂₅)",
-        lambda s: ratio(s.p[75] - s.p[25], s.p[75] + s.p[25])),
+        lambda s: s.relative(s.p[75] - s.p[25], s.p[75] + s.p[25])),
     ("Range", "2OJQ", "5Z3W", "max x − min x", lambda s: s.high - s.low),
     ("RobustMeanAbsoluteDeviation", "1128", "WRZB", "mean absolute deviation of the values from P₁₀ to P₉₀",
         Statistics.robust_deviation),

@@ -45,7 +45,7 @@ _FEATURES = [
 @kernel(brief=True)
 def _add_values(record: Array, cells: Array, n_levels: int) -> int:
     f = record[0]
-    n_matrices = start = np.int64(0)
+    n_matrices = start = 0
     while start < len(cells):
         stop, n = matrix_end(cells, start)
         levels = np.zeros(n_levels + 1, dtype=np.int64)  # Of i, and so of j.
@@ -114,7 +114,7 @@ def _maximal_correlation(cells: Array, histogram: Array) -> float:
         size += histogram[level - 1] > 0
     if size == 1:
         return 1.0
-    total, n_matrices, start = 0.0, 0, np.int64(0)
+    total, n_matrices, start = 0.0, 0, 0
     while start < len(cells):
         stop, _ = matrix_end(cells, start)
         levels, scaled = np.zeros(len(rank), dtype=np.int64), np.zeros((size, size))

@@ -39,7 +39,7 @@ def _add_values(record: Array, cells: Array, n_levels: int, n_voxels: Array) -> 
     for cell in range(len(cells)):
         largest = max(largest, cells[cell, 2])
     sizes = np.empty(largest + 1, dtype=np.int64)  # Long but sparse, so only what occurs is cleared and read.
-    n_matrices = start = np.int64(0)
+    n_matrices = start = 0
     while start < len(cells):
         stop, n = matrix_end(cells, start)
         levels, size_total, log2_total = np.zeros(n_levels + 1, dtype=np.int64), 0, log2(n)

@@ -74,8 +74,8 @@ def label_zones(
             chosen[n_chosen] = at
             n_chosen += uint64(links[at] == 0)
         for at in chosen[:n_chosen]:
-            label = uint64(n_labels)
-            labels[places[at]], parents[label], seeds[label], sizes[label] = label, label, places[at], 0
+            new = uint64(n_labels)
+            labels[places[at]], parents[new], seeds[new], sizes[new] = new, new, places[at], 0
             n_labels += 1
         for at in range(uint64(size * LANES)):
             labels[places[at]] = labels[places[at] - back[first[links[at]]]]

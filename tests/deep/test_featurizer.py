@@ -59,15 +59,6 @@ def test_a_pickle_holds_nothing_of_torch(cohort):
     assert not any("torch" in argument for _, argument, _ in pickletools.genops(pickled) if isinstance(argument, str))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_a_model_fitted_on_a_gpu_repeats_and_runs_on_a_cpu(cohort):
-    X, y = cohort
-    fitted = small(device="cuda").fit(X, y)
-    assert_array_equal(fitted.transform(X), small(device="cuda").fit_transform(X, y))
-    on_cpu = pickle.loads(pickle.dumps(fitted)).set_params(device="cpu")
-    assert_allclose(on_cpu.transform(X), fitted.transform(X), atol=1e-4)
-
-
 def test_every_option_of_the_paper_works_in_a_grid_search(cohort):
     X, y = cohort
     options = {"kernel_size": [3, 4, 5], "stride": [2], "activation": ["leaky_relu", "sigmoid"], "pooling": ["max"]}

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from skradiomics import Scan, TextureExtractor
+from skradiomics import Scan, ScanError, TextureExtractor
 from skradiomics.features import counting, zones
 from tests.helpers import extract, random_arrays, random_scan
 
@@ -104,3 +104,26 @@ def test_the_documented_values_of_a_flat_region(shape):
     expected |= {"glcm_Correlation": 1, "glcm_MCC": 1, "glcm_Imc1": 0, "glcm_Imc2": 0, "glcm_Contrast": 0}
     expected |= {"ngtdm_Coarseness": 1e6, "ngtdm_Busyness": 0, "ngtdm_Contrast": 0, "ngtdm_Strength": 0}
     assert extract(Scan(np.full(shape, 0.1)), features=list(expected)).tolist() == list(expected.values())
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_percentiles_equal_numpy_among_ties_and_outliers(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.standard_t(rng.choice([0.5, 30]), size=rng.choice([1, 2, 7, 100, 50_001])).round(rng.choice([0, 2, 12]))
+    p10, p25, p50, p75, p90 = np.percentile(x, [10, 25, 50, 75, 90])
+    found = extract(Scan(x), features="firstorder")
+    expected = {"10Percentile": p10, "Median": p50, "90Percentile": p90, "InterquartileRange": p75 - p25}
+    for name, value in expected.items():
+        assert found[f"original_firstorder_{name}"] == pytest.approx(value, rel=1e-12, abs=1e-14), name
+
+
+def test_rounding_decides_neither_the_robust_range_nor_a_ratio_to_zero(rng):
+    x = np.repeat([-0.3, -0.1, 0.1, 0.3], 25)
+    features = ["firstorder_RobustMeanAbsoluteDeviation", "firstorder_CoefficientOfVariation"]
+    found = extract(Scan(x + rng.normal(0, 1e-16, len(x))), features=features)
+    assert_allclose(found, [0.2, 0])
+
+
+def test_intensities_beyond_floating_point_are_refused():
+    with pytest.raises(ScanError, match="outgrown"):
+        extract(Scan(np.array([-1e308, 0, 1e308])))
