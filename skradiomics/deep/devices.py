@@ -1,10 +1,14 @@
 """Runs torch so that results repeat, whatever the number of cores."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import torch
+
+Map = Callable[..., Iterator[Any]]
 
 
 def pick_device(device: str) -> str:
@@ -12,6 +16,11 @@ def pick_device(device: str) -> str:
     if device != "auto":
         return device
     return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def _use_one_thread() -> None:
+    torch.get_num_threads()  # A thread's first use of torch takes over the process's setting, so get that done.
+    torch.set_num_threads(1)
 
 
 class _Reproducible:
@@ -22,23 +31,28 @@ class _Reproducible:
         self._restore = ExitStack()
         self._n_users = 0
         self._n_threads = 1
+        self._map: Map = map
 
     @contextmanager
-    def __call__(self) -> Iterator[int]:
-        """Make each operation single-threaded and deterministic; yield the threads that torch had.
+    def __call__(self) -> Iterator[Map]:
+        """Make each operation single-threaded and deterministic; yield a ``map`` on the threads that torch had.
 
         An operation that is split among threads sums in an order that depends on their number.
-        Callers spread fixed pieces of work over threads of their own instead.
+        Callers spread fixed pieces of work with that ``map`` instead, and all of them share its threads.
         """
         with self._lock:
             if not self._n_users:
                 self._n_threads = torch.get_num_threads()
                 flags = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
                 self._restore.enter_context(flags)
+                self._map = map
+                if self._n_threads > 1:
+                    pool = ThreadPoolExecutor(self._n_threads, initializer=_use_one_thread)
+                    self._map = self._restore.enter_context(pool).map
             self._n_users += 1
-            torch.set_num_threads(1)
+            _use_one_thread()
         try:
-            yield self._n_threads
+            yield self._map
         finally:
             with self._lock:
                 self._n_users -= 1

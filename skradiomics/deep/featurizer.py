@@ -53,7 +53,7 @@ class CNN3DFeaturizer(NetworkExtractor):
         The share of each class's patients to hold out, with all their patches. Training then stops
         once their loss has not fallen for three epochs, and keeps the best epoch.
     n_jobs : int, optional
-        Scans to read and describe at once, on threads. Training uses torch's number of threads.
+        Scans to read and describe at once, on threads. The network itself runs on torch's number of threads.
     cache : bool or path, default=True
         Keep patches, seeded networks and features in this process's memory, or in a folder.
     on_error : {"raise", "nan"}, default="raise"

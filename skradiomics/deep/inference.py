@@ -7,7 +7,7 @@ import torch
 
 from skradiomics._compute import lazy
 from skradiomics.deep.architecture import Architecture
-from skradiomics.deep.devices import reproducible
+from skradiomics.deep.devices import Map, reproducible
 from skradiomics.deep.network import Network
 from skradiomics.deep.sampling import Sampler
 from skradiomics.scan.plan import Measure
@@ -33,15 +33,24 @@ class MeanOutput(Measure):
         return self.architecture.build(self.n_classes).load_vector(self.weights).to(self.device).eval()
 
     def __call__(self, volume: Volume) -> Array:
-        with reproducible(), torch.no_grad():
-            features = self._mean_features(volume)
+        with reproducible() as spread, torch.no_grad():
+            features = self._mean_features(volume, spread)
             return (self.network.classify(features) if self.scores else features).cpu().numpy().ravel()
 
-    def _mean_features(self, volume: Volume) -> torch.Tensor:
+    def _mean_features(self, volume: Volume, spread: Map) -> torch.Tensor:
+        network = self.network
+
+        @torch.no_grad()
+        def total(piece: torch.Tensor) -> torch.Tensor:
+            return network.features(piece).sum(dim=0)
+
         samples = torch.from_numpy(self.sampler(volume)).view(-1, *self.sampler.shape).to(self.device)
-        pieces = samples.split(self.network.piece_size if samples.is_cpu else _PIECE_ON_A_GPU)
-        sums = [self.network.features(piece).sum(dim=0) for piece in pieces]
-        return torch.stack(sums).sum(dim=0, keepdim=True) / len(samples)
+        sums = (
+            spread(total, samples.split(network.piece_size))
+            if samples.is_cpu
+            else map(total, samples.split(_PIECE_ON_A_GPU))
+        )
+        return torch.stack(list(sums)).sum(dim=0, keepdim=True) / len(samples)
 
     def activation_map(self, volume: Volume, target: int | None, fine: bool) -> Array:
         """The evidence for a class, by default the one that the network favours, on the volume's grid."""
@@ -50,9 +59,9 @@ class MeanOutput(Measure):
             tensor = torch.tensor(samples, device=self.device)
             return self.network.activation_map(tensor, targets.expand(len(tensor)), fine)
 
-        with reproducible():
+        with reproducible() as spread:
             with torch.no_grad():
-                favoured = self.network.classify(self._mean_features(volume)).argmax(dim=1)
+                favoured = self.network.classify(self._mean_features(volume, spread)).argmax(dim=1)
             targets = favoured if target is None else torch.full_like(favoured, target)
             return self.sampler.paint(volume, heat)
 

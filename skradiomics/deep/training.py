@@ -1,7 +1,6 @@
 """Trains a network with skorch: seeded, class-balanced, and validated by patient."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ import torch
 from skorch.callbacks import LRScheduler
 from torch import Tensor, nn
 
-from skradiomics.deep.devices import pick_device, reproducible
+from skradiomics.deep.devices import Map, pick_device, reproducible
 from skradiomics.deep.network import Network
 from skradiomics.deep.schedule import Schedule
 from skradiomics.scan.cache import Results
@@ -54,7 +53,7 @@ def train(network: Network, examples: Examples, schedule: Schedule, device: str)
     validation = _Samples(examples, np.flatnonzero(held_out)) if held_out.any() else None
     n_steps = schedule.max_epochs * -(-len(training) // schedule.batch_size)
 
-    with reproducible() as n_threads, ThreadPoolExecutor(n_threads) as pool:
+    with reproducible() as spread:
         net = _Net(
             network,
             criterion=nn.CrossEntropyLoss,
@@ -68,7 +67,7 @@ def train(network: Network, examples: Examples, schedule: Schedule, device: str)
             device=pick_device(device),
             verbose=0,
         )
-        net.pool, net.rng = pool, rng
+        net.spread, net.rng = spread if net.device == "cpu" else map, rng
         weights, losses = _run_epochs(net, training, validation, schedule.max_epochs)
     if not (np.isfinite(weights).all() and np.isfinite(losses[:, 0]).all()):
         raise ValueError(f"Training diverged. Lower learning_rate from {schedule.learning_rate:g}.")
@@ -141,7 +140,7 @@ class _Net(skorch.NeuralNet):
     Batches and pieces are cut evenly, so that none is left with a single sample.
     """
 
-    pool: ThreadPoolExecutor
+    spread: Map
     rng: np.random.Generator
 
     def get_iterator(self, dataset: _Samples, training: bool = False) -> Iterator[Any]:
@@ -162,7 +161,7 @@ class _Net(skorch.NeuralNet):
             return loss.detach(), *torch.autograd.grad(loss, parameters)
 
         n_pieces = -(-len(samples) // self.module_.piece_size) if self.device == "cpu" else 1
-        pieces = self.pool.map(differentiate, *(part.tensor_split(n_pieces) for part in (samples, targets, weights)))
+        pieces = self.spread(differentiate, *(part.tensor_split(n_pieces) for part in (samples, targets, weights)))
         loss, *gradients = (sum(parts[1:], parts[0]) for parts in zip(*pieces, strict=True))
         for parameter, gradient in zip(parameters, gradients, strict=True):
             parameter.grad = gradient.contiguous()
