@@ -1,17 +1,13 @@
-"""What lets threads compute side by side."""
+"""Compiled kernels and lazy values."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import numba
 import numpy as np
 
 T = TypeVar("T")
-_N_THREADS = ContextVar("n_threads", default=1)
 
 # glibc hands large blocks back to the system, and faults them in again for the next array, until it has
 # seen a larger one freed. Showing it one, never touched, saves a third of the time on mid-sized regions.
@@ -31,25 +27,6 @@ def kernel(function: Callable[..., Any] | None = None, *, any_order: bool = Fals
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache folder can be written to.
         return numba.njit(**options)(function)
-
-
-@contextmanager
-def spare_threads(count: int) -> Iterator[None]:
-    """Let :func:`spread`, in this thread, use so many threads."""
-    token = _N_THREADS.set(count)
-    try:
-        yield
-    finally:
-        _N_THREADS.reset(token)
-
-
-def spread(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
-    """Map over items, side by side if there are spare threads. Those threads have none to spare in turn."""
-    n_threads = min(_N_THREADS.get(), len(items))
-    if n_threads < 2:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(n_threads) as pool:
-        return list(pool.map(function, items))
 
 
 class lazy(Generic[T]):

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from skradiomics._compute import kernel
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 _FEATURES_AT_ONCE = 32
 

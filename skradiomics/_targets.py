@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from skradiomics._typing import Array
 
-def encode_classes(estimator: BaseEstimator, y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
+
+def encode_classes(estimator: BaseEstimator, y: Any) -> tuple[Array, Array]:
     """The sorted classes, and each sample's position among them."""
     name = type(estimator).__name__
     if y is None:

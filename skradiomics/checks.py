@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skradiomics._parallel import in_parallel
+from skradiomics.boxes import bounding_box
 from skradiomics.errors import ScanError
 from skradiomics.io.raster import Raster
 from skradiomics.io.source import Source
-from skradiomics.scan.runner import in_parallel
 from skradiomics.scan.table import read_column, scan_columns
-from skradiomics.volume import anatomical_order, bounding_box
+from skradiomics.volume import anatomical_order
 
 _COLUMNS = ["size", "spacing", "region_voxels", "region_mm3", "components", "minimum", "maximum", "alignment"]
 
@@ -81,13 +82,13 @@ def _inspect(source: Source) -> dict[str, Any]:
             volume = loaded.cut(bounding_box(loaded.mask))
     except ScanError as error:
         return found | {"problem": str(error)}
-    values = volume.intensities
+    values = volume.values
     return found | {
         "region_voxels": len(values),
         "region_mm3": len(values) * math.prod(volume.spacing),
         "components": ndimage.label(volume.mask, np.ones((3, 3, 3)))[1],
-        "minimum": values[0],
-        "maximum": values[-1],
+        "minimum": values.min(),
+        "maximum": values.max(),
     }
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import pandas as pd
 
 from skradiomics.io.formats import EXTENSIONS, looks_like_image
 from skradiomics.io.source import Source
-from skradiomics.io.tables import parse_column, read_rows
+from skradiomics.io.tables import ColumnNames, parse_column, read_rows
 from skradiomics.scan.recipe import Recipe
 from skradiomics.scan.scan import make_scan
 
@@ -64,8 +64,8 @@ def load_cohort(
     path = Path(path).expanduser().absolute()
     rows, separator = read_rows(path)
     cells = _under_header(rows, path, _as_list(images))
-    names = _Names(cells.columns, path)
-    pairs = _pair_columns(cells, names, _as_list(images), masks)
+    names = ColumnNames(cells.columns, path)
+    pairs = _pair_columns(cells, names, path, _as_list(images), masks)
     files = list(dict.fromkeys(name for pair in pairs.items() for name in pair if name))
     id_column, labels = names.find("id"), label_column and names.require(label_column)
     _check_rows(cells, id_column, files, path)
@@ -87,26 +87,6 @@ def load_cohort(
     if (label is not None or labels) and not any(pairs.values()):
         raise ValueError(f"A label picks a region out of a mask, and {path} has no mask column. Name it with masks=.")
     return pd.DataFrame(columns, index=index)
-
-
-class _Names:
-    """Finds columns in any letter case."""
-
-    def __init__(self, columns: Iterable[str], path: Path) -> None:
-        self.path = path
-        self._columns: dict[str, str] = {}
-        for name in columns:
-            if name.casefold() in self._columns:
-                raise ValueError(f"{path} has more than one column named {name!r}. Rename or delete one.")
-            self._columns[name.casefold()] = name
-
-    def find(self, name: str) -> str | None:
-        return self._columns.get(name.casefold())
-
-    def require(self, name: str) -> str:
-        if (found := self.find(name)) is None:
-            raise ValueError(f"{self.path} has no column {name!r}. It has {list(self._columns.values())}.")
-        return found
 
 
 def _as_list(names: str | Sequence[str] | None) -> list[str]:
@@ -170,9 +150,10 @@ def _under_header(rows: dict[int, list[str]], path: Path, images: list[str]) -> 
     return cells[kept].set_axis([header[position] or f"Unnamed: {position}" for position in kept], axis=1)
 
 
-def _pair_columns(cells: pd.DataFrame, names: _Names, images: list[str], masks: Any) -> dict[str, str | None]:
+def _pair_columns(
+    cells: pd.DataFrame, names: ColumnNames, path: Path, images: list[str], masks: Any
+) -> dict[str, str | None]:
     """Each image column's mask column. A mask that goes unnoticed would give the whole image's features."""
-    path = names.path
     with_paths = [n for n in cells if n != names.find("id") and any(_is_image(cell, path) for cell in cells[n])]
     listed = [mask for mask in masks.values() if mask] if isinstance(masks, Mapping) else _as_list(masks)
     given = [names.require(mask) for mask in listed]

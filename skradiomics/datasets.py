@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import ndimage, special
 from sklearn.utils import check_random_state
 
+from skradiomics._typing import Array
 from skradiomics.cohort import load_cohort
 from skradiomics.scan.scan import Scan
-from skradiomics.volume import Array
 
 __all__ = ["make_glioma_cohort"]
 

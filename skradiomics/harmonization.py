@@ -11,7 +11,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from skradiomics._sklearn import check_feature_names_in, fit_context
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 
 def shrink_site_effects(scores: Array) -> tuple[Array, Array]:

@@ -12,14 +12,15 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from skradiomics._pipelines import final_step
 from skradiomics._sklearn import HasMethods, Interval, fit_context
+from skradiomics._typing import Array
+from skradiomics.boxes import bounding_box, grown_box, slices
 from skradiomics.features.extractor import TextureExtractor
-from skradiomics.fusion.heldout import final_step
 from skradiomics.io.source import Loaded
 from skradiomics.preprocessing.margin import move_border
-from skradiomics.scan.scan import Scan, make_scan
+from skradiomics.scan.scan import Scan, make_scan, recipe_of, source_of
 from skradiomics.scan.table import holds_scans, scan_frame
-from skradiomics.volume import Array, bounding_box, grown_box, slices
 
 
 def intraclass_correlation(values: Array) -> Array:
@@ -220,4 +221,4 @@ class RobustnessSelector(TransformerMixin, BaseEstimator):
 
 
 def _perturb(scan: Scan, change: Perturbation) -> Scan:
-    return make_scan(replace(scan._source, change=change), scan._recipe) if isinstance(scan, Scan) else scan
+    return make_scan(replace(source_of(scan), change=change), recipe_of(scan)) if isinstance(scan, Scan) else scan

@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -47,18 +48,24 @@ def test_study_then_predict_in_another_process(tmp_path, monkeypatch):
     assert "not empty" in run("study", *options, "-o", "c").stderr
 
     pd.read_csv("new/cohort.csv").assign(id=list("abcd")).to_csv("new/cohort.csv", index=False)
-    assert run("study", *options, "-o", "out", "--test", "new/cohort.csv", "--positive", 0).exit_code == 0
+    assert (
+        run("study", *options, "-o", "out", "--test", "new/cohort.csv", "--positive", 0, "--cache", "kept").exit_code
+        == 0
+    )
     predictions, metrics = pd.read_csv("out/predictions.csv"), pd.read_csv("out/metrics.csv", index_col=0)
     assert metrics.loc["auc", "value"] == pytest.approx(
         roc_auc_score(predictions["true"] == 0, predictions.probability)
     )
     assert "External cohort" in Path("out/report.html").read_text(encoding="utf-8")
 
+    shutil.rmtree("kept")
+    pd.read_csv("new/cohort.csv").rename(columns=str.upper).to_csv("new/cohort.csv", index=False)
     command = ["predict", "new/cohort.csv", "--model", "out/model.joblib", "-o", "p.csv"]
     subprocess.run([sys.executable, "-c", "from skradiomics.cli import main; main()", *command], check=True)
     new, external = pd.read_csv("p.csv"), pd.read_csv("out/test_predictions.csv")
     assert_allclose(new.probability_0, external.probability)
     assert new[["id", "predicted"]].equals(external[["id", "predicted"]])
+    assert not Path("kept").exists()
 
 
 @pytest.fixture

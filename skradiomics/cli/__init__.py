@@ -6,7 +6,8 @@ from skradiomics._version import __version__
 from skradiomics.cli.check import check
 from skradiomics.cli.demo import demo
 from skradiomics.cli.extract import extract
-from skradiomics.cli.study import predict, study
+from skradiomics.cli.predict import predict
+from skradiomics.cli.study import study
 
 
 @click.group(commands=[check, extract, study, predict, demo])

@@ -12,6 +12,7 @@ from skradiomics.errors import FailedScansWarning
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.io.tables import check_writable, write_table
 from skradiomics.pyradiomics import from_pyradiomics
+from skradiomics.scan.scan import source_of
 from skradiomics.scan.table import scan_columns
 
 
@@ -35,7 +36,7 @@ def extract(
     scans = X[scan_columns(X)]
     table = X.drop(columns=scans.columns).reset_index(drop=not X.index.name)
     if not X.index.name:  # Without IDs, the paths tell the rows apart.
-        table = scans.map(lambda scan: str(scan._source.image)).join(table)
+        table = scans.map(lambda scan: str(source_of(scan).image)).join(table)
     names = pipeline.set_output(transform="pandas").fit(scans).get_feature_names_out()
     if clashes := sorted(set(names) & set(table)):
         raise ValueError(f"The cohort table already has features such as {clashes[0]!r}. Delete those columns.")

@@ -1,7 +1,7 @@
 """What the commands that take a cohort table share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,8 @@ import click
 import pandas as pd
 
 from skradiomics.cohort import load_cohort
+from skradiomics.io.tables import ColumnNames
+from skradiomics.scan.table import scan_columns
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 cache_option = click.option(
@@ -23,6 +25,12 @@ def read_cohort(path: Path) -> pd.DataFrame:
     """Load a table under the running command's label options."""
     options = click.get_current_context().params
     return load_cohort(path, label=options["label"] or None, label_column=options["label_column"])
+
+
+def take_scans(X: pd.DataFrame, wanted: Iterable[str]) -> pd.DataFrame:
+    """The columns of scans that a model needs, under the model's spelling."""
+    names = ColumnNames(scan_columns(X), "Among its scans, the table")
+    return pd.DataFrame({name: X[names.require(name)] for name in wanted})
 
 
 def refuse_to_overwrite_cohort(output: Path) -> None:

@@ -1,4 +1,4 @@
-"""``skradiomics study`` and ``skradiomics predict``."""
+"""``skradiomics study``."""
 
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,13 @@ from skradiomics.cli.options import (
     FILE,
     cache_option,
     cohort_command,
-    output_option,
     read_cohort,
-    refuse_to_overwrite_cohort,
+    take_scans,
 )
-from skradiomics.evaluation.calibrated import CalibratedModel
+from skradiomics.evaluation.inspection import set_extractors
 from skradiomics.evaluation.study import evaluate
 from skradiomics.fusion.search import OmegaSearchCV
-from skradiomics.io.tables import check_writable, write_table
+from skradiomics.io.tables import ColumnNames, write_table
 from skradiomics.recipes import make_fusion_model
 from skradiomics.scan.table import scan_columns
 
@@ -73,12 +72,12 @@ def study(
     external = None
     if test is not None:
         other = read_cohort(test)
-        external = _scans(other, scans.columns), _column(other, target)
+        external = take_scans(other, scans.columns), _column(other, target)
     _stop_at_problems(scans if group is None else scans.set_axis(groups), external, jobs)
     output.mkdir(parents=True, exist_ok=True)
 
     model = make_fusion_model(scans.columns, deep=_DEEP[deep], n_jobs=jobs, random_state=seed)
-    model.set_params(**{name: cache or True for name in model.get_params() if name.endswith("__cache")})
+    set_extractors(model, cache=cache or True)
     pos_label = None if positive is None else labels[positive]
     result = evaluate(
         OmegaSearchCV(model, _INNER_FOLDS), scans, y, folds, groups, external, pos_label=pos_label, random_state=seed
@@ -86,49 +85,16 @@ def study(
     for name in _TABLES:
         if (table := getattr(result, name)) is not None:
             write_table(table.reset_index(), output / f"{name}.csv")
+    set_extractors(result.model.estimator, cache=True)  # The folder means nothing where the model is used later.
     joblib.dump(result.model, output / "model.joblib")
     click.echo(f"{result}\n\nThe report is in {result.to_html(output / 'report.html')}")
 
 
-@cohort_command
-@click.option(
-    "--model",
-    "model_file",
-    required=True,
-    type=FILE,
-    help="A study's model.joblib. Loading runs code: use only your own.",
-)
-@output_option
-def predict(X: pd.DataFrame, jobs: int, model_file: Path, output: Path) -> None:
-    """Apply a study's final model to the new patients in COHORT."""
-    refuse_to_overwrite_cohort(output)
-    check_writable(output, 0)
-    try:
-        model = joblib.load(model_file)
-    except Exception as error:  # Unpickling can fail in any way.
-        raise ValueError(f"Cannot load {model_file} ({error!r}). Give the model.joblib of a study.") from error
-    if not isinstance(model, CalibratedModel):
-        raise ValueError(f"{model_file} is not the model.joblib of a study.")
-    with joblib.parallel_config(n_jobs=jobs):
-        probabilities = model.predict_proba(_scans(X, model.estimator.feature_names_in_))
-    table = probabilities.add_prefix("probability_").assign(predicted=model.decide(probabilities))
-    write_table(table.reset_index(), output)
-
-
 def _column(X: pd.DataFrame, name: str) -> pd.Series:
-    data = {str(column).casefold(): column for column in X.columns.difference(scan_columns(X), sort=False)}
-    if name.casefold() not in data:
-        raise ValueError(f"The table has no column {name!r}. Beside its scans it has {list(data.values())}.")
-    column = X[data[name.casefold()]]
+    column = X[ColumnNames(X.columns.drop(scan_columns(X)), "Beside its scans, the table").require(name)]
     if column.isna().any():
         raise ValueError(f"{name!r} is empty for patient {', '.join(map(str, X.index[column.isna()]))}.")
     return column
-
-
-def _scans(X: pd.DataFrame, names: Any) -> pd.DataFrame:
-    if missing := [name for name in names if name not in X]:
-        raise ValueError(f"The table lacks the columns {missing}, which the model needs.")
-    return X[list(names)]
 
 
 def _stop_at_problems(scans: pd.DataFrame, external: tuple[pd.DataFrame, Any] | None, jobs: int) -> None:

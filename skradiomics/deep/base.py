@@ -11,19 +11,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import fit_context
 from skradiomics._targets import encode_classes
+from skradiomics._typing import Array
 from skradiomics.deep.architecture import Architecture
 from skradiomics.deep.sampling import Sampler
 from skradiomics.deep.schedule import Schedule, history_table
 from skradiomics.deep.spool import Spool
-from skradiomics.errors import ScanError
 from skradiomics.io.formats import content_digest
 from skradiomics.scan.cache import Results, make_key, open_store
 from skradiomics.scan.extractor import Block, Extractor
 from skradiomics.scan.plan import Request
 from skradiomics.scan.runner import Plan, Task, run
-from skradiomics.scan.scan import Scan
+from skradiomics.scan.scan import Scan, recipe_of
 from skradiomics.scan.table import Column
-from skradiomics.volume import Array
 
 if TYPE_CHECKING:
     from skradiomics.deep.inference import MeanOutput
@@ -95,7 +94,7 @@ class NetworkExtractor(Extractor):
         index = self._column_index(column)
         if not len(self.history_[index]):
             raise ValueError("This network has not been trained on classes. Fit it with max_epochs above 0.")
-        if not isinstance(scan, Scan) or scan._recipe != self._recipes[index]:
+        if not isinstance(scan, Scan) or recipe_of(scan) != self._recipes[index]:
             raise ValueError(
                 f"class_activation_map takes one Scan that went through {self._recipes[index]}, as in fit. "
                 "Take it from the output of the pipeline's earlier steps."
@@ -120,9 +119,8 @@ class NetworkExtractor(Extractor):
         store = open_store(self.cache, "networks") if self.random_state is not None and self.max_epochs else None
 
         def key() -> str | None:
-            try:
-                scans = [source.digest() for source in column.sources]
-            except ScanError:
+            scans = [source.digest() for source in column.sources]
+            if None in scans:
                 return None  # Reading the scan reports the cause.
             design = (self._sampler, self._architecture, pretrained and content_digest(pretrained))
             return make_key(

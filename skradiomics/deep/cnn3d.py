@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from skradiomics._typing import Array
 from skradiomics.deep.architecture import CHANNELS, PatchArchitecture
 from skradiomics.deep.network import Network
-from skradiomics.volume import Array
 
 _ACTIVATIONS = {"relu": torch.relu, "leaky_relu": functional.leaky_relu, "sigmoid": torch.sigmoid}
 

@@ -6,12 +6,13 @@ from typing import Any
 import torch
 
 from skradiomics._compute import lazy
+from skradiomics._typing import Array
 from skradiomics.deep.architecture import Architecture
 from skradiomics.deep.devices import Map, reproducible
 from skradiomics.deep.network import Network
 from skradiomics.deep.sampling import Sampler
 from skradiomics.scan.plan import Measure
-from skradiomics.volume import Array, Volume
+from skradiomics.volume import Volume
 
 _PIECE_ON_A_GPU = 64
 

@@ -8,7 +8,7 @@ import torch
 from scipy import ndimage
 from torch import Tensor, nn
 
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 _SMOOTHING_CELLS = 1.0
 

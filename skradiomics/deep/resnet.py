@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from skradiomics._typing import Array
 from skradiomics.deep.network import Network
-from skradiomics.volume import Array
 
 
 class _Norm(nn.Module):

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skradiomics._sklearn import Interval, StrOptions, fit_context
 from skradiomics._targets import encode_classes
+from skradiomics._typing import Array
 from skradiomics.deep.architecture import ResNetArchitecture
 from skradiomics.deep.resnet_featurizer import ResNet18Featurizer
 from skradiomics.deep.sampling import Resized
@@ -17,7 +18,6 @@ from skradiomics.deep.schedule import Schedule, history_table
 from skradiomics.scan.cache import CacheOption
 from skradiomics.scan.scan import Scan
 from skradiomics.scan.table import holds_scans
-from skradiomics.volume import Array
 
 
 class _SliceScores(ResNet18Featurizer):

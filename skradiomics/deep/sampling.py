@@ -12,8 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skradiomics._typing import Array
+from skradiomics.boxes import bounding_box, slices
 from skradiomics.scan.plan import Measure
-from skradiomics.volume import Array, Volume, bounding_box, slices
+from skradiomics.volume import Volume
 
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 Heat = Callable[[Array], Array]

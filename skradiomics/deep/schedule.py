@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from skradiomics._sklearn import Interval
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 TRAINING_CONSTRAINTS = {
     "max_epochs": [Interval(Integral, 0, None, closed="left")],

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 _IN_MEMORY_BYTES = 128 * 2**20
 

@@ -4,12 +4,12 @@ import numpy as np
 import torch
 from sklearn.preprocessing import StandardScaler
 
+from skradiomics._typing import Array
 from skradiomics.deep import training
 from skradiomics.deep.devices import pick_device, reproducible
 from skradiomics.deep.network import Network
 from skradiomics.deep.resnet import ColumnResNet18
 from skradiomics.deep.schedule import Schedule
-from skradiomics.volume import Array
 
 _JITTER = 0.5
 _CELLS_PER_BATCH = 1 << 15

@@ -10,12 +10,12 @@ import torch
 from skorch.callbacks import LRScheduler
 from torch import Tensor, nn
 
+from skradiomics._parallel import progress
+from skradiomics._typing import Array
 from skradiomics.deep.devices import Map, pick_device, reproducible
 from skradiomics.deep.network import Network
 from skradiomics.deep.schedule import Schedule
 from skradiomics.scan.cache import Results
-from skradiomics.scan.runner import progress
-from skradiomics.volume import Array
 
 _PATIENCE = 3
 _SETTLING_BATCHES = 32

@@ -9,12 +9,12 @@ import pandas as pd
 from scipy.special import logit
 from sklearn.base import clone
 
+from skradiomics._typing import Array
 from skradiomics.evaluation.diagnostics import youden_threshold
 from skradiomics.evaluation.inspection import best_estimator
 from skradiomics.fusion.calibration import Calibration, per_class
 from skradiomics.fusion.search import OmegaSearchCV
 from skradiomics.fusion.splits import make_splits
-from skradiomics.volume import Array
 
 _LEAST_PROBABILITY = 1e-4
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 
+from skradiomics._typing import Array
 from skradiomics.evaluation.outcomes import read_outcomes
-from skradiomics.volume import Array
 
 _Z = float(ndtri(0.975))
 

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.stats import binomtest
 from sklearn.metrics import get_scorer, make_scorer, roc_curve
 
+from skradiomics._typing import Array
 from skradiomics.evaluation.comparison import auc_interval
 from skradiomics.evaluation.outcomes import read_outcomes
-from skradiomics.volume import Array
 
 _N_RESAMPLES = 10_000
 _FRACTIONS: dict[str, Callable[..., tuple[Any, Any]]] = {

@@ -7,10 +7,12 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
+from skradiomics._pipelines import final_input, final_step
+from skradiomics._typing import Array
 from skradiomics.fusion.calibration import per_class
-from skradiomics.fusion.heldout import Fold, final_input, final_step
+from skradiomics.fusion.heldout import Fold
 from skradiomics.fusion.svc import MultiKernelSVC
-from skradiomics.volume import Array
+from skradiomics.scan.extractor import Extractor
 
 
 def best_estimator(model: Any, stop_at: Any = ()) -> Any:
@@ -18,6 +20,17 @@ def best_estimator(model: Any, stop_at: Any = ()) -> Any:
     while hasattr(model, "best_estimator_") and not isinstance(model, stop_at):
         model = model.best_estimator_
     return model
+
+
+def set_extractors(model: Any, **parameters: Any) -> None:
+    """Set parameters of every extractor in a model, fitted or not."""
+    model = best_estimator(model)
+    if isinstance(model, Extractor):
+        model.set_params(**parameters)
+    elif isinstance(model, Pipeline | ColumnTransformer):
+        parts = model.steps if isinstance(model, Pipeline) else getattr(model, "transformers_", model.transformers)
+        for _, step, *_ in parts:
+            set_extractors(step, **parameters)
 
 
 def omega_by_view(model: Any) -> pd.Series:

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skradiomics._parallel import progress
 from skradiomics.evaluation.calibrated import with_patient_folds
+from skradiomics.evaluation.cohort import Cohort
 from skradiomics.evaluation.diagnostics import diagnostic_report, youden_threshold
-from skradiomics.evaluation.study import Cohort
-from skradiomics.fusion.calibration import Calibration, per_class
 from skradiomics.fusion.heldout import Fold, choose_omega
-from skradiomics.fusion.search import OmegaSearchCV, fit_fold
-from skradiomics.scan.runner import progress
+from skradiomics.fusion.search import OmegaSearchCV, fit_fold, fit_folds
 
 _KERNELS = ("linear", "poly", "sigmoid", "rbf", "intersection", "chi2")
+_METRICS = ["auc", "auc_low", "auc_high", "sensitivity", "specificity"]
 
 
 def compare_kernels(
@@ -54,17 +54,14 @@ def compare_kernels(
 
     found: dict[str, list[Any]] = {kernel: [] for kernel in _KERNELS}
     for train, test in progress(cohort.splits, len(cohort.splits), "Folds", "fold"):
-        inner, held_out = search._fit_folds(cohort.X.iloc[train], cohort.y[train], classes[train], None)
+        inner, held_out = fit_folds(search, cohort.X.iloc[train], cohort.y[train], classes[train], None)
         known = [classes[train][rows] for rows in held_out]
         outer = fit_fold(search.estimator, cohort.X, cohort.y, train, test)
         for kernel, folds in found.items():
-            omega, _, decisions = choose_omega([Fold(*fold, kernel=kernel) for fold in inner], known, search.strategy)
-            calibration = Calibration.fit(decisions, np.concatenate(known))
-            threshold = youden_threshold(
-                np.concatenate(known), calibration.probabilities(decisions)[:, positive], positive
-            )
-            scores = calibration.probabilities(per_class(Fold(*outer, kernel=kernel).decisions(omega)))[:, positive]
-            folds.append((omega, np.column_stack([classes[test], scores, np.full(len(test), threshold)])))
+            choice = choose_omega([Fold(*fold, kernel=kernel) for fold in inner], known, search.strategy)
+            threshold = youden_threshold(np.concatenate(known), choice.probabilities[:, positive], positive)
+            scores = choice.calibration.probabilities(Fold(*outer, kernel=kernel).decisions(choice.omega))[:, positive]
+            folds.append((choice.omega, np.column_stack([classes[test], scores, np.full(len(test), threshold)])))
 
     rows = {}
     for kernel, folds in found.items():
@@ -76,12 +73,5 @@ def compare_kernels(
             *report.loc["auc"],
             *report.loc[["sensitivity", "specificity"], "value"],
         ]
-    columns = [
-        *(f"omega_{view}" for view in outer[0].views_),
-        "auc",
-        "auc_low",
-        "auc_high",
-        "sensitivity",
-        "specificity",
-    ]
+    columns = [f"omega_{view}" for view in outer[0].views_] + _METRICS
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("kernel")

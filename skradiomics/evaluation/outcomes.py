@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 
 def read_outcomes(y_true: Any, y_score: Any, pos_label: Any = None) -> tuple[Array, Array]:

@@ -148,7 +148,7 @@ def _features(features: pd.DataFrame) -> dict[str, Any]:
 
 def _scans(result: "Evaluation") -> list[dict[str, Any]]:
     """The first patient of each class."""
-    X, y, ids = result._cohort[:3]
+    X, y, ids = result._cohort.X, result._cohort.y, result._cohort.ids
     rows = np.unique(y, return_index=True)[1]
     pictures = []
     for row, column in [(row, column) for column in scan_columns(X) for row in rows][:_MAX_SCANS]:

@@ -2,19 +2,17 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from skradiomics._typing import Array
 from skradiomics.evaluation.calibrated import CalibratedModel
+from skradiomics.evaluation.cohort import Cohort
 from skradiomics.evaluation.comparison import auc_interval, delong_test
 from skradiomics.evaluation.diagnostics import diagnostic_report
 from skradiomics.evaluation.probabilities import brier_score, calibration_slope
-from skradiomics.volume import Array
-
-if TYPE_CHECKING:
-    from skradiomics.evaluation.study import Cohort
 
 
 class HeldOut(NamedTuple):
@@ -58,7 +56,7 @@ class Evaluation:
 
     def __init__(
         self,
-        cohort: "Cohort",
+        cohort: Cohort,
         folds: list[HeldOut],
         external: HeldOut | None,
         model: CalibratedModel,

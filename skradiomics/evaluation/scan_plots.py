@@ -7,8 +7,10 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from scipy import ndimage
 
+from skradiomics._typing import Array
+from skradiomics.boxes import bounding_box, grown_box, slices
 from skradiomics.scan.scan import Scan
-from skradiomics.volume import Array, anatomical_order, bounding_box, grown_box, slices
+from skradiomics.volume import anatomical_order
 
 
 class _Plane(NamedTuple):

@@ -16,7 +16,7 @@ from numpy import uint64
 
 from skradiomics._compute import kernel
 from skradiomics._lanes import LANES, load, store, where, widen
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 DIRECTIONS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
 """One of each opposite pair of the 26 neighbours. The first four lie within a slice."""

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skradiomics._compute import kernel, lazy
+from skradiomics._typing import Array
 from skradiomics.features.feature import Depends, define, ratio
-from skradiomics.volume import Array, rounding_tolerance
+from skradiomics.volume import rounding_tolerance
 
 _PERCENTILES = (10, 25, 50, 75, 90)
 _MAX_BINS = 4096

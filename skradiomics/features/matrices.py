@@ -6,8 +6,10 @@ import numpy as np
 
 from skradiomics._compute import lazy
 from skradiomics._lanes import LANES
+from skradiomics._typing import Array
+from skradiomics.boxes import bounding_box, slices
 from skradiomics.features import counting, zones
-from skradiomics.volume import Array, Volume, bounding_box, slices
+from skradiomics.volume import Volume
 
 _DEPENDENCES = np.arange(1, counting.NEIGHBORHOOD + 1)
 

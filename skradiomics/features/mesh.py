@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from skradiomics._compute import kernel
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 _ACROSS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0), (1, 2), (2, 1), (1, -2), (2, -1))
 

@@ -5,8 +5,8 @@ from operator import itemgetter
 import numpy as np
 
 from skradiomics._compute import kernel
+from skradiomics._typing import Array
 from skradiomics.features.feature import Depends, Formulas, define
-from skradiomics.volume import Array
 
 _FLAT_COARSENESS = 1e6
 

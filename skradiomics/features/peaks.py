@@ -5,9 +5,11 @@ import math
 import numpy as np
 from scipy import fft
 
+from skradiomics._typing import Array
+from skradiomics.boxes import Box, bounding_box, grown_box
 from skradiomics.features.feature import Depends, define
 from skradiomics.scan.recipe import Grid
-from skradiomics.volume import Array, Box, Volume, bounding_box, grown_box, rounding_tolerance
+from skradiomics.volume import Volume, rounding_tolerance
 
 _RADIUS_MM = 10 * (3 / (4 * math.pi)) ** (1 / 3)
 

@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from skradiomics._compute import lazy, spread
+from skradiomics._compute import lazy
+from skradiomics._parallel import spread
+from skradiomics._typing import Array
+from skradiomics.boxes import Box
 from skradiomics.features.catalogue import CATALOGUE
 from skradiomics.features.distribution import describe
 from skradiomics.features.firstorder import LevelHistogram, Statistics
@@ -24,7 +27,7 @@ from skradiomics.features.sizes import SUM_OF_SIZES, size_values
 from skradiomics.features.spatial import IntensityLayout
 from skradiomics.scan.plan import Measure
 from skradiomics.scan.recipe import Grid
-from skradiomics.volume import Array, Box, Volume
+from skradiomics.volume import Volume
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,11 @@ from scipy.spatial import ConvexHull
 from scipy.special import elliprg
 
 from skradiomics._compute import lazy
+from skradiomics._typing import Array
+from skradiomics.boxes import bounding_box, slices
 from skradiomics.features import mesh
 from skradiomics.features.feature import Depends, define, ratio
-from skradiomics.volume import Array, Volume, bounding_box, slices
+from skradiomics.volume import Volume
 
 
 class Shape:

@@ -6,10 +6,12 @@ import numpy as np
 from scipy import fft
 
 from skradiomics._compute import lazy
+from skradiomics._typing import Array
+from skradiomics.boxes import bounding_box
 from skradiomics.features.feature import Depends, define, ratio
 from skradiomics.features.firstorder import Statistics
 from skradiomics.features.shape import Shape
-from skradiomics.volume import Array, Volume, bounding_box
+from skradiomics.volume import Volume
 
 
 class IntensityLayout:

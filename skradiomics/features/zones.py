@@ -7,8 +7,8 @@ from numpy import uint64
 
 from skradiomics._compute import kernel
 from skradiomics._lanes import LANES, load, store, where
+from skradiomics._typing import Array
 from skradiomics.features.counting import DIRECTIONS, collect_cells
-from skradiomics.volume import Array
 
 _BATCH = 64
 _N_DIRECTIONS = len(DIRECTIONS)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 
 def per_class(decisions: Array) -> Array:

@@ -7,28 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn.pipeline import Pipeline
 
-from skradiomics.fusion.calibration import per_class
+from skradiomics._typing import Array
+from skradiomics.fusion.calibration import Calibration, per_class
 from skradiomics.fusion.kernels import fuse
 from skradiomics.fusion.svc import MultiKernelSVC
-from skradiomics.volume import Array
 
 _GRID_STEPS = 20
 _MAX_GRID_VIEWS = 6
-
-
-def final_step(model: Any) -> Any:
-    return final_step(model[-1]) if isinstance(model, Pipeline) else model
-
-
-def final_input(model: Any, X: Any) -> Any:
-    """What a fitted pipeline hands its last step for new rows. Samplers act on training rows only."""
-    if not isinstance(model, Pipeline):
-        return X
-    for _, step in model.steps[:-1]:
-        X = step.transform(X) if hasattr(step, "transform") else X
-    return final_input(model[-1], X)
 
 
 class Fold:
@@ -52,12 +38,13 @@ class Fold:
 class Choice(NamedTuple):
     omega: Array
     view_scores: Array
-    decisions: Array
+    calibration: Calibration
+    probabilities: Array
     """Of all folds' held-out rows in turn, each under the ω that the other folds would choose."""
 
 
 def choose_omega(folds: Sequence[Fold], classes: Sequence[Array], strategy: str) -> Choice:
-    """Set ω from the folds' held-out rows, whose classes are given."""
+    """Set ω, and calibrate, on the folds' held-out rows, whose classes are given."""
     n_views = len(folds[0].views)
     alone = _Scores(folds, classes, np.eye(n_views))
     grid = _Scores(folds, classes, simplex_grid(n_views)) if strategy == "grid" else None
@@ -72,7 +59,8 @@ def choose_omega(folds: Sequence[Fold], classes: Sequence[Array], strategy: str)
     omega = choose(everything)
     omegas = [choose(np.delete(everything, fold)) for fold in everything] if len(folds) > 1 else [omega]
     decisions = np.concatenate([fold.decisions(weights) for fold, weights in zip(folds, omegas, strict=True)])
-    return Choice(omega, alone.auc(everything), decisions)
+    calibration = Calibration.fit(decisions, np.concatenate(classes))
+    return Choice(omega, alone.auc(everything), calibration, calibration.probabilities(decisions))
 
 
 def weigh_views(auc: Array, classes: Array) -> Array:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skradiomics._pairwise import Term, sum_terms
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 
 def _inner_products(A: Array, B: Array) -> Array:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
+from skradiomics._typing import Array
 from skradiomics.fusion.kernels import Kernel, fuse
-from skradiomics.volume import Array
 
 _SHRINKAGE = 2.0
 

@@ -10,13 +10,13 @@ from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
+from skradiomics._pipelines import final_input, final_step
 from skradiomics._sklearn import StrOptions, fit_context, take_rows
 from skradiomics._targets import encode_classes
-from skradiomics.fusion.calibration import Calibration
-from skradiomics.fusion.heldout import Fold, choose_omega, final_input, final_step
+from skradiomics._typing import Array
+from skradiomics.fusion.heldout import Fold, choose_omega
 from skradiomics.fusion.splits import make_splits
 from skradiomics.fusion.svc import MultiKernelSVC
-from skradiomics.volume import Array
 
 
 class OmegaSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -86,27 +86,14 @@ class OmegaSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """
         self.classes_, classes = encode_classes(self, y)
         X, groups = indexable(X, classes, groups)[::2]
-        fitted, tests = self._fit_folds(X, self.classes_[classes], classes, groups)
+        fitted, tests = fit_folds(self, X, self.classes_[classes], classes, groups)
         folds = [Fold(*pair) for pair in fitted]
-        self.omega_, scores, decisions = choose_omega(folds, [classes[test] for test in tests], self.strategy)
-        self.view_scores_ = pd.Series(scores, index=folds[0].views, name="auc")
-
-        rows = np.concatenate(tests)
-        self._calibration = Calibration.fit(decisions, classes[rows])
-        self.held_out_ = pd.DataFrame(self._calibration.probabilities(decisions), index=rows, columns=self.classes_)
-        self.best_estimator_ = with_omega(self.estimator, self.omega_).fit(X, self.classes_[classes])
+        choice = choose_omega(folds, [classes[test] for test in tests], self.strategy)
+        self.omega_, self._calibration = choice.omega, choice.calibration
+        self.view_scores_ = pd.Series(choice.view_scores, index=folds[0].views, name="auc")
+        self.held_out_ = pd.DataFrame(choice.probabilities, index=np.concatenate(tests), columns=self.classes_)
+        self.best_estimator_ = _with_omega(self.estimator, self.omega_).fit(X, self.classes_[classes])
         return self
-
-    def _fit_folds(self, X: Any, y: Array, classes: Array, groups: Any) -> tuple[list[tuple[Any, Any]], list[Array]]:
-        """Each fold's fitted SVM with the features of its held-out rows, and those rows' positions."""
-        if not isinstance(final_step(self.estimator), MultiKernelSVC):
-            raise ValueError(
-                f"OmegaSearchCV needs a pipeline that ends in MultiKernelSVC; got {final_step(self.estimator)!r}. "
-                "To tune other parameters as well, put it inside the GridSearchCV."
-            )
-        splits = make_splits(5 if self.cv is None else self.cv, X, classes, groups)
-        fits = (delayed(fit_fold)(self.estimator, X, y, train, test) for train, test in splits)
-        return Parallel(self.n_jobs)(fits), [test for _, test in splits]
 
     @property
     def n_features_in_(self) -> int:
@@ -136,16 +123,30 @@ class OmegaSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return self.classes_[best]
 
 
-def with_omega(model: Any, omega: Any) -> Any:
+def _with_omega(model: Any, omega: Any) -> Any:
     """An unfitted copy of a fusion model with other weights."""
     model = clone(model)
     final_step(model).set_params(omega=omega)
     return model
 
 
+def fit_folds(
+    search: OmegaSearchCV, X: Any, y: Array, classes: Array, groups: Any
+) -> tuple[list[tuple[Any, Any]], list[Array]]:
+    """Each fold's fitted SVM with the features of its held-out rows, and those rows' positions."""
+    if not isinstance(final_step(search.estimator), MultiKernelSVC):
+        raise ValueError(
+            f"OmegaSearchCV needs a pipeline that ends in MultiKernelSVC; got {final_step(search.estimator)!r}. "
+            "To tune other parameters as well, put it inside the GridSearchCV."
+        )
+    splits = make_splits(5 if search.cv is None else search.cv, X, classes, groups)
+    fits = (delayed(fit_fold)(search.estimator, X, y, train, test) for train, test in splits)
+    return Parallel(search.n_jobs)(fits), [test for _, test in splits]
+
+
 def fit_fold(estimator: Any, X: Any, y: Array, train: Array, test: Array) -> tuple[MultiKernelSVC, Any]:
     """The SVM of a pipeline that was fitted on the training rows, and what reaches it of the test rows."""
-    model = with_omega(estimator, "uniform")
+    model = _with_omega(estimator, "uniform")
     final_step(model).set_params(probability=False)
     model.fit(take_rows(X, train), y[train])
     return final_step(model), final_input(model, take_rows(X, test))

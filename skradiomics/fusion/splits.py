@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.utils import check_random_state
 
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 Split = tuple[Array, Array]
 

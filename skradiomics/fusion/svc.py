@@ -14,12 +14,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skradiomics._sklearn import Interval, StrOptions, fit_context
 from skradiomics._targets import encode_classes
+from skradiomics._typing import Array
 from skradiomics.fusion.calibration import Calibration
 from skradiomics.fusion.kernels import BLOCKS, Kernel, fuse
 from skradiomics.fusion.omega import given_omega, learn_omega
 from skradiomics.fusion.splits import deal_folds
 from skradiomics.fusion.views import resolve_views
-from skradiomics.volume import Array
 
 _CALIBRATION_FOLDS = 5
 

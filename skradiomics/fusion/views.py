@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 
 def resolve_views(views: Any, names: Array | None, n_features: int) -> dict[Any, Array]:

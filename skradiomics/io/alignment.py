@@ -4,9 +4,11 @@ import itertools
 
 import numpy as np
 
+from skradiomics._typing import Array
+from skradiomics.boxes import bounding_box, slices, whole_box
 from skradiomics.errors import ScanError
 from skradiomics.io.raster import Raster
-from skradiomics.volume import Array, bounding_box, format_size, moved_affine, slices, whole_box
+from skradiomics.volume import format_size, moved_affine
 
 _ROUNDING = 1e-3
 """In voxels. It breaks ties, so that rounding in a header does not decide them."""

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skradiomics._typing import Array
 from skradiomics.errors import ScanError
 from skradiomics.io.raster import LPS_TO_RAS, Raster, check_size, make_raster
-from skradiomics.volume import Array
 
 _GROUPS = {
     "ImagePositionPatient": "PlanePositionSequence",

@@ -43,9 +43,9 @@ def read_mask(path: Path) -> Segmentation:
     return _DICOM_MASKS[masks[0].Modality](masks[0]) if masks else LabelMap(dicom.read_series(path))
 
 
-def file_digest(path: Path, role: str) -> str:
+def file_digest(path: Path) -> str:
     """A digest of everything that reading a path would read."""
-    with reading(path, role):
+    with reading(path, "the file"):
         kind = _format(path)
         files = dicom.dicom_files(path) if kind == "dicom" else [path, *(itk.data_files(path) if kind == "itk" else ())]
         return "+".join(map(content_digest, files))

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from skradiomics._typing import Array
 from skradiomics.errors import ScanError
 from skradiomics.io.raster import LPS_TO_RAS, Raster, check_size, make_raster
 from skradiomics.io.segments import LabelMap, Segment, Segmentation
-from skradiomics.volume import Array
 
 _DATA_FILE = re.compile(rb"^(?:ElementDataFile\s*=|data ?file:)[ \t]*(.+?)[ \t]*\r?\n", re.IGNORECASE | re.MULTILINE)
 _COMPRESSED = re.compile(rb"^(?:CompressedData\s*=\s*T|encoding:\s*gz)", re.IGNORECASE | re.MULTILINE)

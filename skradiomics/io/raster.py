@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from skradiomics._compute import lazy
+from skradiomics._typing import Array
 from skradiomics.errors import ScanError
-from skradiomics.volume import Array, format_size
+from skradiomics.volume import format_size
 
 MAX_VOXELS = 2**31
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])

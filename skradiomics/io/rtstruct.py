@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from skradiomics._typing import Array
 from skradiomics.errors import ScanError
 from skradiomics.io.raster import LPS_TO_RAS, Raster, check_size
 from skradiomics.io.segments import Segment, Segmentation
-from skradiomics.volume import Array, moved_affine
+from skradiomics.volume import moved_affine
 
 _OFF_PLANE = 0.2
 """How far from a slice's centre, in slices, a contour may lie and still count as drawn on it."""

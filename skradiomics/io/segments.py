@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skradiomics._typing import Array
 from skradiomics.errors import ScanError
 from skradiomics.io.raster import Raster
-from skradiomics.volume import Array
 
 Label = tuple[float | str, ...] | None
 _MAX_LABELS = 150

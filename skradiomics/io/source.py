@@ -10,13 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skradiomics._typing import Array
+from skradiomics.boxes import Box, slices
 from skradiomics.errors import ScanError
 from skradiomics.io import itk, nifti
 from skradiomics.io.alignment import align
 from skradiomics.io.formats import file_digest, read_image, read_mask, reading
 from skradiomics.io.raster import Raster, from_array
 from skradiomics.io.segments import Label, LabelMap, normalize_label, select_region
-from skradiomics.volume import Array, Box, Volume, format_size, moved_affine, slices
+from skradiomics.volume import Volume, format_size, moved_affine
 
 Stored = Path | Raster
 
@@ -77,16 +79,13 @@ class Source:
         stored_mask = None if mask is None else _store(mask, None)
         return cls(_store(image, spacing), stored_mask, normalize_label(label))
 
-    def digest(self) -> str:
-        """A digest of the present content of the image and the mask, and of the label."""
-        with self.named_in_errors():
-            parts = [
-                _digest(self.image, "the image"),
-                self.mask and _digest(self.mask, "the mask"),
-                self.label,
-                self.change,
-            ]
-        return hashlib.sha256(repr(parts).encode()).hexdigest()
+    def digest(self) -> str | None:
+        """Of the present content of the image and the mask, and of the label; None if a file cannot be read."""
+        try:
+            contents = _digest(self.image), self.mask and _digest(self.mask)
+        except ScanError:
+            return None
+        return hashlib.sha256(repr((contents, self.label, self.change)).encode()).hexdigest()
 
     def stored_bytes(self) -> int:
         """The size of the image as stored, as a guess at the work in it; 0 for a folder or a missing file."""
@@ -129,11 +128,7 @@ class Source:
 
     def __getstate__(self) -> dict[str, Any]:
         # The digest makes joblib's hash, and so Pipeline(memory=...), follow edits to the files.
-        try:
-            content = self.digest()
-        except ScanError:
-            content = None
-        return {**self.__dict__, "content": content}
+        return {**self.__dict__, "content": self.digest()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update({name: value for name, value in state.items() if name != "content"})
@@ -154,8 +149,8 @@ def _store(value: Any, spacing: Any) -> Stored:
     return replace(raster, voxels=raster.voxels.copy())
 
 
-def _digest(stored: Stored, role: str) -> str:
-    return file_digest(stored, role) if isinstance(stored, Path) else stored.digest
+def _digest(stored: Stored) -> str:
+    return file_digest(stored) if isinstance(stored, Path) else stored.digest
 
 
 def _describe(stored: Stored) -> str:

@@ -1,4 +1,4 @@
-"""Reads spreadsheets into rows of text, and writes tables."""
+"""Reads spreadsheets into rows of text, finds their columns, and writes tables."""
 
 import csv
 import importlib.util
@@ -7,6 +7,7 @@ import os
 import re
 import uuid
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +67,26 @@ def parse_column(cells: pd.Series, separator: str) -> pd.Series:
             "Save the table as .xlsx, or without thousands separators and with commas between cells."
         )
     return pd.to_numeric(numbers) if is_number.all() else cells
+
+
+class ColumnNames:
+    """Finds the columns of a table, which errors name, in any letter case."""
+
+    def __init__(self, columns: Iterable[str], table: object) -> None:
+        self._table = table
+        self._columns: dict[str, str] = {}
+        for name in columns:
+            if name.casefold() in self._columns:
+                raise ValueError(f"{table} has more than one column named {name!r}. Rename or delete one.")
+            self._columns[name.casefold()] = name
+
+    def find(self, name: str) -> str | None:
+        return self._columns.get(name.casefold())
+
+    def require(self, name: str) -> str:
+        if (found := self.find(name)) is None:
+            raise ValueError(f"{self._table} has no column {name!r}. It has {list(self._columns.values())}.")
+        return found
 
 
 def check_writable(path: Path, n_columns: int) -> None:

@@ -10,10 +10,12 @@ import numpy as np
 import pywt
 
 from skradiomics._sklearn import Interval, StrOptions
+from skradiomics._typing import Array
+from skradiomics.boxes import Box, enclosing_box
 from skradiomics.preprocessing.separable import AxisMap, apply_maps, identity_map, needed_box
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
 from skradiomics.scan.step import ImageStep
-from skradiomics.volume import Array, Box, Volume, enclosing_box
+from skradiomics.volume import Volume
 
 WAVELETS = set(pywt.wavelist(kind="discrete"))
 

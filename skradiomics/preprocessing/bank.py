@@ -8,8 +8,8 @@ from sklearn.pipeline import Pipeline
 
 from skradiomics._sklearn import validate_parameter_constraints
 from skradiomics.preprocessing.quantization import Quantizer
-from skradiomics.scan.recipe import Keep, Recipe, Stage
-from skradiomics.scan.step import Branch, ImageStep
+from skradiomics.scan.recipe import Branch, Keep, Recipe, Stage
+from skradiomics.scan.step import ImageStep
 from skradiomics.scan.table import Column
 
 

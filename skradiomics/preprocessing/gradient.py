@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from skradiomics.boxes import Box, grown_box, relative_box, slices
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
 from skradiomics.scan.step import ImageStep
-from skradiomics.volume import Box, Volume, grown_box, relative_box, slices
+from skradiomics.volume import Volume
 
 
 @dataclass(frozen=True)

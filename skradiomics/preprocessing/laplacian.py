@@ -10,13 +10,16 @@ from typing import Any
 import numpy as np
 
 from skradiomics._sklearn import Interval
+from skradiomics._typing import Array
+from skradiomics.boxes import Box, grown_box
 from skradiomics.preprocessing.separable import AxisMap, apply_map
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
 from skradiomics.scan.step import ImageStep
-from skradiomics.volume import Array, Box, Volume, grown_box
+from skradiomics.volume import Volume
 
 _REACH_IN_SIGMAS = 10
 """Where the recursive filter's response has fallen to a millionth of its peak."""
+_SLAB_VOXELS = 2**17
 
 
 @dataclass(frozen=True)
@@ -41,10 +44,13 @@ class Laplacian(Operation):
             return apply_map(voxels, cut.have[axis], maps[axis][1], axis)
 
         # Axis by axis, keep the image smoothed so far and the sum of its second derivatives so far.
-        smoothed, laplacian = smooth(volume.image, 0), smooth(differentiate(volume.image, 0), 1)
-        laplacian += differentiate(smoothed, 1)
-        laplacian = smooth(laplacian, 2)
-        laplacian += differentiate(smooth(smoothed, 1), 2)
+        # After the first axis, a few slices at a time stay in cache.
+        smoothed, curved = smooth(volume.image, 0), differentiate(volume.image, 0)
+        laplacian = np.empty([len(rows) for rows in cut.want])
+        n_slices = max(1, _SLAB_VOXELS // smoothed[0].size)
+        for slab in (slice(start, start + n_slices) for start in range(0, len(laplacian), n_slices)):
+            so_far = smooth(curved[slab], 1) + differentiate(smoothed[slab], 1)
+            np.add(smooth(so_far, 2), differentiate(smooth(smoothed[slab], 1), 2), out=laplacian[slab])
         return cut.with_image(volume, laplacian)
 
     def _sigmas(self, grid: Grid) -> list[float]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skradiomics._compute import kernel
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 _CANDIDATES_PER_LEVEL = 8
 _MAX_CANDIDATES = 4096

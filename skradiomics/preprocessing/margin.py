@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from skradiomics._sklearn import Interval
+from skradiomics._typing import Array
+from skradiomics.boxes import Box, grown_box
 from skradiomics.errors import ScanError
 from skradiomics.preprocessing.resegmentation import Resegment
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation, Recipe
 from skradiomics.scan.step import ImageStep
-from skradiomics.volume import Array, Box, Volume, format_size, grown_box
+from skradiomics.volume import Volume, format_size
 
 _ROUNDING = 1 + 1e-6
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from skradiomics._sklearn import Interval, StrOptions
+from skradiomics._typing import Array
+from skradiomics.boxes import Box, whole_box
 from skradiomics.errors import ScanError
 from skradiomics.scan.cache import open_store
 from skradiomics.scan.plan import Measure, Request
@@ -15,7 +17,7 @@ from skradiomics.scan.recipe import Cut, Effect, Grid, Operation, Stage
 from skradiomics.scan.runner import Plan, Task, run
 from skradiomics.scan.step import ImageStep
 from skradiomics.scan.table import Column
-from skradiomics.volume import Array, Box, Volume, whole_box
+from skradiomics.volume import Volume
 
 _PERCENTILES = (1, 10, 20, 30, 40, 50, 60, 70, 80, 90, 99)
 

@@ -11,11 +11,12 @@ from numpy import uint64
 
 from skradiomics._compute import kernel
 from skradiomics._sklearn import Interval, StrOptions
+from skradiomics._typing import Array
 from skradiomics.errors import ScanError
 from skradiomics.preprocessing.lloyd import lloyd_max_edges, prefix_sums
 from skradiomics.scan.recipe import Cut, Effect, Operation
 from skradiomics.scan.step import ImageStep
-from skradiomics.volume import Array, Volume, rounding_tolerance
+from skradiomics.volume import Volume, rounding_tolerance
 
 MAX_LEVELS = 4096
 _CELLS_PER_LEVEL = 32

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skradiomics._sklearn import Interval, StrOptions
+from skradiomics._typing import Array
+from skradiomics.boxes import Box, enclosing_box
 from skradiomics.errors import ScanError
 from skradiomics.preprocessing.separable import AxisMap, apply_maps, nearest_first, needed_box
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
 from skradiomics.scan.step import ImageStep
-from skradiomics.volume import Array, Box, Volume, enclosing_box, format_size, moved_affine
+from skradiomics.volume import Volume, format_size, moved_affine
 
 _ROUNDING = 1e-6
 """Keeps rounding from deciding values that lie exactly halfway, which regular grids make common."""

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from skradiomics._sklearn import Interval
+from skradiomics.boxes import bounding_box
 from skradiomics.errors import ScanError
 from skradiomics.io.segments import normalize_label
 from skradiomics.scan.recipe import Cut, Effect, Operation
 from skradiomics.scan.step import ImageStep
 from skradiomics.scan.table import Column
-from skradiomics.volume import Volume, bounding_box
+from skradiomics.volume import Volume
 
 
 @dataclass(frozen=True)

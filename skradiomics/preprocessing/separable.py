@@ -14,7 +14,8 @@ from numpy import uint64
 
 from skradiomics._compute import kernel
 from skradiomics._lanes import LANES, load, store
-from skradiomics.volume import Array, Box
+from skradiomics._typing import Array
+from skradiomics.boxes import Box
 
 _NEGLIGIBLE_WEIGHT = 1e-15
 _N_TILES = 8

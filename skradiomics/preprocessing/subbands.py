@@ -10,11 +10,13 @@ import numpy as np
 import pywt
 
 from skradiomics._sklearn import StrOptions
+from skradiomics._typing import Array
+from skradiomics.boxes import Box, enclosing_box, relative_box, slices
 from skradiomics.preprocessing.bandpass import WAVELETS
 from skradiomics.preprocessing.separable import AxisMap, apply_map, identity_map
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
 from skradiomics.scan.step import ImageStep
-from skradiomics.volume import Array, Box, Volume, enclosing_box, relative_box, slices
+from skradiomics.volume import Volume
 
 
 def _all_bands(n_axes: int) -> list[str]:

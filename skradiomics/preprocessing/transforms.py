@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from skradiomics._sklearn import StrOptions
+from skradiomics._typing import Array
+from skradiomics.boxes import Box, whole_box
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
 from skradiomics.scan.step import ImageStep
-from skradiomics.volume import Array, Box, Volume, whole_box
+from skradiomics.volume import Volume
 
 _FUNCTIONS: dict[str, Callable[[Array, float], Array]] = {
     "square": lambda x, peak: x**2 / peak,

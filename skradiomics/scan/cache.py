@@ -16,7 +16,7 @@ from typing import Protocol
 
 import numpy as np
 
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 Results = dict[str, Array]
 CacheOption = bool | str | os.PathLike[str] | None

@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import check_feature_names_in
+from skradiomics._typing import Array
 from skradiomics.io.source import Source
 from skradiomics.scan.base import ScanTransformer
 from skradiomics.scan.cache import CacheOption, open_store
 from skradiomics.scan.runner import Plan, Task, run
 from skradiomics.scan.table import Table
-from skradiomics.volume import Array
 
 
 class Block(NamedTuple):

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from skradiomics._compute import spread
+from skradiomics._parallel import spread
+from skradiomics.boxes import Box, bounding_box, box_size, enclosing_box, relative_box
 from skradiomics.errors import ScanError
 from skradiomics.io.source import Source
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation, Recipe
-from skradiomics.volume import Box, Volume, bounding_box, box_size, enclosing_box, format_size, relative_box
+from skradiomics.volume import Volume, format_size
 
 MAX_RESAMPLED_VOXELS = 5 * 10**8
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple
 
-from skradiomics.volume import UNBOUNDED, Array, Box, Volume, relative_box
+from skradiomics._typing import Array
+from skradiomics.boxes import Box, relative_box
+from skradiomics.volume import UNBOUNDED, Volume
 
 
 class Grid(NamedTuple):
@@ -91,6 +93,10 @@ class Stage:
     tag: str = ""
     settings: tuple[tuple[str, Any], ...] = ()
     """The parameters that were fanned out, each with its value here."""
+
+
+Branch = tuple[Stage, ...]
+"""What one variant of a step adds to a recipe."""
 
 
 @dataclass(frozen=True)

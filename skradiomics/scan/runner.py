@@ -1,31 +1,28 @@
 """The one runner: threads, progress, caching and error reports for every extractor."""
 
 import functools
-import multiprocessing
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import joblib
-from tqdm.auto import tqdm
 
-from skradiomics._compute import lazy, spare_threads
+from skradiomics._compute import lazy
+from skradiomics._parallel import in_parallel
 from skradiomics._sklearn import StrOptions
+from skradiomics._typing import Array
 from skradiomics.errors import FailedScansWarning, ScanError
 from skradiomics.io.source import Source
 from skradiomics.scan.cache import Results, Store, make_key
 from skradiomics.scan.plan import Request, evaluate
-from skradiomics.volume import Array
 
-T = TypeVar("T")
 RUNNER_CONSTRAINTS = {
     "n_jobs": [Integral, None],
     "cache": ["boolean", str, os.PathLike, None],
     "on_error": [StrOptions({"raise", "nan"})],
 }
-_PROGRESS_DELAY_SECONDS = 2
 
 
 class Plan:
@@ -92,37 +89,9 @@ def run(
         warnings.warn(FailedScansWarning([failures[index] for index in sorted(failures)], len(tasks)), stacklevel=3)
 
 
-def in_parallel(
-    function: Callable[[Any], T], scans: Mapping[int, Any], n_jobs: int | None, description: str
-) -> Iterable[tuple[int, T]]:
-    """Call a function on each scan, on threads unless joblib is told otherwise, and yield as calls end."""
-    n_threads = joblib.effective_n_jobs(n_jobs)
-    if n_jobs is not None and n_jobs < 0 and multiprocessing.parent_process():
-        # In a worker of GridSearchCV(n_jobs=...), "all cores" are the share that joblib gave that worker.
-        n_threads = min(n_threads, int(os.environ.get("OMP_NUM_THREADS") or n_threads))
-    n_workers = min(n_threads, len(scans))
-    if len(scans) == 1:
-        return [_numbered(function, index, scan, n_threads) for index, scan in scans.items()]
-    parallel = joblib.Parallel(n_workers, prefer="threads", return_as="generator_unordered", batch_size=1)
-    calls = (joblib.delayed(_numbered)(function, index, scan, n_threads // n_workers) for index, scan in scans.items())
-    return progress(parallel(calls), len(scans), description, "scan")
-
-
-def _numbered(function: Callable[[Any], T], index: int, scan: Any, n_threads: int) -> tuple[int, T]:
-    with spare_threads(n_threads):
-        return index, function(scan)
-
-
-def progress(items: Iterable, total: int, description: str, unit: str) -> Iterable:
-    """Show a bar on a terminal or in a notebook, once the work has lasted two seconds."""
-    return tqdm(items, description, total, leave=False, unit=unit, disable=None, delay=_PROGRESS_DELAY_SECONDS)
-
-
 def _group(task: Task) -> str | None:
-    try:
-        return make_key(task.source.digest(), task.plan.group)
-    except ScanError:
-        return None  # Reading the scan reports the cause.
+    digest = task.source.digest()
+    return digest and make_key(digest, task.plan.group)
 
 
 def _complete(pending: _Pending, on_error: str) -> list[Array] | ScanError:

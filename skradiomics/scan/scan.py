@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from skradiomics.boxes import Box, whole_box
 from skradiomics.io.source import Source
 from skradiomics.scan.plan import Measure, Request, evaluate
 from skradiomics.scan.recipe import Grid, Recipe
-from skradiomics.volume import Box, Volume, whole_box
+from skradiomics.volume import Volume
 
 
 class Scan:
@@ -59,6 +60,14 @@ def make_scan(source: Source, recipe: Recipe) -> Scan:
     scan._source = source
     scan._recipe = recipe
     return scan
+
+
+def source_of(scan: Scan) -> Source:
+    return scan._source
+
+
+def recipe_of(scan: Scan) -> Recipe:
+    return scan._recipe
 
 
 @dataclass(frozen=True)

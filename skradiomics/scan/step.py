@@ -1,20 +1,19 @@
 """The base of image steps: fan-out, and appending to recipes."""
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import check_feature_names_in, validate_parameter_constraints
+from skradiomics._typing import Array
 from skradiomics.scan.base import ScanTransformer
-from skradiomics.scan.recipe import Effect, Grid, Operation, Recipe, Stage
+from skradiomics.scan.recipe import Branch, Effect, Operation, Recipe, Stage
 from skradiomics.scan.scan import make_scan
+from skradiomics.scan.signals import signal_outputs, transform_signals
 from skradiomics.scan.table import Column
-from skradiomics.volume import Array, whole_box
-
-Branch = tuple[Stage, ...]
 
 
 class ImageStep(ScanTransformer):
@@ -57,7 +56,7 @@ class ImageStep(ScanTransformer):
         """
         table = self._read_for_transform(X)
         if table.signals:
-            return self._transform_signals(table.columns[0])
+            return transform_signals(table.columns[0].sources, self._fitted_branches[0])
         recipes = [
             (sources, recipe.then(*branch))
             for (sources, recipe), branches in zip(self._prepare(table.columns), self._fitted_branches, strict=True)
@@ -71,26 +70,11 @@ class ImageStep(ScanTransformer):
         check_is_fitted(self)
         names = check_feature_names_in(self, input_features)
         if self._signals:
-            outputs = list(self._signal_outputs(names))
+            outputs = list(signal_outputs(names, self._fitted_branches[0]))
         else:
             outputs = [(name, b) for name, branches in zip(names, self._fitted_branches, strict=True) for b in branches]
         fans_out = any(stage.settings for _, branch in outputs for stage in branch)
         return np.array([f"{name}_{Recipe(b).variant}" if fans_out else name for name, b in outputs], dtype=object)
-
-    def _signal_outputs(self, names: Array) -> Iterator[tuple[str, Branch]]:
-        for branch in self._fitted_branches[0]:
-            grid = Grid((1, 1, len(names)), (1.0, 1.0, 1.0))
-            for stage in branch:
-                grid, _ = stage.operation.forward(grid, whole_box(grid.shape))
-            for name in names if grid.shape[2] == len(names) else (f"sample{i}" for i in range(grid.shape[2])):
-                yield name, branch
-
-    def _transform_signals(self, column: Column) -> Array:
-        rows = []
-        for source in column.sources:
-            volumes = (make_scan(source, Recipe(branch)).load() for branch in self._fitted_branches[0])
-            rows.append(np.concatenate([v.image if v.levels is None else v.levels for v in volumes], axis=None))
-        return np.array(rows, dtype=np.float64)
 
     def _branches(self, columns: Sequence[Column], tagged: bool = False) -> list[list[Branch]]:
         """For each column, what each of its variants adds to the recipe."""

@@ -1,7 +1,6 @@
 """The boundary between the X that users pass and columns of scans."""
 
 import os
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +8,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
+from skradiomics._typing import Array
 from skradiomics.io.source import Source
 from skradiomics.scan.recipe import Recipe
 from skradiomics.scan.scan import Scan
-from skradiomics.volume import Array
+from skradiomics.scan.signals import read_signals
 
 
 class Column(NamedTuple):
@@ -34,7 +34,7 @@ def read_table(estimator: BaseEstimator, X: Any, reset: bool) -> Table:
         X = X.to_frame()
     cells = _scan_cells(X)
     if cells is None:
-        return Table([_signal_column(estimator, X, reset)], signals=True)
+        return Table([Column(read_signals(estimator, X, reset), Recipe())], signals=True)
 
     is_frame = isinstance(X, pd.DataFrame)
     # With no names to compare and the right width there is nothing to check, and checking outlasts a small scan.
@@ -118,14 +118,3 @@ def _named(source: Source, row: int, column: str | None, patients: pd.Index | No
     else:
         patient = str(patients[row])
     return Source(source.image, source.mask, source.label, patient, column or source.column, source.change)
-
-
-def _signal_column(estimator: BaseEstimator, X: Any, reset: bool) -> Column:
-    signals = validate_data(estimator, X, reset=reset, dtype=np.float64)
-    warnings.warn(
-        f"{type(estimator).__name__} got a table of numbers, not scans, and reads its rows as "
-        f"{len(signals)} one-dimensional signals. To pass images, wrap each one: "
-        "X = [Scan(image, mask, spacing=(3, 1, 1)), ...].",
-        stacklevel=4,
-    )
-    return Column([Scan(signal)._source for signal in signals], Recipe())

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skradiomics._sklearn import Interval, StrOptions, fit_context
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 _BLOCK = 256
 

@@ -13,7 +13,7 @@ from skradiomics._compute import kernel
 from skradiomics._pairwise import Term, sum_terms
 from skradiomics._sklearn import Interval, Options, StrOptions, fit_context
 from skradiomics._targets import encode_classes
-from skradiomics.volume import Array
+from skradiomics._typing import Array
 
 _STRIP = 512
 

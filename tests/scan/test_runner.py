@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.pipeline import make_pipeline
 
-from skradiomics import Quantizer, Scan, ScanError, TextureExtractor
+from skradiomics import Quantizer, Scan, ScanError, TextureExtractor, _parallel
 from skradiomics.io import formats
-from skradiomics.scan import cache, runner
+from skradiomics.scan import cache
 from tests.helpers import extract, random_arrays, random_scan, write
 
 
@@ -42,12 +42,12 @@ def test_editing_one_file_recomputes_that_scan_alone(tmp_path, rng, computed, wh
 def test_a_remembered_digest_follows_the_files_timestamps(tmp_path, monkeypatch):
     monkeypatch.setattr(formats, "_COARSEST_TIMESTAMP_NS", -1)
     path = write(tmp_path / "i.nii", np.ones((2, 3, 4)))
-    first = formats.file_digest(path, "it")
+    first = formats.file_digest(path)
     hits = formats._remembered_digest.cache_info().hits
-    assert formats.file_digest(path, "it") == first
+    assert formats.file_digest(path) == first
     assert formats._remembered_digest.cache_info().hits == hits + 1
     write(tmp_path / "new.nii", np.zeros((2, 3, 4))).replace(path)
-    assert formats.file_digest(path, "it") != first
+    assert formats.file_digest(path) != first
 
 
 def test_all_that_decides_a_value_is_in_the_key(rng, where):
@@ -139,9 +139,9 @@ def test_a_progress_bar_shows_on_long_work_only(rng, monkeypatch):
             return True
 
     monkeypatch.setattr(sys, "stderr", Terminal())
-    monkeypatch.setattr(runner, "_PROGRESS_DELAY_SECONDS", 3600)
+    monkeypatch.setattr(_parallel, "_PROGRESS_DELAY_SECONDS", 3600)
     TextureExtractor().fit_transform([random_scan(rng), random_scan(rng)])
     assert not sys.stderr.getvalue()
-    monkeypatch.setattr(runner, "_PROGRESS_DELAY_SECONDS", 0)
+    monkeypatch.setattr(_parallel, "_PROGRESS_DELAY_SECONDS", 0)
     TextureExtractor().fit_transform([random_scan(rng), random_scan(rng)])
     assert "TextureExtractor" in sys.stderr.getvalue()

@@ -1,0 +1,53 @@
+"""Threads across scans and within one, and progress bars."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import joblib
+from tqdm.auto import tqdm
+
+T = TypeVar("T")
+_N_THREADS = ContextVar("n_threads", default=1)
+_PROGRESS_DELAY_SECONDS = 2
+
+
+def in_parallel(
+    function: Callable[[Any], T], scans: Mapping[int, Any], n_jobs: int | None, description: str
+) -> Iterable[tuple[int, T]]:
+    """Call a function on each scan, on threads unless joblib is told otherwise, and yield as calls end."""
+    n_threads = joblib.effective_n_jobs(n_jobs)
+    if n_jobs is not None and n_jobs < 0 and multiprocessing.parent_process():
+        # In a worker of GridSearchCV(n_jobs=...), "all cores" are the share that joblib gave that worker.
+        n_threads = min(n_threads, int(os.environ.get("OMP_NUM_THREADS") or n_threads))
+    n_workers = min(n_threads, len(scans))
+    if len(scans) == 1:
+        return [_numbered(function, index, scan, n_threads) for index, scan in scans.items()]
+    parallel = joblib.Parallel(n_workers, prefer="threads", return_as="generator_unordered", batch_size=1)
+    calls = (joblib.delayed(_numbered)(function, index, scan, n_threads // n_workers) for index, scan in scans.items())
+    return progress(parallel(calls), len(scans), description, "scan")
+
+
+def _numbered(function: Callable[[Any], T], index: int, scan: Any, n_threads: int) -> tuple[int, T]:
+    token = _N_THREADS.set(n_threads)
+    try:
+        return index, function(scan)
+    finally:
+        _N_THREADS.reset(token)
+
+
+def progress(items: Iterable, total: int, description: str, unit: str) -> Iterable:
+    """Show a bar on a terminal or in a notebook, once the work has lasted two seconds."""
+    return tqdm(items, description, total, leave=False, unit=unit, disable=None, delay=_PROGRESS_DELAY_SECONDS)
+
+
+def spread(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    """Map over items on the threads that :func:`in_parallel` has left over, which have none to spare in turn."""
+    n_threads = min(_N_THREADS.get(), len(items))
+    if n_threads < 2:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(n_threads) as pool:
+        return list(pool.map(function, items))
