@@ -1,7 +1,9 @@
 """Compiled kernels and lazy values."""
 
 import functools
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numba
@@ -14,6 +16,13 @@ T = TypeVar("T")
 np.empty(31 * 2**20, dtype=np.uint8)
 
 
+@functools.cache
+def source_digest(*words: bytes) -> str:
+    """The version as the source itself, which also tells two commits apart; with ``words``, of files that have one."""
+    contents = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return hashlib.sha256(b"".join(c for c in contents if not words or any(word in c for word in words))).hexdigest()
+
+
 def kernel(function: Callable[..., Any] | None = None, *, any_order: bool = False, brief: bool = False) -> Any:
     """Compile on first use, keep the machine code on disk, and run without the GIL.
 
@@ -22,6 +31,8 @@ def kernel(function: Callable[..., Any] | None = None, *, any_order: bool = Fals
     """
     if function is None:
         return functools.partial(kernel, any_order=any_order, brief=brief)
+    # Numba names the stored code after the function, and would miss an edit to a kernel that it calls in another file.
+    function.__qualname__ += "_" + source_digest(b"@kernel", b"intrinsic")[:8]
     options: Any = {"nogil": not brief, "error_model": "numpy", "fastmath": {"reassoc"} if any_order else set()}
     try:
         return numba.njit(cache=True, **options)(function)

@@ -4,7 +4,6 @@ A store maps the name of a *group*, such as one scan under one extractor, to tha
 results: flat arrays by key. Results are only ever added, and names follow from content.
 """
 
-import functools
 import hashlib
 import os
 import threading
@@ -16,6 +15,7 @@ from typing import Protocol
 
 import numpy as np
 
+from skradiomics._compute import source_digest
 from skradiomics._typing import Array
 
 Results = dict[str, Array]
@@ -115,13 +115,4 @@ def open_store(cache: CacheOption, kind: str = "features") -> Store | None:
 
 def make_key(*parts: object) -> str:
     """A digest of the parts' ``repr`` and of the library's version."""
-    return hashlib.sha256(repr((_code_digest(), parts)).encode()).hexdigest()[:40]
-
-
-@functools.cache
-def _code_digest() -> str:
-    """The version as the source itself, which also tells two commits of one release apart."""
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+    return hashlib.sha256(repr((source_digest(), parts)).encode()).hexdigest()[:40]
