@@ -11,7 +11,7 @@ import pandas as pd
 
 from skradiomics.io.formats import EXTENSIONS, looks_like_image
 from skradiomics.io.source import Source
-from skradiomics.io.tables import ColumnNames, parse_column, read_rows
+from skradiomics.io.tables import ColumnNames, parse_column, read_rows, under_header
 from skradiomics.scan.recipe import Recipe
 from skradiomics.scan.scan import make_scan
 
@@ -63,7 +63,7 @@ def load_cohort(
     """
     path = Path(path).expanduser().absolute()
     rows, separator = read_rows(path)
-    cells = _under_header(rows, path, _as_list(images))
+    cells = under_header(rows, _find_header(rows, path, _as_list(images)), path)
     names = ColumnNames(cells.columns, path)
     pairs = _pair_columns(cells, names, path, _as_list(images), masks)
     files = list(dict.fromkeys(name for pair in pairs.items() for name in pair if name))
@@ -119,8 +119,8 @@ def _parse_label(cell: str) -> list[str]:
     return [re.sub(r"^(\d+)[.,]0+$", r"\1", cell)]
 
 
-def _under_header(rows: dict[int, list[str]], path: Path, images: list[str]) -> pd.DataFrame:
-    """The patients' cells by row number. The header is the fullest row above the first image; titles are narrower."""
+def _find_header(rows: dict[int, list[str]], path: Path, images: list[str]) -> int:
+    """The number of the fullest row above the first image; titles are narrower."""
     wanted = {name.casefold() for name in images}
     above = []
     for number, row in rows.items():
@@ -133,21 +133,9 @@ def _under_header(rows: dict[int, list[str]], path: Path, images: list[str]) -> 
     if not above or max(above) == max(rows):
         raise ValueError(
             f"{path} needs a row of column names, then a row per patient with the paths of image files "
-            f"({', '.join(EXTENSIONS)}) or DICOM folders, relative to the table."
+            f"({', '.join(EXTENSIONS)}) or DICOM folders, relative to the table. `skradiomics table` makes one."
         )
-    start = max(above, key=lambda number: sum(map(bool, rows[number])))
-    header = rows[start]
-    body = {number: row for number, row in rows.items() if number > start}
-    for number, row in body.items():
-        if any(row[len(header) :]):
-            raise ValueError(
-                f"Row {number} of {path} has more cells than the header. Put quotes around its separators."
-            )
-    cells = pd.DataFrame(
-        [(row + [""] * len(header))[: len(header)] for row in body.values()], index=list(body), dtype=str
-    )
-    kept = [position for position, name in enumerate(header) if name or any(cells[position])]
-    return cells[kept].set_axis([header[position] or f"Unnamed: {position}" for position in kept], axis=1)
+    return max(above, key=lambda number: sum(map(bool, rows[number])))
 
 
 def _pair_columns(
@@ -161,7 +149,7 @@ def _pair_columns(
         name for name in with_paths if name not in given and not _is_mask_column(name)
     ]
     if not columns:
-        raise ValueError(f"{path} has no column of images beside its masks. Name one with images=.")
+        raise ValueError(f"{path} has no column of images beside its masks. Add one, or call load_cohort(images=...).")
 
     chosen: dict[str, str | None] = {}
     if isinstance(masks, Mapping):

@@ -1,9 +1,11 @@
+import os
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import joblib
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -153,3 +155,67 @@ def test_mistakes_get_a_message_before_any_work(table, computed, options, messag
     assert result.exit_code != 0
     assert message in result.stderr
     assert not computed
+
+
+def test_an_external_cohort_may_not_hold_other_lesions_of_the_same_patients(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_glioma_cohort(12, random_state=0, folder=".")
+    lesions = pd.read_csv("cohort.csv").assign(patient=[*"abcdefghij", "a", "z"])
+    lesions[:10].to_csv("first.csv", index=False)
+    lesions[10:].to_csv("second.csv", index=False)
+    options = ["--target", "grade", "--folds", 2, "--group", "patient", "--test", "second.csv", "-o", "out"]
+    assert "The patient a is in both" in run("study", "first.csv", *options).stderr
+
+
+@pytest.mark.usefixtures("small_models")
+def test_from_folders_and_a_spreadsheet_to_a_prediction(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    _, y = make_glioma_cohort(13, random_state=0, folder="scans")
+    Path("scans/synthetic_002/t1ce.nii.gz").rename("scans/synthetic_002/synthetic_002_T1CE.nii.gz")
+    Path("new").mkdir()
+    Path("scans/synthetic_013").rename("new/007")
+    outcomes = y.map({0: "none", 1: "metastasis"})[::-1]
+    rows = [f"{patient};{outcome};61,5" for patient, outcome in outcomes.items()]
+    Path("clinical.csv").write_text("\n".join(["Our ward", "Patient ID;Outcome;Age", *rows]))
+
+    assert "without scans: synthetic_013" in run("table", "scans", "--join", "clinical.csv", "-o", "c.csv").stderr
+    X = load_cohort("c.csv")
+    assert X.columns.tolist() == ["Outcome", "Age", "flair", "t1ce"]
+    assert (X["Outcome"].to_dict(), set(X["Age"])) == (outcomes[1:].to_dict(), {61.5})
+    assert all(f"{patient}{os.sep}" in repr(scan) for patient, scan in X["t1ce"].items())
+    assert "does not exist yet" in run("table", "scans", "-o", "c.csv").stderr
+
+    result = run("study", "c.csv", "--target", "outcome", "--folds", 2, "--deep", "none", "-o", "out")
+    assert "positive class 'metastasis'" in result.stdout
+    assert "Not used: Age" in result.stderr
+    run("table", "new", "-o", "new.csv")
+    assert "1 patient to" in run("predict", "new.csv", "--model", "out/model.joblib", "-o", "p.csv").stderr
+    (row,) = pd.read_csv("p.csv", dtype={"id": str}).itertuples()
+    assert (row.id, row.predicted == "metastasis") == ("007", row.probability_metastasis >= row.threshold_metastasis)
+    one_row = load_cohort("new.csv").iloc[0]
+    assert joblib.load("out/model.joblib").predict_proba(one_row).loc["007", "none"] == pytest.approx(
+        row.probability_none
+    )
+
+    pd.read_csv("new.csv").drop(columns="mask").to_csv("bare.csv", index=False)
+    assert "It has no mask" in run("predict", "bare.csv", "--model", "out/model.joblib", "-o", "q.csv").stderr
+
+
+@pytest.mark.usefixtures("small_models")
+@pytest.mark.parametrize("lesion_ids", [False, True])
+def test_a_patients_rows_stay_in_one_fold_unasked(tmp_path, monkeypatch, lesion_ids):
+    monkeypatch.chdir(tmp_path)
+    make_glioma_cohort(24, random_state=0, folder=".")
+    lesions = pd.read_csv("cohort.csv").sort_values("grade").assign(PatientID=[n // 2 for n in range(24)])
+    lesions.drop(columns=["t1ce"] if lesion_ids else ["t1ce", "id"]).to_csv("lesions.csv", index=False)
+    assert run("study", "lesions.csv", "--target", "grade", "--folds", 2, "--deep", "none", "-o", "out").exit_code == 0
+    predictions = pd.read_csv("out/predictions.csv")
+    assert predictions.columns[0] == ("id" if lesion_ids else "PatientID")
+    assert predictions["fold"][::2].tolist() == predictions["fold"][1::2].tolist()
+
+
+def test_without_ids_patients_go_by_their_row_in_the_spreadsheet(table):
+    pd.read_csv(table).assign(grade=[0, None, 1]).rename(columns={"id": "code"}).to_csv(table, index=False)
+    options = ["study", table, "--target", "grade", "-o", "out"]
+    assert "empty for patient in row 3." in run(*options).stderr
+    assert "empty for patient 007." in run(*options, "--id", "Code").stderr

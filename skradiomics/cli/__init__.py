@@ -8,9 +8,10 @@ from skradiomics.cli.demo import demo
 from skradiomics.cli.extract import extract
 from skradiomics.cli.predict import predict
 from skradiomics.cli.study import study
+from skradiomics.cli.table import table
 
 
-@click.group(commands=[check, extract, study, predict, demo])
+@click.group(commands=[table, check, extract, study, predict, demo])
 @click.version_option(__version__)
 def main() -> None:
     """From scans and tumour masks to a validated classifier."""

@@ -4,7 +4,7 @@ import click
 import pandas as pd
 
 from skradiomics.checks import check_cohort
-from skradiomics.cli.options import cohort_command
+from skradiomics.cli.options import cohort_command, count
 from skradiomics.volume import format_size
 
 
@@ -23,6 +23,7 @@ def check(X: pd.DataFrame, jobs: int) -> None:
     )
     for problem in problems[problems != ""]:
         click.echo(f"\n{problem}")
-    click.echo(f"\n{len(report)} scans of {len(X)} patients, {(problems != '').sum()} with a problem.")
+    checked = f"{count(len(report), 'scan')} of {count(X.index.nunique(), 'patient')}"
+    click.echo(f"\n{checked}, {(problems != '').sum()} with a problem.")
     if (problems != "").any():
         raise SystemExit(1)

@@ -7,12 +7,12 @@ import click
 import pandas as pd
 from sklearn.pipeline import make_pipeline
 
-from skradiomics.cli.options import FILE, cache_option, cohort_command, output_option, refuse_to_overwrite_cohort
+from skradiomics.cli.columns import beside_patients
+from skradiomics.cli.options import FILE, cache_option, cohort_command, count, output_option, refuse_to_overwrite_cohort
 from skradiomics.errors import FailedScansWarning
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.io.tables import check_writable, write_table
 from skradiomics.pyradiomics import from_pyradiomics
-from skradiomics.scan.scan import source_of
 from skradiomics.scan.table import scan_columns
 
 
@@ -34,13 +34,8 @@ def extract(
     pipeline = from_pyradiomics(params) if params else make_pipeline(TextureExtractor(features or "texture"))
     pipeline[-1].set_params(n_jobs=jobs, cache=cache, on_error="nan")
     scans = X[scan_columns(X)]
-    table = X.drop(columns=scans.columns).reset_index(drop=not X.index.name)
-    if not X.index.name:  # Without IDs, the paths tell the rows apart.
-        table = scans.map(lambda scan: str(source_of(scan).image)).join(table)
     names = pipeline.set_output(transform="pandas").fit(scans).get_feature_names_out()
-    if clashes := sorted(set(names) & set(table)):
-        raise ValueError(f"The cohort table already has features such as {clashes[0]!r}. Delete those columns.")
-    check_writable(output, len(names) + table.shape[1])
+    check_writable(output, beside_patients(X, pd.DataFrame(columns=names, dtype=float)).shape[1])
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", FailedScansWarning)
@@ -50,8 +45,8 @@ def extract(
     ]
     for error in errors:
         click.echo(error, err=True)
-    write_table(table.join(values.reset_index(drop=True)), output)
+    write_table(beside_patients(X, values), output)
     failed = f"; {len(errors)} of {scans.size} scans failed" if errors else ""
-    click.echo(f"Wrote {len(names):,} features of {len(X):,} patients to {output}{failed}.", err=True)
+    click.echo(f"Wrote {count(len(names), 'feature')} of {count(len(X), 'patient')} to {output}{failed}.", err=True)
     if errors:
         raise SystemExit(1)

@@ -6,7 +6,8 @@ import click
 import joblib
 import pandas as pd
 
-from skradiomics.cli.options import FILE, cohort_command, output_option, refuse_to_overwrite_cohort, take_scans
+from skradiomics.cli.columns import beside_patients, take_scans
+from skradiomics.cli.options import FILE, cohort_command, count, output_option, refuse_to_overwrite_cohort
 from skradiomics.evaluation.calibrated import CalibratedModel
 from skradiomics.evaluation.inspection import set_extractors
 from skradiomics.io.tables import check_writable, write_table
@@ -33,6 +34,8 @@ def predict(X: pd.DataFrame, jobs: int, model_file: Path, output: Path) -> None:
         raise ValueError(f"{model_file} is not the model.joblib of a study.")
     set_extractors(model.estimator, n_jobs=jobs)
     probabilities = model.predict_proba(take_scans(X, model.estimator.feature_names_in_))
-    table = probabilities.add_prefix("probability_").assign(predicted=model.decide(probabilities))
-    write_table(table.reset_index(), output)
-    click.echo(f"Wrote predictions for {len(X):,} patients to {output}.", err=True)
+    table = probabilities.add_prefix("probability_")
+    if len(model.thresholds) == 1:
+        table = table.assign(**{f"threshold_{label}": value for label, value in model.thresholds.items()})
+    write_table(beside_patients(X, table.assign(predicted=model.decide(probabilities))), output)
+    click.echo(f"Wrote predictions for {count(len(X), 'patient')} to {output}.", err=True)

@@ -1,5 +1,6 @@
 """``skradiomics study``."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,8 @@ import joblib
 import pandas as pd
 
 from skradiomics.checks import check_cohort
-from skradiomics.cli.options import (
-    FILE,
-    cache_option,
-    cohort_command,
-    read_cohort,
-    take_scans,
-)
+from skradiomics.cli.columns import data_columns, patient_column, read_cohort, take_column, take_scans
+from skradiomics.cli.options import FILE, cache_option, cohort_command
 from skradiomics.evaluation.inspection import set_extractors
 from skradiomics.evaluation.study import evaluate
 from skradiomics.fusion.search import OmegaSearchCV
@@ -24,6 +20,7 @@ from skradiomics.scan.table import scan_columns
 
 _DEEP: dict[str, bool | str] = {"cnn": True, "resnet18": "resnet18", "none": False}
 _INNER_FOLDS = 3
+_ABSENCE = re.compile(r"(no|none|non|not|neg|negative|absent|low|normal|control|healthy)(?![a-z])", re.IGNORECASE)
 _TABLES = ["predictions", "metrics", "fold_metrics", "comparisons", "omega", "features"]
 _TABLES += ["test_predictions", "test_metrics", "test_comparisons"]
 
@@ -34,7 +31,9 @@ _TABLES += ["test_predictions", "test_metrics", "test_comparisons"]
     "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="A new or empty folder."
 )
 @click.option(
-    "--positive", metavar="VALUE", help="The outcome that sensitivity is about.  [default: the last in order]"
+    "--positive",
+    metavar="VALUE",
+    help="The outcome that sensitivity is about.  [default: not 'none' or the like, else the last]",
 )
 @click.option(
     "--group", metavar="COLUMN", help="Rows with one value here, such as a patient's lesions, stay in one fold."
@@ -60,25 +59,24 @@ def study(
     """Cross-validate the fusion model on COHORT, and write a report, its tables and the final model."""
     if output.exists() and any(output.iterdir()):
         raise click.UsageError(f"{output} is not empty. Give a new folder, so that no earlier result is overwritten.")
-    scans, y, groups = X[scan_columns(X)], _column(X, target), group and _column(X, group)
-    labels = {str(label): label for label in y.unique().tolist()}
-    if y.value_counts().min() < max(folds, _INNER_FOLDS) or len(labels) < 2:
-        raise ValueError(
-            f"{target!r} must hold two or more classes, each with at least {max(folds, _INNER_FOLDS)} patients; "
-            f"the rarest of its {len(labels)} values has {y.value_counts().min()}."
-        )
-    if positive is not None and positive not in labels:
-        raise click.UsageError(f"--positive must be one of {', '.join(labels)}.")
-    external = None
-    if test is not None:
-        other = read_cohort(test)
-        external = take_scans(other, scans.columns), _column(other, target)
-    _stop_at_problems(scans if group is None else scans.set_axis(groups), external, jobs)
+    scans, y = X[scan_columns(X)], take_column(X, target)
+    _check_classes(y, max(folds, _INNER_FOLDS))
+    pos_label = _positive_class(y, positive)
+    group = group or patient_column(data_columns(X))
+    groups = take_column(X, group) if group else None
+    external = None if test is None else _read_external(test, scans, y, groups)
+    _stop_at_problems(scans if groups is None else scans.set_axis(groups), external, jobs)
+    unused = [name for name in data_columns(X) if name not in (y.name, getattr(groups, "name", None))]
+    click.echo(
+        f"Predicting {y.name} from {', '.join(scans)}"
+        + ("" if groups is None else f", with each {groups.name} kept in one fold")
+        + (f". Not used: {', '.join(unused)}." if unused else "."),
+        err=True,
+    )
     output.mkdir(parents=True, exist_ok=True)
 
     model = make_fusion_model(scans.columns, deep=_DEEP[deep], n_jobs=jobs, random_state=seed)
     set_extractors(model, cache=cache or True)
-    pos_label = None if positive is None else labels[positive]
     result = evaluate(
         OmegaSearchCV(model, _INNER_FOLDS), scans, y, folds, groups, external, pos_label=pos_label, random_state=seed
     )
@@ -90,11 +88,38 @@ def study(
     click.echo(f"{result}\n\nThe report is in {result.to_html(output / 'report.html')}")
 
 
-def _column(X: pd.DataFrame, name: str) -> pd.Series:
-    column = X[ColumnNames(X.columns.drop(scan_columns(X)), "Beside its scans, the table").require(name)]
-    if column.isna().any():
-        raise ValueError(f"{name!r} is empty for patient {', '.join(map(str, X.index[column.isna()]))}.")
-    return column
+def _check_classes(y: pd.Series, least: int) -> None:
+    sizes = y.value_counts()
+    if sizes.min() < least or len(sizes) < 2:
+        listed = ", ".join(f"{label!r} ({size})" for label, size in sizes[:10].items())
+        raise ValueError(
+            f"{y.name!r} must hold two or more classes, each with at least {least} patients. It holds {listed}"
+            f"{', ...' if len(sizes) > 10 else ''}; patient {y.index[y == sizes.idxmin()][0]} is of the rarest."
+        )
+
+
+def _positive_class(y: pd.Series, given: str | None) -> Any:
+    """Of two words, the one that does not say that something is absent. None is the one that sorts last."""
+    labels = {str(label): label for label in y.unique().tolist()}
+    if given is None:
+        present = [label for word, label in labels.items() if not _ABSENCE.match(word)]
+        return present[0] if (len(present), len(labels)) == (1, 2) else None
+    if given not in labels:
+        raise click.UsageError(f"--positive must be one of {', '.join(labels)}.")
+    return labels[given]
+
+
+def _read_external(
+    path: Path, scans: pd.DataFrame, y: pd.Series, groups: pd.Series | None
+) -> tuple[pd.DataFrame, pd.Series]:
+    X = read_cohort(path)
+    if not X.index.name:
+        X = X.rename(index="{} of the external table".format)
+    if groups is not None and ColumnNames([*X, str(X.index.name)], path).find(str(groups.name)):
+        shared = set(map(str, groups)) & set(map(str, take_column(X, str(groups.name))))
+        if shared:
+            raise ValueError(f"The {groups.name} {min(shared)} is in both cohorts. Remove it from one.")
+    return take_scans(X, scans.columns), take_column(X, str(y.name))
 
 
 def _stop_at_problems(scans: pd.DataFrame, external: tuple[pd.DataFrame, Any] | None, jobs: int) -> None:

@@ -123,24 +123,25 @@ class NetworkExtractor(Extractor):
             if None in scans:
                 return None  # Reading the scan reports the cause.
             design = (self._sampler, self._architecture, pretrained and content_digest(pretrained))
-            return make_key(
-                scans, column.recipe.key, classes.tolist(), design, schedule, pick_device(self.device), self.on_error
-            )
+            return make_key(scans, column.recipe.key, classes.tolist(), design, schedule, pick_device(self.device))
 
         group = key() if store else None
         if store and group and (network := store.get(group)):
             return network
-        network = self._train(column, classes, schedule, pretrained)
-        if store and group and group == key():
+        network, saw_all = self._train(column, classes, schedule, pretrained)
+        if store and group and saw_all and group == key():
             store.add(group, network)
         return network
 
-    def _train(self, column: Column, classes: Array, schedule: Schedule, pretrained: Path | None) -> Results:
+    def _train(
+        self, column: Column, classes: Array, schedule: Schedule, pretrained: Path | None
+    ) -> tuple[Results, bool]:
+        """The network, and whether no scan had to be left out."""
         from skradiomics.deep import training
 
         network = training.start_network(self._architecture.build(len(self.classes_)), schedule.seed, pretrained)
         if not schedule.max_epochs:
-            return {"weights": network.to_vector(), "losses": np.zeros(0)}
+            return {"weights": network.to_vector(), "losses": np.zeros(0)}, True
         plan = Plan([Request(column.recipe, self._sampler)])
         tasks = [Task(source, plan) for source in column.sources]
         store = open_store(self.cache, "samples")
@@ -152,7 +153,8 @@ class NetworkExtractor(Extractor):
             patients = spool.finish()
             if len(np.unique(classes[patients])) < 2:
                 raise ValueError("The scans that could be read are of fewer than two classes: nothing to learn from.")
-            return training.train(network, training.Examples(spool, patients, classes), schedule, self.device)
+            trained = training.train(network, training.Examples(spool, patients, classes), schedule, self.device)
+        return trained, len(np.unique(patients)) == len(tasks)
 
     def _measure(self, index: int) -> "MeanOutput":
         from skradiomics.deep.devices import pick_device

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 from sklearn.base import clone
+from sklearn.feature_selection import RFECV
 
 from skradiomics._typing import Array
 from skradiomics.evaluation.diagnostics import youden_threshold
@@ -37,11 +38,18 @@ class PatientFolds:
 
 
 def with_patient_folds(model: Any, groups: pd.Series | None) -> Any:
-    """An unfitted copy in which searches, however nested, keep patients together too."""
-    search = model = clone(model)
-    while groups is not None and hasattr(search, "cv") and hasattr(search, "estimator"):
-        search.set_params(cv=PatientFolds(5 if search.cv is None else search.cv, groups))
-        search = search.estimator
+    """An unfitted copy in which the searches around a pipeline keep patients together too."""
+    inner = model = clone(model)
+    if groups is None:
+        return model
+    while hasattr(inner, "cv") and hasattr(inner, "estimator") and not isinstance(inner, RFECV):
+        inner.set_params(cv=PatientFolds(5 if inner.cv is None else inner.cv, groups))
+        inner = inner.estimator
+    if blind := [name for name in inner.get_params() if name.rpartition("__")[2] == "cv"]:
+        raise ValueError(
+            f"The folds of {blind[0]!r} cannot tell which rows are one patient's, so they would leak. Put the search "
+            "around the whole pipeline: OmegaSearchCV(pipeline) or GridSearchCV(pipeline, ...)."
+        )
     return model
 
 
@@ -53,24 +61,26 @@ class CalibratedModel:
     ----------
     estimator : estimator
         The fitted model itself.
-    classes : ndarray of shape (n_classes,)
+    classes_ : ndarray of shape (n_classes,)
     thresholds : dict
         For the positive class, or with more than two for each: the probability from which it is called.
     """
 
     estimator: Any
-    classes: Array
+    classes_: Array
     thresholds: dict[Any, float]
     calibration: Calibration | None
 
     def predict_proba(self, X: Any) -> pd.DataFrame:
-        """Each class's calibrated probability, a column per class."""
-        X = pd.DataFrame(X)
+        """Each class's calibrated probability, a column per class. X may be one patient's row."""
+        names = getattr(self.estimator, "feature_names_in_", None)
+        is_row = isinstance(X, pd.Series) and names is not None and set(names) <= set(X.index)
+        X = pd.DataFrame([X] if is_row else X)
         if self.calibration is None:
             probabilities = self.estimator.predict_proba(X)
         else:
             probabilities = self.calibration.probabilities(_decisions(self.estimator, X))
-        return pd.DataFrame(probabilities, index=X.index, columns=self.classes)
+        return pd.DataFrame(probabilities, index=X.index, columns=self.classes_)
 
     def predict(self, X: Any) -> pd.Series:
         """With two classes, the positive one from its threshold on. With more, the most probable."""
@@ -78,11 +88,11 @@ class CalibratedModel:
 
     def decide(self, probabilities: pd.DataFrame) -> pd.Series:
         """The classes that :meth:`predict` gives for these probabilities."""
-        if len(self.classes) > 2:
+        if len(self.classes_) > 2:
             return probabilities.idxmax(axis=1)
         ((positive, threshold),) = self.thresholds.items()
-        is_second = (probabilities[positive] >= threshold) == (positive == self.classes[1])
-        return pd.Series(self.classes[is_second.to_numpy(dtype=int)], index=probabilities.index)
+        is_second = (probabilities[positive] >= threshold) == (positive == self.classes_[1])
+        return pd.Series(self.classes_[is_second.to_numpy(dtype=int)], index=probabilities.index)
 
 
 def fit_calibrated(

@@ -84,7 +84,10 @@ def diagnostic_report(y_true: Any, y_score: Any, threshold: Any = None, pos_labe
 
 
 def youden_threshold(y_true: Any, y_score: Any, pos_label: Any = None) -> float:
-    """The threshold with the highest sensitivity + specificity, halfway between the scores on its two sides.
+    """The threshold with the highest sensitivity + specificity, halfway between two neighbouring scores.
+
+    Of equally good ones it takes that with the most even sensitivity and specificity, then that in
+    the widest gap, so that the same patients fall on each side whichever class is positive.
 
     Examples
     --------
@@ -92,7 +95,10 @@ def youden_threshold(y_true: Any, y_score: Any, pos_label: Any = None) -> float:
     0.30000000000000004
     """
     false_rate, true_rate, scores = roc_curve(*read_outcomes(y_true, y_score, pos_label), drop_intermediate=False)
-    best = 1 + (true_rate - false_rate)[1:].round(12).argmax()
+    best = 1
+    if len(scores) > 2:
+        merits = np.diff(scores[1:]), np.abs(true_rate + false_rate - 1)[1:-1], (false_rate - true_rate)[1:-1]
+        best += int(np.lexsort(np.round(merits, 12))[0])
     return float(scores[best : best + 2].mean())
 
 

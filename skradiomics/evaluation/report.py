@@ -86,7 +86,7 @@ def _picture(plot: Callable[..., Any], *arguments: Any, size: tuple[float, float
 
 def _classes(result: "Evaluation") -> list[dict[str, Any]]:
     rows = []
-    for label in result.model.classes.tolist():
+    for label in result.model.classes_.tolist():
         members = result._cohort.y == label
         external = None if result.test_predictions is None else (result.test_predictions["true"] == label).sum()
         volumes = None if result._volumes is None else np.percentile(result._volumes[members] / 1000, [50, 25, 75])

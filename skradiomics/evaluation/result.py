@@ -102,7 +102,7 @@ class Evaluation:
     def _tabulate(self, held_out: HeldOut, baselines: list[Any]) -> pd.DataFrame:
         columns = {"true": held_out.y, "predicted": held_out.predicted.to_numpy()}
         for label in self.positives:
-            position = self.model.classes.tolist().index(label)
+            position = self.model.classes_.tolist().index(label)
             columns[self._column("probability", label)] = held_out.probabilities[label].to_numpy()
             columns[self._column("threshold", label)] = np.full(len(held_out.y), held_out.thresholds[label])
             columns |= {

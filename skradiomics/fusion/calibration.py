@@ -30,10 +30,11 @@ class Calibration(NamedTuple):
     def fit(
         cls, decisions: Array, classes: Array, weights: Array | float = 1.0, intercepts: bool = True
     ) -> "Calibration":
-        """The calibration under which held-out decision values are likeliest.
+        """The calibration under which held-out decision values are most probable.
 
         Targets are softened by one pseudo-patient per class, as in Platt's method, so that a clean
-        separation does not give certainty.
+        separation does not give certainty. A weak gamma prior keeps the slope off 0, where all
+        patients would get one probability and their order would be lost once folds are pooled.
         """
         scores = per_class(decisions)
         n_classes = scores.shape[1]
@@ -44,7 +45,8 @@ class Calibration(NamedTuple):
         def loss_and_gradient(parameters: Array) -> tuple[float, Array]:
             logs = log_softmax(parameters[0] / scale * scores + parameters[1:], axis=1)
             errors = np.exp(logs) * targets.sum(axis=1, keepdims=True) - targets
-            return -np.sum(targets * logs), np.r_[np.sum(errors * scores) / scale, errors.sum(axis=0)]
+            loss = -np.sum(targets * logs) + parameters[0] / 4 - np.log(parameters[0]) / 2
+            return loss, np.r_[np.sum(errors * scores) / scale + 1 / 4 - 1 / (2 * parameters[0]), errors.sum(axis=0)]
 
         bounds = [(1e-3, None), *[(None, None) if intercepts else (0, 0)] * n_classes]
         best = minimize(loss_and_gradient, np.eye(n_classes + 1)[0], jac=True, method="L-BFGS-B", bounds=bounds).x

@@ -92,6 +92,8 @@ def _check_axes(affine: Array) -> None:
 def from_array(array: Any, spacing: Any = None) -> Raster:
     """Wrap a copy of an array of up to three axes."""
     voxels = np.array(array, order="C")
+    if voxels.dtype == bool:  # Pillow stores True as 255, where kernels count on 1.
+        voxels = np.asarray(voxels.view(np.uint8) != 0)
     if not 1 <= voxels.ndim <= 3 and voxels.shape[3:] != (1,):
         raise ScanError(f"An array must be ordered (slice, row, column); got the shape {voxels.shape}.")
     check_size(voxels.shape)

@@ -49,6 +49,22 @@ def _regular_cells(rows: list[list[str]]) -> int:
     return max((width * count for width, count in Counter(map(len, rows)).items() if width > 1), default=0)
 
 
+def under_header(rows: dict[int, list[str]], start: int, path: Path) -> pd.DataFrame:
+    """The cells below the row ``start``, which names them, indexed by row number."""
+    header = rows[start]
+    body = {number: row for number, row in rows.items() if number > start}
+    for number, row in body.items():
+        if any(row[len(header) :]):
+            raise ValueError(
+                f"Row {number} of {path} has more cells than the header. Put quotes around its separators."
+            )
+    cells = pd.DataFrame(
+        [(row + [""] * len(header))[: len(header)] for row in body.values()], index=list(body), dtype=str
+    )
+    kept = [position for position, name in enumerate(header) if name or any(cells[position])]
+    return cells[kept].set_axis([header[position] or f"Unnamed: {position}" for position in kept], axis=1)
+
+
 def parse_column(cells: pd.Series, separator: str) -> pd.Series:
     """Numbers or booleans where every cell is clearly one, and else the text. ``007`` is text."""
     cells = cells.mask(cells.str.lower().isin(_MISSING))

@@ -15,6 +15,12 @@ class ScanTransformer(TransformerMixin, BaseEstimator):
         table = read_table(self, X, reset=True)
         self._signals = table.signals
         self._recipes = tuple(column.recipe for column in table.columns)
+        # Scans are looked at on their way in, before any step has fanned them out.
+        self._masked = [
+            index
+            for index, (sources, recipe) in enumerate(table.columns)
+            if not recipe.stages and all(source.mask for source in sources)
+        ]
         return table
 
     def _read_for_transform(self, X: Any) -> Table:
@@ -31,4 +37,8 @@ class ScanTransformer(TransformerMixin, BaseEstimator):
                     f"{name} was fitted on scans that went through {recipe}, but these went through "
                     f"{column.recipe}. Put the steps in one Pipeline, so that both are treated alike."
                 )
+        for source in (source for index in self._masked for source in table.columns[index].sources):
+            if source.mask is None:
+                problem = "It has no mask, but the model was fitted on masked regions. Give its mask."
+                raise ValueError(source.explain(problem))
         return table

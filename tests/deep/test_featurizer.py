@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
-from skradiomics import CNN3DFeaturizer, IsotropicResampler, MultiKernelSVC, ReliefSelector, Scan
+from skradiomics import CNN3DFeaturizer, FailedScansWarning, IsotropicResampler, MultiKernelSVC, ReliefSelector, Scan
 from skradiomics.datasets import make_glioma_cohort
 from skradiomics.deep import training
 from skradiomics.deep.sampling import Patches
@@ -132,3 +132,11 @@ def test_training_beats_the_untrained_network_on_held_out_patients():
         auc[name] = roc_auc_score(y[40:], model.decision_function(X[["t1ce"]][40:]))
     assert auc["trained"] >= 0.8
     assert auc["trained"] > auc["untrained"]
+
+
+def test_a_network_that_missed_a_scan_is_not_cached(cohort):
+    X, y = cohort
+    scans = [Scan(np.ones((3, 3, 3)), np.zeros((3, 3, 3))), *X["flair"][1:]]
+    for _ in range(2):
+        with pytest.warns(FailedScansWarning):
+            small(on_error="nan").fit(scans, y)

@@ -117,3 +117,14 @@ def test_measures_of_probabilities(rng):
 def test_bad_input(y, scores, message):
     with pytest.raises(ValueError, match=message):
         metrics.brier_score(y, scores)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_youdens_threshold_is_the_best_and_the_same_for_either_class(seed):
+    rng = np.random.default_rng(seed)
+    y = np.arange(12) % 2 == 1
+    p = rng.random(12) * 0.7 + 0.3 * y
+    threshold = metrics.youden_threshold(y, p)
+    assert metrics.youden_threshold(y, 1 - p, pos_label=False) == pytest.approx(1 - threshold)
+    merits = [np.mean(p[y] >= cut) + np.mean(p[~y] < cut) for cut in [threshold, *np.sort(p)[1:]]]
+    assert merits[0] == pytest.approx(max(merits))

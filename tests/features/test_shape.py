@@ -109,3 +109,11 @@ def test_2d_shape_needs_one_slice():
 def test_intensity_volume_histogram(steps, parameters, expected):
     found = named(extract(Scan(np.array([0, 2, 4, 6, 8, 10, 12, 14, 16, 20])), *steps, features="ivh", **parameters))
     assert found[list(expected)].to_dict() == pytest.approx(expected)
+
+
+def test_any_byte_counts_as_true_in_a_mask(rng):
+    image, mask = rng.normal(size=(4, 5, 6)), rng.random((4, 5, 6)) < 0.7
+    as_pillow_stores_it = (mask * np.uint8(255)).view(bool)
+    assert extract(Scan(image, as_pillow_stores_it), features="shape").equals(
+        extract(Scan(image, mask), features="shape")
+    )

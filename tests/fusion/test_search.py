@@ -22,6 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 from skradiomics import MultiKernelSVC, OmegaSearchCV, ReliefSelector, compare_kernels, metrics
+from skradiomics.fusion.calibration import Calibration
 from skradiomics.fusion.heldout import simplex_grid
 
 VIEWS = {"strong": slice(0, 3), "weak": slice(3, 6), "noise": slice(6, None)}
@@ -135,3 +136,9 @@ def test_the_kernel_table_equals_a_search_per_kernel(table, relief_fits):
         threshold = metrics.youden_threshold(y[search.held_out_.index], search.held_out_[True])
         called = search.predict_proba(X[60:])[:, 1] >= threshold
         assert (row.sensitivity, row.specificity) == pytest.approx((called[y[60:]].mean(), 1 - called[~y[60:]].mean()))
+
+
+def test_calibration_keeps_patients_apart_when_held_out_scores_show_nothing(rng):
+    decisions, classes = rng.normal(size=20).repeat(2), np.arange(40) % 2
+    low, high = Calibration.fit(decisions, classes).probabilities(np.array([-1.0, 1.0]))[:, 1]
+    assert 0.02 < high - low < 0.2

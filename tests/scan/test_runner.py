@@ -71,7 +71,7 @@ def test_all_that_decides_a_value_is_in_the_key(rng, where):
 
 def test_the_librarys_version_is_in_the_key(monkeypatch):
     before = cache.make_key("a")
-    monkeypatch.setattr(cache, "_code_digest", lambda: "another")
+    monkeypatch.setattr(cache, "source_digest", lambda: "another")
     assert cache.make_key("a") != before
 
 

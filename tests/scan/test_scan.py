@@ -84,3 +84,10 @@ def test_pipeline_memory_follows_an_edited_file(tmp_path):
     assert pipeline.fit_transform(X) == 3
     write(tmp_path / "i.nii", np.full((2, 3, 4), 4.0))
     assert pipeline.fit_transform(X) == 4
+
+
+def test_what_was_fitted_on_masks_refuses_a_scan_without_one(rng):
+    image, mask = random_arrays(rng)
+    model = make_pipeline(Quantizer(), TextureExtractor()).fit([Scan(image, mask)])
+    with pytest.raises(ValueError, match=r"in row 1 .* no mask"):
+        model.transform([Scan(image, mask), Scan(image)])
