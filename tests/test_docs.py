@@ -13,7 +13,7 @@ PAGES = {
 }
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning:distributed", "ignore::ResourceWarning")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:distributed", "ignore:`apply_async`", "ignore::ResourceWarning")
 @pytest.mark.parametrize("page", PAGES)
 def test_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
