@@ -16,8 +16,9 @@ def encode_classes(estimator: BaseEstimator, y: Any) -> tuple[Array, Array]:
     if y is None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
     y = column_or_1d(y, warn=True)
-    assert_all_finite(y, input_name="y")
-    check_classification_targets(y)
+    if y.dtype.kind not in "biu" or y.max(initial=0) > 1:  # The usual 0 and 1 pass, and checking outlasts a small fit.
+        assert_all_finite(y, input_name="y")
+        check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"{name} needs two or more classes in y, and got one class: {classes.tolist()}.")

@@ -63,15 +63,22 @@ def count_levels(levels: Array, strips: Array, histogram: Array) -> None:
 
 @kernel
 def count_steps(
-    levels: Array, strips: Array, parts: Array, offsets: Array, merge: bool, table: Array, pairs: Array, runs: Array
+    levels: Array,
+    strips: Array,
+    parts: Array,
+    offsets: Array,
+    merge: bool,
+    table: Array,
+    columns: Array,
+    pairs: Array,
+    runs: Array,
 ) -> tuple[int, int]:
     """Fill the cells ``pairs`` and ``runs``, and return how many each has.
 
     One ``table`` holds both. A voxel counts in the row of its level. Its column is the level of
     the voxel before it or, if that is the same, ``n_levels`` plus its place in the run. One write
-    without a branch thus serves two matrices.
+    without a branch thus serves two matrices. ``columns`` has room for a column per position.
     """
-    columns = np.empty(len(levels), dtype=np.uint32)
     batch = np.empty(_BATCH * LANES, dtype=np.uint32)
     matrix = n_pairs = n_runs = 0
     for part in range(len(parts) - 1):
@@ -97,11 +104,11 @@ def _add_steps(levels: Array, strips: Array, offset: int, columns: Array, batch:
         size = min(_BATCH, len(strips) - first)
         for index in range(size):
             start = strips[uint64(first + index)]
-            level, before = widen(load(levels, start)), widen(load(levels, start - offset))
+            level, before = load(levels, start), load(levels, start - offset)
             column = load(columns, start - offset)
             column = where(level == before, where(column < n_levels, n_levels, column) + 1, before)
             store(columns, start, column)
-            store(batch, index * LANES, where(level == 0, load(_OUTSIDE, 0), level * width + column))
+            store(batch, index * LANES, where(level == 0, load(_OUTSIDE, 0), widen(level) * width + column))
         for index in range(size):
             for lane in range(LANES):
                 counts[batch[uint64(index * LANES + lane)]] += 1

@@ -85,8 +85,9 @@ class Matrices:
         pairs = np.empty((min(n_steps, n_matrices * n * (n + 1) // 2) + 1, 4), dtype=np.int64)
         runs = np.empty((min(n_steps, n_matrices * n * longest) + 1, 4), dtype=np.int64)
         table = np.zeros((n + 1, n + 1 + max(longest, LANES)), dtype=np.int64)
+        columns = np.empty(len(self._levels), dtype=np.uint16 if table.shape[1] < 2**16 else np.uint32)
         n_pairs, n_runs = counting.count_steps(
-            self._levels, self._strips, self._parts, offsets, self._merge, table, pairs, runs
+            self._levels, self._strips, self._parts, offsets, self._merge, table, columns, pairs, runs
         )
         return pairs[:n_pairs], runs[:n_runs]
 

@@ -107,3 +107,11 @@ def test_glcm_formulas_equal_their_definitions(rng, aggregation):
     found = extract(scan, Quantizer(n_levels=12), features="glcm", aggregation=aggregation)
     for name in rows[0]:
         assert found[f"original_glcm_{name}"] == pytest.approx(np.mean([row[name] for row in rows]), rel=1e-9), name
+
+
+@pytest.mark.parametrize("length", [65_000, 70_000])
+@pytest.mark.parametrize("axis", range(3))
+def test_runs_longer_than_sixteen_bits_hold(axis, length):
+    line = np.r_[np.zeros(length), 1].reshape(np.roll([-1, 1, 1], axis))
+    volume = apply(Scan(line), Quantizer(n_levels=2))
+    assert as_counters(Matrices(volume, "3d", merge=True).runs) == [{(1, length): 1, (2, 1): 1}]
