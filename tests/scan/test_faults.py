@@ -23,7 +23,8 @@ from tests.test_recipes import small_model
 
 N_SCANS = 24
 RUN = """
-import sys, time
+import signal, sys, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts background jobs with it ignored.
 from skradiomics import TextureExtractor, load_cohort
 from skradiomics.scan import runner
 evaluate = runner.evaluate
