@@ -9,8 +9,12 @@ import pandas as pd
 
 from skradiomics.cli.columns import patient_column
 from skradiomics.cli.options import FILE, count, id_option, plain_errors
+from skradiomics.io.dicom import is_dicom
 from skradiomics.io.formats import EXTENSIONS, looks_like_image
 from skradiomics.io.tables import ColumnNames, check_writable, parse_column, read_rows, under_header, write_table
+
+_MAX_LOOSE_DICOM_FILES = 8
+"""Masks and multi-frame images are single files, but so many are a series."""
 
 
 @click.command()
@@ -37,8 +41,11 @@ def table(folder: Path, clinical: Path | None, id_column: str | None, output: Pa
 
 def _list_images(patient: Path, base: Path) -> dict[str, str]:
     """Paths from ``base``, by file name without the extension and the patient's ID."""
+    paths = sorted(patient.iterdir()) if patient.is_dir() else []
+    if sum(map(is_dicom, paths)) > _MAX_LOOSE_DICOM_FILES:
+        raise ValueError(f"{patient} holds DICOM slices. Put each series into a folder of its own there, such as ct/.")
     found: dict[str, str] = {}
-    for path in sorted(patient.iterdir()) if patient.is_dir() else ():
+    for path in paths:
         if looks_like_image(path) and not path.name.startswith("."):
             extension = next(filter(path.name.lower().endswith, EXTENSIONS), "")
             stem = path.name[: len(path.name) - len(extension)]
