@@ -67,6 +67,14 @@ class _Linear(nn.Linear):
         nn.init.zeros_(self.bias)
 
 
+def max_pool(x: Tensor) -> Tensor:
+    """Over 3 cells at a stride of 2. Volumes take two 2D poolings, as 3D pooling's gradient varies on a GPU."""
+    if x.ndim < 5:
+        return getattr(functional, f"max_pool{x.ndim - 2}d")(x, 3, 2, 1)
+    planes = max_pool(x.flatten(1, 2)).unflatten(1, x.shape[1:3])
+    return functional.max_pool2d(planes.flatten(3), (3, 1), (2, 1), (1, 0)).unflatten(3, planes.shape[3:])
+
+
 class ResNet18(Network):
     """Images have three channels, as ImageNet's do; a grey one fills all three."""
 
@@ -129,7 +137,7 @@ class ResNet18(Network):
         return samples[:, None].expand(-1, self.conv1.weight.shape[1], *samples.shape[1:])
 
     def _stem(self, x: Tensor) -> Tensor:
-        return getattr(functional, f"max_pool{self.n_axes}d")(self.bn1(self.conv1(x)).relu(), 3, 2, 1)
+        return max_pool(self.bn1(self.conv1(x)).relu())
 
     def _average(self, x: Tensor) -> Tensor:
         return x.flatten(2).mean(dim=2)

@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 
 from skradiomics import CNN3DFeaturizer, ResNet18Classifier, ResNet18Featurizer, Scan, make_fusion_model, plotting
 from skradiomics.deep.pretrained import locate_weights
-from skradiomics.deep.resnet import ResNet18
+from skradiomics.deep.resnet import ResNet18, max_pool
 from skradiomics.deep.sampling import Resized
 
 
@@ -134,3 +134,11 @@ def test_the_default_map_peaks_in_a_planted_spot(model, request):
     assert np.median([d.flat[heat.argmax()] for d, heat in zip(distances[1::2], maps, strict=True)]) <= 4
     assert_allclose(model.class_activation_map(scans[1], "plain"), -maps[0], atol=1e-6)
     assert plotting.plot_scan(scans[1], maps[0])[0].images[1].get_array().max() == 1
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (4, 7, 2), (9, 6, 5)])
+def test_pooling_a_volume_equals_torchs_own(rng, shape):
+    x = torch.tensor(rng.normal(size=(2, 3, *shape)), requires_grad=True)
+    found, expected = max_pool(x), torch.nn.functional.max_pool3d(x, 3, 2, 1)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), x) for y in (found, expected)))
