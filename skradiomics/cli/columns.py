@@ -38,9 +38,13 @@ def data_columns(X: pd.DataFrame) -> list[str]:
     return X.columns.drop(scan_columns(X)).tolist()
 
 
+def _ids_and_data(X: pd.DataFrame) -> pd.DataFrame:
+    return X[data_columns(X)].reset_index(drop=not X.index.name)
+
+
 def take_column(X: pd.DataFrame, name: str) -> pd.Series:
     """The IDs or a column of data, which must have no empty cell."""
-    data = X[data_columns(X)].reset_index(drop=not X.index.name).set_axis(X.index)
+    data = _ids_and_data(X).set_axis(X.index)
     column = data[ColumnNames(data, "Beside its scans, the table").require(name)]
     if column.isna().any():
         raise ValueError(f"{name!r} is empty for patient {', '.join(map(str, X.index[column.isna()]))}.")
@@ -55,7 +59,7 @@ def take_scans(X: pd.DataFrame, wanted: Iterable[str]) -> pd.DataFrame:
 
 def beside_patients(X: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
     """Results after the IDs and the table's other data. Without IDs, the images' paths tell the rows apart."""
-    table = X[data_columns(X)].reset_index(drop=not X.index.name)
+    table = _ids_and_data(X)
     if not X.index.name:
         table = X[scan_columns(X)].map(lambda scan: str(source_of(scan).image)).reset_index(drop=True).join(table)
     if clashes := sorted(set(results) & set(table)):

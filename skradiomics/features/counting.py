@@ -31,17 +31,23 @@ _OUTSIDE = np.arange(LANES, dtype=np.uint32)
 
 
 @kernel
-def lay_strips(box: Array, levels: Array, height: int, width: int, strips: Array, slice_starts: Array) -> None:
-    """Copy ``box`` into ``levels``, cover its region with ``strips``, and note each slice's first strip and the end."""
+def lay_strips(
+    box: Array, levels: Array, height: int, width: int, strips: Array, slice_starts: Array, slice_sizes: Array
+) -> None:
+    """Copy ``box`` into ``levels``, cover its region with ``strips``, and note each slice's first strip and voxels.
+
+    ``slice_starts`` has one more entry, for the end.
+    """
     n_strips = covered = 0
     for z in range(box.shape[0]):
-        slice_starts[z] = n_strips
+        slice_starts[z], slice_sizes[z] = n_strips, 0
         for y in range(box.shape[1]):
             row, start = box[z, y], ((z + 1) * height + y + 1) * width + 1
-            occupied = np.uint16(0)
+            occupied = np.uint32(0)
             for x in range(uint64(len(row))):
                 levels[uint64(start) + x] = row[x]
-                occupied |= row[x]
+                occupied = np.uint32(occupied + (row[x] != 0))
+            slice_sizes[z] += occupied
             at = max(start, covered)
             while occupied and at < start + len(row):
                 if levels[uint64(at)]:

@@ -21,6 +21,14 @@ class Neighborhoods(NamedTuple):
     differences: Array
 
 
+class _Zones(NamedTuple):
+    labels: Array
+    """Of each position."""
+    zone_of_label: Array
+    sizes: Array
+    first_positions: Array
+
+
 class Matrices:
     """Counts a volume's matrices under one of IBSI's six aggregations, as the cells of :mod:`counting`.
 
@@ -40,9 +48,11 @@ class Matrices:
         self._shape = depth, height, width = n_slices + 2, n_rows + 2, max(n_columns + 2, counting.MIN_WIDTH)
         self._levels = np.zeros(depth * height * width + LANES, dtype=np.uint16)
         strips, slice_starts = np.empty(len(self._levels) // LANES, np.int64), np.empty(n_slices + 1, np.int64)
-        counting.lay_strips(box, self._levels, height, width, strips, slice_starts)
+        sizes = np.empty(n_slices, np.int64)
+        counting.lay_strips(box, self._levels, height, width, strips, slice_starts, sizes)
         self._strips = strips[: slice_starts[-1]]
         self._parts = np.unique(slice_starts) if dimension == "2d" else np.array([0, len(self._strips)])
+        self.n_voxels = sizes[sizes > 0] if dimension == "2d" else np.array([sum(sizes.tolist())])
         self._directions = counting.DIRECTIONS if dimension == "3d" else counting.DIRECTIONS[:4]
         self._offsets = self._directions.dot((height * width, width, 1))
 
@@ -52,12 +62,6 @@ class Matrices:
         histogram = np.zeros((LANES, self.n_levels + 1), dtype=np.int64)
         counting.count_levels(self._levels, self._strips, histogram)
         return np.add.reduce(histogram)[1:]
-
-    @property
-    def n_voxels(self) -> Array:
-        """In each part: the whole region or, in ``"2d"``, each slice that has some of it."""
-        inside = self._levels[self._strips[:, np.newaxis] + np.arange(LANES)] > 0
-        return np.add.reduceat(inside.sum(axis=1), self._parts[:-1])
 
     @property
     def pairs(self) -> Array:
@@ -94,7 +98,7 @@ class Matrices:
     @property
     def zones(self) -> Array:
         """The GLSZM: level against zone size."""
-        return self._tally(self._zones[2])
+        return self._tally(self._zones.sizes)
 
     @property
     def zone_distances(self) -> Array:
@@ -120,13 +124,15 @@ class Matrices:
         return flat[:-LANES].reshape(self._shape)[tuple(slice(1, 1 + length) for length in self._extent)]
 
     @lazy
-    def _zones(self) -> tuple[Array, ...]:
-        """Each voxel's label, each label's zone, and each zone's size and first position."""
+    def _zones(self) -> _Zones:
         labels = np.empty(len(self._levels), dtype=np.uint32)
-        return labels, *zones.label_zones(self._levels, self._strips, self._offsets, *zones.link_tables(), labels)
+        found = zones.label_zones(self._levels, self._strips, self._offsets, *zones.link_tables(), labels)
+        return _Zones(labels, *found)
 
     def _tally(self, sizes: Array) -> Array:
-        return zones.tally_zones(self._levels, self.n_levels, self._zones[3], sizes, self._strips, self._parts)
+        return zones.tally_zones(
+            self._levels, self.n_levels, self._zones.first_positions, sizes, self._strips, self._parts
+        )
 
     @property
     def dependences(self) -> Array:

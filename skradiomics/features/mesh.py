@@ -80,6 +80,7 @@ def hull_candidates(mask: Array) -> Array:
     """The few mesh vertices that can be corners of its hull, as indices."""
     found = []
     for axis in range(3):
+        # Lines along the last axis cannot be searched side by side, so those take a transposed copy.
         first, last = _line_extents(mask, axis) if axis < 2 else _line_extents(mask.swapaxes(1, 2), 1)
         found.append(_bulges(first, last, axis))
     return np.concatenate(found)

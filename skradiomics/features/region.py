@@ -99,7 +99,7 @@ class Region:
 
     @lazy
     def gldm(self) -> dict[str, float]:
-        return size_values(self.matrices.dependences, self.matrices.n_levels, SUM_OF_SIZES)
+        return size_values(self.matrices.dependences, self.matrices.n_levels, self.matrices.n_voxels)
 
     @lazy
     def gldzm(self) -> dict[str, float]:

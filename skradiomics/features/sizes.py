@@ -147,12 +147,10 @@ GLDM = _family(
         "level_variance": ("GrayLevelVariance", "1PFV"),
         "size_variance": ("DependenceVariance", "DNX2"),
         "entropy": ("DependenceEntropy", "FCBV"),
+        "percentage": ("DependencePercentage", "6XV8"),
         "energy": ("DependenceEnergy", "CAS9"),
     },
 )
-GLDM += define("gldm", "gldm", Depends.LEVELS, [
-    ("DependencePercentage", "6XV8", "n / number of voxels, which is 1", lambda _: 1.0),
-])  # fmt: skip
 
 GLDZM = _family(
     "gldzm",
