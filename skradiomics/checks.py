@@ -38,6 +38,7 @@ def check_cohort(X: Any, *, n_jobs: int | None = -1) -> pd.DataFrame:
         - ``region_voxels``, ``region_mm3``, ``components``: the region, and its 26-connected pieces
         - ``minimum``, ``maximum``: the region's intensities
         - ``alignment``: what was done to bring the mask onto the image's grid
+        - ``flags``: empty, or what is worth a look though it need not be wrong
         - ``problem``: empty, or why the scan cannot be used. That includes an image that another
           patient has too, in whatever format or orientation, since it would leak across folds.
 
@@ -56,7 +57,9 @@ def check_cohort(X: Any, *, n_jobs: int | None = -1) -> pd.DataFrame:
     keys = pd.DataFrame([(patient, name) for patient in frame.index for name in columns], columns=["patient", "column"])
     sources = [source for patient in zip(*columns.values(), strict=True) for source in patient]
     found = dict(in_parallel(_inspect, dict(enumerate(sources)), n_jobs, "Checking"))
-    report = keys.join(pd.DataFrame([found[row] for row in keys.index], columns=[*_COLUMNS, "problem", "fingerprint"]))
+    report = keys.join(
+        pd.DataFrame([found[row] for row in keys.index], columns=[*_COLUMNS, "flags", "problem", "fingerprint"])
+    )
 
     for _, twins in report.groupby("fingerprint"):
         for row in twins.index if twins.patient.nunique() > 1 else ():
@@ -72,13 +75,13 @@ def check_cohort(X: Any, *, n_jobs: int | None = -1) -> pd.DataFrame:
 def _inspect(source: Source) -> dict[str, Any]:
     from scipy import ndimage
 
-    found: dict[str, Any] = {"problem": ""}
+    found: dict[str, Any] = {"flags": "", "problem": ""}
     try:
         with source.named_in_errors():
             loaded = source.load()
             image = loaded.image
             found.update(size=image.voxels.shape, spacing=image.spacing, alignment=loaded.alignment)
-            found.update(fingerprint=_fingerprint(image))
+            found.update(flags=" ".join(loaded.flags), fingerprint=_fingerprint(image))
             volume = loaded.cut(bounding_box(loaded.mask))
     except ScanError as error:
         return found | {"problem": str(error)}

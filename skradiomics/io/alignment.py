@@ -24,9 +24,9 @@ def align(region: Raster, image: Raster) -> tuple[Array, str]:
         return _take_as_stored(region, image), "no position, taken as stored"
     shape = image.voxels.shape
     to_image = np.linalg.solve(image.affine, region.affine)
-    if region.voxels.shape == shape:
-        if np.abs(to_image - np.eye(4))[:3].dot([*shape, 1]).max() < 0.25:
-            return region.voxels, "same grid"
+    if _is_same_grid(region, image):
+        return region.voxels, "same grid"
+    if sorted(region.voxels.shape) == sorted(shape):
         _check_header_kept(region, image)
 
     box = bounding_box(region.voxels)
@@ -41,14 +41,26 @@ def align(region: Raster, image: Raster) -> tuple[Array, str]:
     to_region = moved_affine(np.linalg.inv(to_image), [axis.start for axis in target])
     aligned = np.zeros(shape, dtype=bool)
     aligned[slices(target)] = _sample_nearest(voxels, to_region, tuple(map(len, target)))
-    if not aligned.any():
-        raise ScanError(
-            f"None of the mask's {np.count_nonzero(voxels):,} voxels is left after resampling it onto the "
-            f"image's grid of {format_size(image.spacing)} mm. Draw the region on this image."
-        )
+    if not aligned[slices(target)].any():
+        aligned[_best_covered(voxels, to_image, shape)] = True
     if np.abs(to_image - to_image.round()).max() > 0.01 or np.abs(to_image[:3, :3].round()).sum() != 3:
         return aligned, f"resampled from voxels of {format_size(region.spacing)} mm"
     return aligned, "placed by position" if np.trace(to_image.round()) == 4 else "flipped or permuted"
+
+
+def _is_same_grid(region: Raster, image: Raster) -> bool:
+    if region.voxels.shape != image.voxels.shape:
+        return False
+    drift = np.abs(np.linalg.solve(image.affine, region.affine) - np.eye(4))[:3].dot([*image.voxels.shape, 1])
+    return bool(drift.max() < 0.25)
+
+
+def _best_covered(voxels: Array, to_image: Array, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """For a lesion that misses every centre of a coarser grid: the voxel that holds most of it."""
+    centers = np.argwhere(voxels) @ to_image[:3, :3].T + to_image[:3, 3]
+    holders = np.rint(centers + _ROUNDING).clip(0, np.subtract(shape, 1)).astype(int)
+    candidates, counts = np.unique(holders, axis=0, return_counts=True)
+    return tuple(candidates[counts.argmax()])
 
 
 def _sample_nearest(voxels: Array, to_index: Array, shape: tuple[int, ...]) -> Array:
@@ -59,7 +71,8 @@ def _sample_nearest(voxels: Array, to_index: Array, shape: tuple[int, ...]) -> A
 
 
 def _take_as_stored(region: Raster, image: Raster) -> Array:
-    if region.placed:
+    # Viewers give a picture without a position one at the origin, and save it with what was drawn on it.
+    if region.placed and not (_lies_at_origin(region) or _is_same_grid(region, image)):
         raise ScanError(
             "The mask has a position in the patient and the image has none, so they cannot be aligned. "
             "Give the image with its header, or give both as arrays."
@@ -73,13 +86,18 @@ def _take_as_stored(region: Raster, image: Raster) -> Array:
     return region.voxels
 
 
+def _lies_at_origin(raster: Raster) -> bool:
+    """Whether a header has the position and the axes that a library gives a bare array."""
+    return bool(np.allclose(np.abs(raster.affine), np.diag([*raster.spacing, 1])[[2, 1, 0, 3]], atol=1e-6))
+
+
 def _check_header_kept(region: Raster, image: Raster) -> None:
     """Refuse a mask saved with a default header, which could land in the image by accident."""
-    is_default = np.array_equal(np.abs(region.affine), np.eye(4)[:, [2, 1, 0, 3]])
-    if is_default and not np.allclose(image.spacing, 1, atol=_ROUNDING):
+    if _lies_at_origin(region) and region.spacing == (1, 1, 1):
         raise ScanError(
-            "The mask has the image's size but a default header (1 mm voxels at the origin), while the "
-            f"image's voxels are {format_size(image.spacing)} mm. Save the mask with the image's header."
+            "The mask has the image's size but a default header (1 mm voxels at the origin), while the image has "
+            f"voxels of {format_size(image.spacing)} mm and spans {_describe_extent(image.voxels.shape, image.affine)}. "
+            "Save the mask with the image's header."
         )
 
 

@@ -7,69 +7,111 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from skradiomics.errors import ScanError
-from skradiomics.io import dicom, itk, nifti
+from skradiomics.io import itk, nifti, pictures
+from skradiomics.io.dicom.files import MASK_MODALITIES, dicom_files, holds_images, is_dicom, read_header
+from skradiomics.io.dicom.rtstruct import StructureSet
+from skradiomics.io.dicom.seg import DicomSegmentation
+from skradiomics.io.dicom.series import read_series
+from skradiomics.io.itk_headers import Header
 from skradiomics.io.raster import Raster
-from skradiomics.io.rtstruct import StructureSet
-from skradiomics.io.seg import DicomSegmentation
 from skradiomics.io.segments import LabelMap, Segmentation
 
-_NIFTI = (".nii", ".nii.gz")
-_ITK = (".nrrd", ".nhdr", ".mha", ".mhd")
-EXTENSIONS = (*_NIFTI, *_ITK, ".dcm")
-_DICOM_MASKS: dict[str, Callable[[Any], Segmentation]] = {"RTSTRUCT": StructureSet, "SEG": DicomSegmentation}
 _COARSEST_TIMESTAMP_NS = 2 * 10**9
 
 
+class _Format(NamedTuple):
+    extensions: tuple[str, ...]
+    read_image: Callable[[Path], Raster]
+    read_mask: Callable[[Path], Segmentation]
+    files: Callable[[Path], list[Path]]
+    """All that reading a path would read."""
+
+
+def _read_dicom_mask(path: Path) -> Segmentation:
+    masks = [header for header in map(read_header, dicom_files(path)) if header.get("Modality") in MASK_MODALITIES]
+    if len(masks) > 1:
+        raise ScanError(f"It holds {len(masks)} RTSTRUCT or SEG files. Give the one that you want.")
+    if not masks:
+        return LabelMap(read_series(path))
+    return DicomSegmentation(masks[0]) if masks[0].Modality == "SEG" else StructureSet(masks[0])
+
+
+_NIFTI = _Format(
+    nifti.SINGLE_EXTENSIONS + nifti.PAIR_EXTENSIONS,
+    nifti.read_nifti,
+    lambda path: LabelMap(nifti.read_nifti(path)),
+    nifti.nifti_files,
+)
+_ITK = _Format(
+    (".nrrd", ".nhdr", ".mha", ".mhd"),
+    itk.read_itk,
+    itk.read_itk_mask,
+    lambda path: list(dict.fromkeys([path, Header.read(path).data_file])),
+)
+_PICTURES = _Format(
+    pictures.EXTENSIONS,
+    pictures.read_pictures,
+    lambda path: LabelMap(pictures.read_pictures(path, as_mask=True)),
+    pictures.picture_files,
+)
+_DICOM = _Format((".dcm",), read_series, _read_dicom_mask, dicom_files)
+EXTENSIONS = _NIFTI.extensions + _ITK.extensions + _DICOM.extensions + _PICTURES.extensions
+
+
 def read_image(path: Path) -> Raster:
-    """Read an image file or a DICOM series."""
+    """Read an image file, or a folder of slices."""
     with reading(path, "the image"):
-        return {"nifti": nifti.read_nifti, "itk": itk.read_itk, "dicom": dicom.read_series}[_format(path)](path)
+        return _format(path).read_image(path)
 
 
 def read_mask(path: Path) -> Segmentation:
     """Read a label map, a Slicer segmentation, or an RTSTRUCT or SEG file, alone or in a folder."""
-    match _format(path):
-        case "nifti":
-            return LabelMap(nifti.read_nifti(path))
-        case "itk":
-            return itk.read_itk_mask(path)
-    headers = [dicom.read_header(file) for file in dicom.dicom_files(path)]
-    masks = [header for header in headers if header.get("Modality") in _DICOM_MASKS]
-    if len(masks) > 1:
-        raise ScanError(f"It holds {len(masks)} RTSTRUCT or SEG files. Give the one that you want.")
-    return _DICOM_MASKS[masks[0].Modality](masks[0]) if masks else LabelMap(dicom.read_series(path))
+    return _format(path).read_mask(path)
+
+
+def files_of(path: Path) -> list[Path]:
+    """Every file that reading a path would read."""
+    with reading(path, "the file"):
+        return _format(path).files(path)
 
 
 def file_digest(path: Path) -> str:
     """A digest of everything that reading a path would read."""
     with reading(path, "the file"):
-        kind = _format(path)
-        files = dicom.dicom_files(path) if kind == "dicom" else [path, *(itk.data_files(path) if kind == "itk" else ())]
-        return "+".join(map(content_digest, files))
+        form = _format(path)
+        files = form.files(path)
+        # The names of pictures set their order.
+        names = [file.name for file in files] if form is _PICTURES and path.is_dir() else []
+        return "+".join([*map(content_digest, files), *names])
 
 
 def looks_like_image(path: Path) -> bool:
-    """Whether a path is named as an image, or is a DICOM file or series."""
+    """Whether a path is named as an image, or is a DICOM file or a folder of slices."""
     if path.name.lower().endswith(EXTENSIONS):
         return True
     try:
-        return dicom.holds_images(path) if path.is_dir() else dicom.is_dicom(path)
+        return holds_images(path) or bool(pictures.picture_files(path)) if path.is_dir() else is_dicom(path)
     except Exception:  # A damaged series, which reading will report; or free text that no file system takes.
         return os.path.isdir(path)  # noqa: PTH112 (Path's raises on such text)
 
 
-def _format(path: Path) -> str:
-    name = path.name.lower()
+def _format(path: Path) -> _Format:
     if not path.exists():
         raise ScanError("It does not exist. Correct the path.")
-    if path.is_file() and name.endswith(_NIFTI + _ITK):
-        return "nifti" if name.endswith(_NIFTI) else "itk"
-    if path.is_dir() or dicom.is_dicom(path):
-        return "dicom"
-    raise ScanError(f"Its format is not supported. Give a DICOM folder, or one of {', '.join(EXTENSIONS)}.")
+    if path.is_dir():  # Exports put previews beside DICOM files.
+        return _PICTURES if pictures.picture_files(path) and not dicom_files(path) else _DICOM
+    name = path.name.lower()
+    if name.endswith(".img") and is_dicom(path):  # Some scanners name their slices so.
+        return _DICOM
+    for form in (_NIFTI, _ITK, _PICTURES):
+        if name.endswith(form.extensions):
+            return form
+    if is_dicom(path):
+        return _DICOM
+    raise ScanError(f"Its format is not supported. Give a folder of slices, or one of {', '.join(EXTENSIONS)}.")
 
 
 @contextmanager
@@ -79,9 +121,13 @@ def reading(source: object, role: str) -> Iterator[None]:
         yield
     except ScanError as error:
         raise ScanError(f"Cannot use {role}. {error}") from None
+    except MemoryError:
+        raise
     except Exception as error:  # Each library has its own family of errors for damaged files.
         if not isinstance(source, Path):
             raise
+        if isinstance(error, OSError) and error.filename:  # The system's refusal, which says nothing of the content.
+            raise ScanError(f"Cannot open {error.filename}: {error.strerror}. Check your access to it.") from error
         reason = (str(error).strip().splitlines() or [type(error).__name__])[-1][:200]
         raise ScanError(
             f"Cannot read {role}, which may be truncated or corrupt ({reason}). Copy or export it again."

@@ -2,131 +2,115 @@
 
 import itertools
 import math
-import re
-import zlib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
+from skradiomics.io.itk_headers import Header
 from skradiomics.io.raster import LPS_TO_RAS, Raster, check_size, make_raster
 from skradiomics.io.segments import LabelMap, Segment, Segmentation
 
-_DATA_FILE = re.compile(rb"^(?:ElementDataFile\s*=|data ?file:)[ \t]*(.+?)[ \t]*\r?\n", re.IGNORECASE | re.MULTILINE)
-_COMPRESSED = re.compile(rb"^(?:CompressedData\s*=\s*T|encoding:\s*gz)", re.IGNORECASE | re.MULTILINE)
-_UNIT = re.compile(rb'^space units:\s*"([^"]*)"', re.MULTILINE)
-_BLANK_LINE = re.compile(rb"\r?\n\r?\n")
-_MM_PER_UNIT = {b"mm": 1, b"": 1, b"m": 1000, b"cm": 10, b"um": 1e-3, b"microns": 1e-3, "µm".encode(): 1e-3}
-_CHUNK_BYTES = 1 << 16
+if TYPE_CHECKING:
+    from SimpleITK import Image, ImageFileReader
 
 
 def read_itk(path: Path) -> Raster:
     """Read a ``.nrrd``, ``.nhdr``, ``.mha`` or ``.mhd`` file."""
-    return from_simpleitk(*_read(path))
+    header = Header.read(path)
+    reader = _open(header)
+    return _raster(_read_voxels(reader, header), reader, header)
 
 
 def read_itk_mask(path: Path) -> Segmentation:
     """Read such a file as a mask, with the names of its segments if 3D Slicer wrote it."""
-    image, mm_per_unit = _read(path)
-    if image.HasMetaDataKey("Segment0_Name"):
-        return SlicerSegmentation(image, mm_per_unit)
-    return LabelMap(from_simpleitk(image, mm_per_unit))
+    header = Header.read(path)
+    reader = _open(header)
+    voxels = _read_voxels(reader, header)
+    if reader.HasMetaDataKey("Segment0_Name"):
+        return SlicerSegmentation(voxels, reader, header)
+    return LabelMap(_raster(voxels, reader, header))
 
 
-def data_files(path: Path) -> list[Path]:
-    """The file that holds the voxels of a detached header, if there is one."""
-    file, _ = _locate_data(path, _header(path))
-    return [] if file == path else [file]
-
-
-def _header(path: Path) -> bytes:
-    """The file's start, through the line that ends the header."""
-    header = b""
-    with path.open("rb") as stream:
-        while (chunk := stream.read(_CHUNK_BYTES)) and len(header) < 64 * _CHUNK_BYTES:
-            header += chunk
-            if end := (_BLANK_LINE if header.startswith(b"NRRD") else _DATA_FILE).search(header):
-                return header[: end.end()]
-    return header + b"\n"
-
-
-def _locate_data(path: Path, header: bytes) -> tuple[Path, int]:
-    match = _DATA_FILE.search(header)
-    if match is None or match[1].upper() == b"LOCAL":
-        return path, len(header)
-    name = match[1].decode()
-    if name.startswith("LIST") or "%" in name:
-        raise ScanError("Its voxels are spread over several files. Save it as one .nrrd or .mha file.")
-    return path.parent / name, 0
-
-
-def _read(path: Path) -> tuple[Any, float]:
+def from_simpleitk(image: "Image") -> Raster:
+    """Convert a SimpleITK image."""
     import SimpleITK
 
-    reader = SimpleITK.ImageFileReader()
-    reader.SetImageIO("NrrdImageIO" if path.suffix.lower().startswith(".n") else "MetaImageIO")
-    reader.SetFileName(str(path))
-    reader.ReadImageInformation()
-    shape = (*reader.GetSize(), reader.GetNumberOfComponents())
-    check_size(shape)
+    return make_raster(_spatial_axes_first(SimpleITK.GetArrayFromImage(image), image), _affine(image, [1, 1, 1]))
 
-    header = _header(path)
-    n_bytes = _count_data(*_locate_data(path, header), compressed=bool(_COMPRESSED.search(header)))
-    if n_bytes < math.prod(shape):
+
+def _open(header: Header) -> "ImageFileReader":
+    import SimpleITK
+
+    header.check_encoding()
+    header.count_stored_bytes()  # Names a data file that is absent, where ITK would blame the header.
+    reader = SimpleITK.ImageFileReader()
+    reader.SetImageIO("NrrdImageIO" if header.is_nrrd else "MetaImageIO")
+    reader.SetFileName(str(header.path))
+    reader.ReadImageInformation()
+    return reader
+
+
+def _read_voxels(reader: "ImageFileReader", header: Header) -> Array:
+    import SimpleITK
+
+    n_channels = reader.GetNumberOfComponents()
+    shape = reader.GetSize()[::-1] + ((n_channels,) if n_channels > 1 else ())
+    check_size(shape)
+    dtype = SimpleITK.GetArrayFromImage(SimpleITK.Image([1, 1], reader.GetPixelID())).dtype
+    n_bytes = math.prod(shape) * (1 if header.is_text else dtype.itemsize)
+    if dtype.kind == "c":
+        raise ScanError("Its voxels are complex numbers. Convert them to real numbers.")
+
+    content = header.inflate(n_bytes) if header.is_compressed else None
+    n_stored = header.count_stored_bytes() if content is None else len(content)
+    if n_stored < n_bytes:
         raise ScanError(
-            f"It is truncated: its header promises {math.prod(shape):,} voxels and it holds {n_bytes:,} bytes. "
+            f"It is truncated: its header promises {n_bytes:,} bytes of voxels and it holds {n_stored:,}. "
             "Copy or export it again."
         )
-    unit = match[1] if (match := _UNIT.search(header)) else b""
-    if unit not in _MM_PER_UNIT:
-        raise ScanError(f"Its unit of length, {unit.decode()!r}, is unknown. Save it in mm.")
-    return reader.Execute(), _MM_PER_UNIT[unit]
+    if content is None or header.is_nrrd:
+        del content
+        voxels = SimpleITK.GetArrayFromImage(reader.Execute())
+    else:  # Unless CompressedDataSize is there and right, ITK returns whatever was in memory.
+        stored = np.frombuffer(content, dtype.newbyteorder(">" if header.is_big_endian else "<"))
+        voxels = stored.reshape(shape).astype(dtype, copy=False)
+    return _spatial_axes_first(voxels, reader)
 
 
-def _count_data(file: Path, start: int, compressed: bool) -> int:
-    """The number of bytes of voxels. ITK heeds neither the end nor the checksum of compressed data, so this does."""
-    if not compressed:
-        return file.stat().st_size - start
-    n_bytes, inflater = 0, zlib.decompressobj(wbits=zlib.MAX_WBITS | 32)
-    with file.open("rb") as stream:
-        stream.seek(start)
-        while not inflater.eof:
-            if not (chunk := stream.read(_CHUNK_BYTES)):
-                raise EOFError("the compressed data end early")
-            n_bytes += len(inflater.decompress(chunk))
-    return n_bytes
+def _spatial_axes_first(voxels: Array, geometry: "Image | ImageFileReader") -> Array:
+    """ITK's order, (time, slice, row, column, channel), as (slice, row, column, time, channel)."""
+    n_axes = geometry.GetDimension()
+    if n_axes == 2:
+        return voxels[np.newaxis]
+    return np.moveaxis(voxels, range(n_axes - 3), range(3, n_axes))
 
 
-def from_simpleitk(image: Any, mm_per_unit: float = 1) -> Raster:
-    """Convert a SimpleITK image."""
-    return make_raster(*_voxels_and_affine(image, mm_per_unit))
-
-
-def _voxels_and_affine(image: Any, mm_per_unit: float) -> tuple[Array, Array]:
-    import SimpleITK
-
-    n_axes = image.GetDimension()
+def _affine(geometry: "Image | ImageFileReader", mm_per_unit: list[float]) -> Array:
+    n_axes = geometry.GetDimension()
     spatial = min(n_axes, 3)
+    axes = np.reshape(geometry.GetDirection(), (n_axes, n_axes)) * geometry.GetSpacing()
     affine = np.eye(4)
-    axes = np.reshape(image.GetDirection(), (n_axes, n_axes)) * image.GetSpacing()
-    affine[:spatial, :spatial] = axes[:spatial, :spatial] * mm_per_unit
-    affine[:spatial, 3] = np.multiply(image.GetOrigin()[:spatial], mm_per_unit)
+    affine[:spatial, :spatial] = axes[:spatial, :spatial]
+    affine[:spatial, 3] = geometry.GetOrigin()[:spatial]
+    affine[:spatial] *= np.array(mm_per_unit)[:spatial, np.newaxis]
+    return LPS_TO_RAS @ affine[:, [2, 1, 0, 3]]
 
-    voxels = SimpleITK.GetArrayFromImage(image)
-    voxels = voxels[np.newaxis] if n_axes == 2 else voxels
-    extra_axes = range(n_axes - spatial)
-    return np.moveaxis(voxels, extra_axes, [3 + axis for axis in extra_axes]), LPS_TO_RAS @ affine[:, [2, 1, 0, 3]]
+
+def _raster(voxels: Array, reader: "ImageFileReader", header: Header) -> Raster:
+    raster = make_raster(voxels, _affine(reader, header.mm_per_unit), header.has_position)
+    return raster if header.has_voxel_size else raster.without_size()
 
 
 class SlicerSegmentation(Segmentation):
     """A ``.seg.nrrd`` file. Overlapping segments lie in different layers, and may share a value."""
 
-    def __init__(self, image: Any, mm_per_unit: float) -> None:
-        voxels, self._affine = _voxels_and_affine(image, mm_per_unit)
+    def __init__(self, voxels: Array, reader: "ImageFileReader", header: Header) -> None:
+        self._reader, self._header = reader, header
         self._layers = voxels.reshape(*voxels.shape[:3], -1)
-        fields = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
+        fields = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
         numbers = itertools.takewhile(lambda n: f"Segment{n}_Name" in fields, itertools.count())
         # Files from before Slicer 4.11 have one layer per segment, and neither field.
         self.segments = [
@@ -139,4 +123,5 @@ class SlicerSegmentation(Segmentation):
         ]
 
     def region(self, chosen: list[Segment], image: Raster) -> Raster:
-        return make_raster(np.any([self._layers[..., s.layer] == s.value for s in chosen], axis=0), self._affine)
+        voxels = np.any([self._layers[..., segment.layer] == segment.value for segment in chosen], axis=0)
+        return _raster(voxels, self._reader, self._header)

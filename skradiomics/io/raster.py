@@ -2,8 +2,8 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,28 @@ from skradiomics.volume import format_size
 
 MAX_VOXELS = 2**31
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+MM_PER_UNIT = {
+    **dict.fromkeys(["m", "meter", "meters"], 1000.0),
+    **dict.fromkeys(["cm", "centimeter", "centimeters"], 10.0),
+    **dict.fromkeys(["mm", "millimeter", "millimeters"], 1.0),
+    **dict.fromkeys(["um", "µm", "micron", "microns", "micrometer", "micrometers"], 1e-3),
+}
+_SMALLEST_PICTURE = 16
 _MAX_SHEAR_DEGREES = 0.1
+
+
+class Provenance(NamedTuple):
+    """Whose data a DICOM file holds. What a file does not say is empty."""
+
+    patient: str = ""
+    frame_of_reference: str = ""
+    uids: frozenset[str] = frozenset()
+    """Of an image's series and of its files."""
+
+    def is_among(self, referenced: set[str]) -> bool | None:
+        """Whether a mask's references lead to this image; None if either side has none."""
+        referenced = referenced - {""}
+        return not self.uids.isdisjoint(referenced) if self.uids and referenced else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +43,17 @@ class Raster:
     """An image or a mask as stored, ordered (slice, row, column).
 
     ``affine`` maps indices to RAS+ mm. ``placed`` is false where the source says nothing of the
-    position in the patient, as with a bare array.
+    position in the patient, as with a bare array, and ``sized`` where 1 mm stands in for a voxel size.
     """
 
     voxels: Array
     affine: Array
     placed: bool = True
+    sized: bool = True
+    provenance: Provenance = Provenance()
+
+    def without_size(self) -> "Raster":
+        return replace(self, sized=False)
 
     @lazy
     def spacing(self) -> tuple[float, ...]:
@@ -42,7 +68,7 @@ class Raster:
 
     def __getstate__(self) -> dict[str, Any]:
         # Without the lazy values, so that using a scan does not change its hash.
-        return {"voxels": self.voxels, "affine": self.affine, "placed": self.placed}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 def check_size(shape: tuple[int, ...]) -> None:
@@ -60,17 +86,35 @@ def make_raster(voxels: Array, affine: Array, placed: bool = True) -> Raster:
     """Check voxels ordered (slice, row, column, extra axes...) and their affine."""
     if voxels.dtype.kind not in "buif":
         raise ScanError(f"Its voxels are of type {voxels.dtype}. Convert them to real numbers.")
-    if voxels.ndim > 3:
-        channels = voxels.reshape(*voxels.shape[:3], -1)
-        grey = channels.shape[3] == 3 and (channels == channels[..., :1]).all()
-        if channels.shape[3] != 1 and not grey:
-            raise ScanError(
-                f"It has the shape {voxels.shape}: several time points, channels or colours. "
-                "Save the one that you want as a 3D image."
-            )
-        voxels = channels[..., 0]
     _check_axes(affine)
-    return Raster(voxels, affine, placed)
+    return Raster(drop_channels(voxels), affine, placed)
+
+
+def make_unplaced(voxels: Array, spacing: Any = None) -> Raster:
+    """A raster without a position, oriented as SimpleITK orients an array."""
+    sizes = (1, 1, 1) if spacing is None else spacing
+    raster = make_raster(voxels, LPS_TO_RAS @ np.diag([*sizes, 1.0])[[2, 1, 0, 3]], placed=False)
+    return raster.without_size() if spacing is None else raster
+
+
+def drop_channels(voxels: Array) -> Array:
+    """Of voxels ordered (slice, row, column, extra axes...), the one grey value that each has."""
+    if voxels.ndim == 3:
+        return voxels
+    channels = voxels.reshape(*voxels.shape[:3], -1)
+    if channels.shape[3] != 1 and not _is_grey(channels):
+        raise ScanError(
+            f"It has the shape {voxels.shape}: several time points, channels or colours. "
+            "Save the one that you want as a 3D image."
+        )
+    return channels[..., 0]
+
+
+def _is_grey(channels: Array) -> bool:
+    """Whether the last axis holds equal red, green and blue, and at most an opacity that hides nothing."""
+    if channels.shape[-1] not in (3, 4) or (channels[..., 3:] != 255).any():
+        return False
+    return bool((channels[..., 1:3] == channels[..., :1]).all())
 
 
 def _check_axes(affine: Array) -> None:
@@ -89,21 +133,35 @@ def _check_axes(affine: Array) -> None:
         )
 
 
-def from_array(array: Any, spacing: Any = None) -> Raster:
-    """Wrap a copy of an array of up to three axes."""
+def from_array(array: Any, spacing: Any = None, image_shape: tuple[int, ...] | None = None) -> Raster:
+    """Wrap a copy of an array. One that already has ``image_shape`` is that image's mask, and so no picture."""
     voxels = np.array(array, order="C")
     if voxels.dtype == bool:  # Pillow stores True as 255, where kernels count on 1.
         voxels = np.asarray(voxels.view(np.uint8) != 0)
-    if not 1 <= voxels.ndim <= 3 and voxels.shape[3:] != (1,):
+    if not 1 <= voxels.ndim <= 3 and voxels.shape[3:] not in ((1,), (3,)):
         raise ScanError(f"An array must be ordered (slice, row, column); got the shape {voxels.shape}.")
     check_size(voxels.shape)
+    if voxels.shape != image_shape and _is_picture(voxels, spacing):
+        voxels = drop_channels(voxels[np.newaxis])[0]
     n_axes = min(voxels.ndim, 3)
-    sizes = np.asarray(1 if spacing is None else spacing, dtype=float)
+    sizes = None if spacing is None else voxel_sizes(spacing, n_axes)
+    return make_unplaced(voxels.reshape((1,) * (3 - n_axes) + voxels.shape), sizes)
+
+
+def _is_picture(voxels: Array, spacing: Any) -> bool:
+    """Whether three axes are (row, column, colour), as picture libraries give them."""
+    if voxels.ndim != 3 or voxels.shape[2] not in (3, 4) or voxels.dtype.kind not in "buif":
+        return False
+    if _is_grey(voxels):
+        return bool(voxels[..., 0].min() < voxels[..., 0].max())  # A flat volume has equal columns too.
+    return voxels.dtype == np.uint8 and min(voxels.shape[:2]) >= _SMALLEST_PICTURE and np.size(spacing) != 3
+
+
+def voxel_sizes(spacing: Any, n_axes: int) -> tuple[float, ...]:
+    """A user's ``spacing`` for an image of so many axes, as the sizes along slices, rows and columns."""
+    sizes = np.asarray(spacing, dtype=float)
     if sizes.shape not in {(), (n_axes,), (3,)} or not (sizes > 0).all():
         raise ScanError(
             f"spacing must be {n_axes} positive sizes in mm, in the order of the array's axes; got {spacing!r}."
         )
-    diagonal = np.ones(4)
-    diagonal[3 - (sizes.size if sizes.ndim else 3) : 3] = sizes
-    affine = LPS_TO_RAS @ np.diag(diagonal)[[2, 1, 0, 3]]  # As SimpleITK orients an array.
-    return make_raster(voxels.reshape((1,) * (3 - n_axes) + voxels.shape), affine, placed=False)
+    return (1.0,) * (3 - sizes.size) + tuple(sizes.tolist()) if sizes.ndim else (float(sizes),) * 3

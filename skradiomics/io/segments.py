@@ -9,10 +9,15 @@ import numpy as np
 
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
-from skradiomics.io.raster import Raster
+from skradiomics.io.raster import Provenance, Raster
 
 Label = tuple[float | str, ...] | None
 _MAX_LABELS = 150
+"""A mask with more values is taken for an image, unless a label is chosen in it."""
+
+
+def _show(label: float | str) -> str:
+    return repr(label) if isinstance(label, str) else f"{label:.0f}" if label % 1 == 0 else f"{label:g}"
 
 
 class Segment(NamedTuple):
@@ -22,10 +27,10 @@ class Segment(NamedTuple):
 
     def matches(self, item: float | str) -> bool:
         """A number given as text, as on a command line, counts as that number."""
-        return item == self.value or item == f"{self.value:g}"
+        return item in (self.value, _show(self.value))
 
     def __str__(self) -> str:
-        return f"{self.name!r} ({self.value:g})" if self.name else f"{self.value:g}"
+        return f"{self.name!r} ({_show(self.value)})" if self.name else _show(self.value)
 
 
 class Segmentation:
@@ -37,6 +42,12 @@ class Segmentation:
         """The union of some segments, as booleans on a grid of the mask's choosing."""
         raise NotImplementedError
 
+    def provenance(self, chosen: list[Segment]) -> Provenance:
+        return Provenance()
+
+    def check_usable(self, label: Label) -> None:
+        """Refuse what is no mask, before its segments are offered as choices."""
+
 
 class LabelMap(Segmentation):
     """An image whose values are labels."""
@@ -44,27 +55,66 @@ class LabelMap(Segmentation):
     def __init__(self, raster: Raster) -> None:
         self._raster = raster
         self._foreground = raster.voxels.astype(bool, copy=False)
-        is_binary = self._foreground is raster.voxels
-        self.segments = [
-            Segment(value) for value in ([1] if is_binary else _labels_present(raster.voxels[self._foreground]))
-        ]
+        if self._foreground is raster.voxels:
+            self.segments = [Segment(1)]
+            return
+        stored = _distinct(raster.voxels[self._foreground])
+        if _stand_for_integers(stored, has_zeros=not self._foreground.all()):
+            self._raster = replace(raster, voxels=np.rint(raster.voxels))
+            self._foreground = self._raster.voxels != 0
+            stored = np.setdiff1d(np.rint(stored), [0])
+        self.segments = [Segment(value) for value in stored.tolist()]
+
+    def provenance(self, chosen: list[Segment]) -> Provenance:
+        return self._raster.provenance
+
+    def check_usable(self, label: Label) -> None:
+        has_fractions = len(self.segments) > 1 and any(segment.value % 1 for segment in self.segments)
+        if has_fractions or (len(self.segments) > _MAX_LABELS and label in (None, ("all",))):
+            raise self._is_an_image()
 
     def region(self, chosen: list[Segment], image: Raster) -> Raster:
         if len(chosen) == len(self.segments):
             return Raster(self._foreground, self._raster.affine, self._raster.placed)
-        return replace(self._raster, voxels=np.isin(self._raster.voxels, [segment.value for segment in chosen]))
+        voxels = np.isin(self._raster.voxels, [segment.value for segment in chosen])
+        if len(self.segments) > _MAX_LABELS and _is_scattered(voxels) and self._resembles_a_scan(image):
+            raise self._is_an_image()
+        return replace(self._raster, voxels=voxels)
+
+    def _resembles_a_scan(self, image: Raster) -> bool:
+        """A scan has a few very common intensities; and where the columns are swapped, the image is the label map."""
+        _, counts = np.unique(self._raster.voxels[self._foreground], return_counts=True)
+        return counts.max() > 10 * np.median(counts) or len(np.unique(image.voxels)) <= _MAX_LABELS
+
+    def _is_an_image(self) -> ScanError:
+        low, high = self.segments[0].value, self.segments[-1].value
+        return ScanError(
+            f"It holds {len(self.segments):,} different values from {_show(low)} to {_show(high)}, so it looks like a "
+            "probability map or an image. Threshold it, or choose the label of an atlas; or are the image and mask "
+            "columns swapped?"
+        )
 
 
-def _labels_present(values: Array) -> list[float]:
+def _distinct(values: Array) -> Array:
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         raise ScanError("It holds NaN or infinite values. Set its background to 0.")
-    present = (np.unique(values) if values.size and values.min() < values.max() else values[:1]).astype(float)
-    if len(present) > _MAX_LABELS or (len(present) > 1 and (present % 1).any()):
-        raise ScanError(
-            f"It holds {len(present):,} different values from {present[0]:g} to {present[-1]:g}, so it looks "
-            "like a probability map or an image. Threshold it; or are the image and mask columns swapped?"
-        )
-    return present.tolist()
+    return (np.unique(values) if values.size and values.min() < values.max() else values[:1]).astype(float)
+
+
+def _stand_for_integers(values: Array, has_zeros: bool) -> bool:
+    """Whether values are whole numbers that a slope and an intercept have left slightly off."""
+    whole = np.rint(values)
+    if np.array_equal(whole, values) or not whole.any():
+        return False
+    # Scaling to 8 bits moves labels much further than arithmetic does, but never splits one label into two values.
+    labels = np.append(whole, 0) if has_zeros else whole
+    is_one_to_one = len(np.unique(labels)) == len(labels)
+    return bool(np.abs(values - whole).max() <= (0.25 if is_one_to_one else 1e-4))
+
+
+def _is_scattered(region: Array) -> bool:
+    """Whether most voxels of a region have no neighbour further along their row."""
+    return bool(2 * np.count_nonzero(region[..., 1:] & region[..., :-1]) < np.count_nonzero(region) - 1)
 
 
 def normalize_label(label: Any) -> Label:
@@ -77,29 +127,61 @@ def normalize_label(label: Any) -> Label:
     return tuple(str(item) if isinstance(item, str) else float(item) for item in items)
 
 
-def select_region(mask: Segmentation, label: Label, image: Raster) -> Raster:
+class Selection(NamedTuple):
+    region: Raster
+    flags: list[str]
+    """What is worth a look, though it need not be wrong."""
+
+
+def select_region(mask: Segmentation, label: Label, image: Raster) -> Selection:
     """The region that ``label`` names, which is not empty."""
-    region = mask.region(_choose(mask.segments, label), image) if mask.segments else None
-    if region is None or not region.voxels.any():
-        raise ScanError("The region is empty: 0 voxels are marked. Check the segmentation and its export.")
-    return region
+    mask.check_usable(label)
+    if mask.segments:
+        chosen, absent = _choose(mask.segments, label)
+        flags = _compare_provenance(mask.provenance(chosen), image.provenance)
+        flags += [f"The mask has no label {_show(item)}, so the region is that of the others." for item in absent]
+        region = mask.region(chosen, image)
+        if region.voxels.any():
+            return Selection(region, flags)
+    raise ScanError("The region is empty: 0 voxels are marked. Check the segmentation and its export.")
 
 
-def _choose(segments: list[Segment], label: Label) -> list[Segment]:
+def _compare_provenance(mask: Provenance, image: Provenance) -> list[str]:
+    """Either of the two can differ in a right pair, as anonymisers and some writers change them."""
+    frames, patients = {mask.frame_of_reference, image.frame_of_reference}, {mask.patient, image.patient}
+    other_frame, other_patient = len(frames - {""}) == 2, len(patients - {""}) == 2
+    if other_frame and other_patient:
+        raise ScanError(
+            f"It is of another patient ({mask.patient!r}, where the image is of {image.patient!r}) and another "
+            "frame of reference. Give the mask that was drawn on this image."
+        )
+    if other_frame:
+        return ["The mask is of another frame of reference than the image. Check that it lies on the lesion."]
+    return ["The mask names another patient than the image. Check that it belongs to it."] if other_patient else []
+
+
+def _choose(segments: list[Segment], label: Label) -> tuple[list[Segment], list[float | str]]:
+    """The segments that a label names, and those of its items that the mask lacks."""
     if label == ("all",) or (label is None and len(segments) == 1):
-        return segments
-    example = repr(segments[0].name) if segments[0].name else f"{segments[0].value:g}"
+        return segments, []
+    example = _show(segments[0].name or segments[0].value)
+    listed = ", ".join(map(str, segments[:_MAX_LABELS])) + (" and more" if len(segments) > _MAX_LABELS else "")
     advice = (
-        f"{', '.join(map(str, segments))}. Choose with Scan(image, mask, label={example}), "
+        f"{listed}. Choose with Scan(image, mask, label={example}), "
         f'load_cohort(table, label={example}) or --label; a list or "all" joins labels.'
     )
     if label is None:
         raise ScanError(f"It holds several labels: {advice}")
     chosen: dict[Segment, None] = {}
+    absent = []
     for item in label:
         found = [s for s in segments if s.name and s.name == item] or [s for s in segments if s.matches(item)]
-        if len(found) != 1:
-            wanted = repr(item) if isinstance(item, str) else f"{item:g}"
-            raise ScanError(f"It has {'more than one' if found else 'no'} label {wanted}; it holds {advice}")
-        chosen[found[0]] = None
-    return list(chosen)
+        if len(found) > 1:
+            raise ScanError(f"It has more than one label {_show(item)}; it holds {advice}")
+        if found:
+            chosen[found[0]] = None
+        else:
+            absent.append(item)
+    if not chosen:
+        raise ScanError(f"It has no label {' or '.join(map(_show, absent))}; it holds {advice}")
+    return list(chosen), absent

@@ -13,14 +13,24 @@ import numpy as np
 from skradiomics._typing import Array
 from skradiomics.boxes import Box, slices
 from skradiomics.errors import ScanError
-from skradiomics.io import itk, nifti
+from skradiomics.io import itk, nifti, pictures
 from skradiomics.io.alignment import align
 from skradiomics.io.formats import file_digest, read_image, read_mask, reading
-from skradiomics.io.raster import Raster, from_array
+from skradiomics.io.raster import Raster, from_array, voxel_sizes
 from skradiomics.io.segments import Label, LabelMap, normalize_label, select_region
 from skradiomics.volume import Volume, format_size, moved_affine
 
 Stored = Path | Raster
+_HAS_A_SIZE = "spacing is for arrays, and for files without a voxel size. This image has one: leave it out."
+_NO_SIZE = "The file has no voxel size, so it is taken as 1 mm. Give it with spacing=, or in a column 'spacing'."
+
+
+class VoxelSize(NamedTuple):
+    """The size that a user gives for the voxels of a file."""
+
+    sizes: float | tuple[float, ...]
+    is_fallback: bool = False
+    """Whether it gives way to a header, as a table's column does where only some files lack one."""
 
 
 class Loaded(NamedTuple):
@@ -30,6 +40,8 @@ class Loaded(NamedTuple):
     mask: Array
     alignment: str
     """What was done to bring the mask onto that grid."""
+    flags: tuple[str, ...] = ()
+    """What is worth a look, though it need not be wrong."""
 
     def cut(self, box: Box) -> Volume:
         """Copy a box that holds the whole region."""
@@ -68,16 +80,25 @@ class Source:
     column: str | None = None
     change: Callable[[Loaded], Loaded] | None = None
     """Alters what was read. Its ``repr`` holds all that decides its result."""
+    voxel_size: VoxelSize | None = None
+    person: str | None = None
+    """Whose scan it is according to its table, whatever names the row. Evaluations keep a person in one fold."""
 
     @classmethod
     def of(cls, image: Any, mask: Any, label: Any, spacing: Any) -> "Source":
         """Accept paths, arrays, SimpleITK images and nibabel images."""
         if label is not None and mask is None:
             raise ValueError("label picks a region out of a mask. Call Scan(image, mask, label=...).")
+        stored = _store(image, spacing)
+        voxel_size = None
         if spacing is not None and not _is_array(image):
-            raise ValueError("spacing is for arrays. This image has a header that gives it: leave it out.")
-        stored_mask = None if mask is None else _store(mask, None)
-        return cls(_store(image, spacing), stored_mask, normalize_label(label))
+            if not isinstance(stored, Path) or stored.name.lower().endswith(nifti.SINGLE_EXTENSIONS):
+                raise ValueError(_HAS_A_SIZE)
+            voxel_sizes(spacing, 2)  # Refuses what is no size.
+            voxel_size = VoxelSize(tuple(map(float, spacing)) if np.ndim(spacing) else float(spacing))
+        image_shape = stored.voxels.shape if isinstance(stored, Raster) else None
+        stored_mask = None if mask is None else _store(mask, None, image_shape)
+        return cls(stored, stored_mask, normalize_label(label), voxel_size=voxel_size)
 
     def digest(self) -> str | None:
         """Of the present content of the image and the mask, and of the label; None if a file cannot be read."""
@@ -85,7 +106,7 @@ class Source:
             contents = _digest(self.image), self.mask and _digest(self.mask)
         except ScanError:
             return None
-        return hashlib.sha256(repr((contents, self.label, self.change)).encode()).hexdigest()
+        return hashlib.sha256(repr((contents, self.label, self.change, self.voxel_size)).encode()).hexdigest()
 
     def stored_bytes(self) -> int:
         """The size of the image as stored, as a guess at the work in it; 0 for a folder or a missing file."""
@@ -97,14 +118,35 @@ class Source:
         """Read the image, and bring the region onto its grid."""
         return self.change(self._read()) if self.change else self._read()
 
+    def read_image(self) -> Raster:
+        """The image alone, as stored."""
+        return read_image(self.image) if isinstance(self.image, Path) else self.image
+
     def _read(self) -> Loaded:
-        image = read_image(self.image) if isinstance(self.image, Path) else self.image
+        image = self.read_image()
         if self.mask is None:
-            return Loaded(image, np.ones(image.voxels.shape, dtype=bool), "no mask")
-        with reading(self.mask, "the mask"):
-            mask = read_mask(self.mask) if isinstance(self.mask, Path) else LabelMap(self.mask)
-            region = select_region(mask, self.label, image)
-        return Loaded(image, *align(region, image))
+            region, alignment, flags = np.ones(image.voxels.shape, dtype=bool), "no mask", []
+        else:
+            with reading(self.mask, "the mask"):
+                mask = read_mask(self.mask) if isinstance(self.mask, Path) else LabelMap(self.mask)
+                selected, flags = select_region(mask, self.label, image)
+            region, alignment = align(selected, image)
+        if isinstance(self.image, Path):
+            image = self._with_voxel_size(image, self.image)
+            flags += [] if image.sized else [_NO_SIZE]
+        return Loaded(image, region, alignment, tuple(flags))
+
+    def _with_voxel_size(self, image: Raster, path: Path) -> Raster:
+        """A picture's own resolution may be that of a printer, so it always gives way."""
+        if self.voxel_size is None:
+            return image
+        if image.sized and path.suffix.lower() not in pictures.EXTENSIONS and not (path.is_dir() and not image.placed):
+            if self.voxel_size.is_fallback:
+                return image
+            raise ScanError(_HAS_A_SIZE)
+        sizes = voxel_sizes(self.voxel_size.sizes, 2 if len(image.voxels) == 1 else 3)
+        affine = moved_affine(image.affine, (0, 0, 0), np.divide(sizes, image.spacing))
+        return replace(image, affine=affine, sized=True)
 
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
@@ -138,9 +180,9 @@ def _is_array(value: Any) -> bool:
     return not (isinstance(value, str | os.PathLike) or hasattr(value, "GetSpacing") or hasattr(value, "dataobj"))
 
 
-def _store(value: Any, spacing: Any) -> Stored:
+def _store(value: Any, spacing: Any, image_shape: tuple[int, ...] | None = None) -> Stored:
     if _is_array(value):
-        return from_array(value, spacing)
+        return from_array(value, spacing, image_shape)
     if isinstance(value, str | os.PathLike):
         return Path(value).expanduser().absolute()
     if hasattr(value, "GetSpacing"):

@@ -15,8 +15,8 @@ def item(**attributes):
     return dataset
 
 
-def decimals(values):
-    return [f"{value:.6f}" for value in np.ravel(values)]
+def decimals(values, places=6):
+    return [f"{value:.{places}f}" for value in np.ravel(values)]
 
 
 def instance(kind, **attributes):
@@ -32,6 +32,14 @@ def instance(kind, **attributes):
 def save(dataset, path):
     path.parent.mkdir(parents=True, exist_ok=True)
     dataset.save_as(path, enforce_file_format=True)
+    return path
+
+
+def save_bare(dataset, path, implicit=True):
+    """Without the preamble and the file meta information."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    del dataset.file_meta
+    dataset.save_as(path, implicit_vr=implicit, little_endian=True)
     return path
 
 
@@ -93,11 +101,13 @@ def rectangle(plane, rows, columns):
     return [(plane, top, left), (plane, top, right), (plane, bottom, right), (plane, bottom, left)]
 
 
-def make_rtstruct(structures, affine=AFFINE):
+def make_rtstruct(structures, affine=AFFINE, kind="CLOSED_PLANAR", places=6, drawn_on=()):
     def contour(points):
-        kind = "CLOSED_PLANAR" if len(points) > 1 else "POINT"
-        data = decimals(to_lps(points, affine))
-        return item(ContourGeometricType=kind, NumberOfContourPoints=len(points), ContourData=data)
+        data = decimals(to_lps(points, affine), places)
+        found = item(ContourGeometricType=kind, NumberOfContourPoints=len(points), ContourData=data)
+        if drawn_on:
+            found.ContourImageSequence = [item(ReferencedSOPInstanceUID=drawn_on[round(points[0][0])].SOPInstanceUID)]
+        return found
 
     numbered = list(enumerate(structures.items(), start=1))
     return instance(

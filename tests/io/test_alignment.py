@@ -79,3 +79,17 @@ def test_masks_that_cannot_be_placed(rng):
         Scan(image, to_nibabel(mask)).load()
     with pytest.raises(ScanError, match="default header"):
         aligned(image, mask, np.eye(4)[:, [2, 1, 0, 3]])
+
+
+def test_a_default_header_is_refused_on_an_image_of_1_mm_too(rng):
+    image, mask = random_arrays(rng, margin=2)
+    around_the_origin = np.array([[0, 0, 1, -1], [0, 1, 0, -1], [1, 0, 0, -1], [0, 0, 0, 1]])
+    with pytest.raises(ScanError, match="default header"):
+        Scan(to_nibabel(image, around_the_origin), to_nibabel(mask, np.eye(4)[:, [2, 1, 0, 3]])).load()
+
+
+def test_a_lesion_between_a_coarse_images_centres_keeps_its_best_covered_voxel():
+    mask = np.zeros((12, 12, 12), dtype=bool)
+    mask[5:7, 1:4, 6:8] = True  # Voxels of 5 × 5 × 5 have their centres at 0, 5 and 10.
+    found = aligned(np.zeros((3, 3, 3)), mask, AFFINE @ np.diag([0.2, 0.2, 0.2, 1]))
+    assert np.argwhere(found).tolist() == [[1, 0, 1]]

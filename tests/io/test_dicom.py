@@ -3,35 +3,22 @@ import copy
 import numpy as np
 import pydicom
 import pytest
-from matplotlib.path import Path as Polygon
+import SimpleITK
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial.transform import Rotation
 
-from skradiomics import Scan, ScanError
+from skradiomics import Scan, ScanError, check_cohort
 from tests.helpers import AFFINE, extract, random_arrays, to_nibabel
 from tests.io.dicom_files import (
+    instance,
+    item,
     make_enhanced,
     make_rtstruct,
-    make_seg,
     make_slices,
     rectangle,
     save,
+    save_bare,
     write_series,
 )
-
-ROTATIONS = {"axial": [0, 0, 0], "coronal": [90, 0, 0], "sagittal": [0, 90, 0], "oblique": [20, -35, 10]}
-
-
-@pytest.fixture(params=ROTATIONS)
-def affine(request):
-    rotation = np.eye(4)
-    rotation[:3, :3] = Rotation.from_euler("xyz", ROTATIONS[request.param], degrees=True).as_matrix()
-    return rotation @ AFFINE
-
-
-@pytest.fixture
-def image(rng):
-    return random_arrays(rng)[0] - 200
 
 
 @pytest.mark.parametrize("modality", ["t1", "pet"])
@@ -41,7 +28,7 @@ def test_public_series_equal_their_nifti_copies(data, modality):
     expected = Scan(folder / "image.nii.gz", folder / "mask.nii.gz").load()
     assert_allclose(found.image, expected.image, rtol=1e-6)  # The copy is in single precision.
     assert_allclose(found.affine, expected.affine, atol=1e-4)
-    assert 2 * np.sum(found.mask & expected.mask) / (found.mask.sum() + expected.mask.sum()) >= 0.99
+    assert_array_equal(found.mask, expected.mask)
 
 
 def test_rescaled_signed_and_turned_series_equal_their_nifti_copies(tmp_path, rng, affine):
@@ -126,7 +113,7 @@ def changed(slices, index, **attributes):
         (lambda s: [changed(s, 0, SliceThickness=None)], "no SliceThickness"),
         (lambda s: [*s[1:], changed(s, 0, ImageOrientationPatient=[0, 1, 0, 0, 0, 1])], "differ in orientation"),
         (lambda s: [changed(s, k, ImagePositionPatient=[0, k, 2.5 * k]) for k in range(7)], r"sheared by 21\.80°"),
-        (lambda s: [make_rtstruct({})], "no DICOM images"),
+        (lambda s: [make_rtstruct({})], "no DICOM images, only RT Structure Set"),
     ],
 )
 def test_series_that_are_refused(tmp_path, image, spoil, message):
@@ -142,72 +129,165 @@ def test_a_truncated_end_slice_is_not_taken_for_a_stray_file(tmp_path, image, si
         Scan(tmp_path).load()
 
 
-def test_rtstruct_with_holes_and_several_structures(tmp_path, image, affine):
-    ring = [rectangle(k, *box) for k in (2, 3) for box in [((1, 10), (2, 9)), ((3, 8), (4, 7)), ((5, 6), (5, 6))]]
-    structures = {"GTV": ring, "isocentre": [[(3, 3, 3)]], "node": [rectangle(3, (0, 4), (0, 3))]}
-    gtv, node = np.zeros((2, *image.shape), dtype=bool)
-    gtv[2:4, 1:10, 2:9], gtv[2:4, 3:8, 4:7], gtv[2:4, 5, 5], node[3, :4, :3] = True, False, True, True
-    files = (
-        write_series(tmp_path / "ct", make_slices(image, affine)),
-        save(make_rtstruct(structures, affine), tmp_path / "rs"),
+@pytest.mark.parametrize("name", ["IM{:04}", "1.2.840.{}", "{}.IMA", "slice-{}a7f{}"])
+def test_an_empty_file_among_the_slices(tmp_path, image, name):
+    for k, dataset in enumerate(make_slices(image)):
+        last = save(dataset, tmp_path / name.format(k, "abcdefg"[k]))
+    for stray in ("LOCKFILE", "notes.txt", ".keep"):
+        (tmp_path / stray).touch()
+    scan = Scan(tmp_path)
+    assert extract(scan, features="firstorder_Mean").item() == pytest.approx(image.mean())
+    last.write_bytes(b"")
+    with pytest.raises(ScanError, match=f"{last.name} is empty"):
+        extract(scan, features="firstorder_Mean")
+
+
+@pytest.mark.parametrize("implicit", [True, False])
+@pytest.mark.parametrize("name", ["{}.dcm", "IM{}"])
+def test_files_without_a_preamble(tmp_path, image, implicit, name):
+    for k, dataset in enumerate(make_slices(image)):
+        save_bare(dataset, tmp_path / "ct" / name.format(k), implicit)
+    mask = save_bare(make_rtstruct({"gtv": [rectangle(1, (1, 3), (1, 4))]}), tmp_path / name.format(9), implicit)
+    volume = Scan(tmp_path / "ct", mask).load()
+    assert_array_equal(volume.image, image)
+    assert volume.mask.sum() == 6
+
+
+@pytest.mark.parametrize("absent", ["SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID", "Modality", "RescaleSlope"])
+def test_optional_fields_that_are_absent(tmp_path, image, absent):
+    for k, dataset in enumerate(make_slices(image)):
+        del dataset[absent]
+        save_bare(dataset, tmp_path / f"{k}.dcm")
+    assert_array_equal(Scan(tmp_path).load().image, image)
+
+
+def test_deflated_files(tmp_path, rng):
+    image = random_arrays(rng, (3, 70, 60))[0]  # Large enough for the pixels to be read later than the header.
+    slices = make_slices(image)
+    for dataset in slices:
+        dataset.file_meta.TransferSyntaxUID = pydicom.uid.DeflatedExplicitVRLittleEndian
+    assert_array_equal(Scan(write_series(tmp_path, slices)).load().image, image)
+
+
+def test_an_unsupported_encoding_is_named(tmp_path, image):
+    (dataset,) = make_slices(image[:1])
+    dataset.compress(pydicom.uid.RLELossless)
+    dataset.file_meta.TransferSyntaxUID = pydicom.uid.MPEG2MPML
+    with pytest.raises(ScanError, match="encoded as MPEG2") as error:
+        Scan(save(dataset, tmp_path / "i.dcm")).load()
+    assert "corrupt" not in str(error.value)
+
+
+def mapped(slices, *mappings, rescaled=False):
+    for dataset in slices:
+        dataset.RealWorldValueMappingSequence = [item(**mapping) for mapping in mappings]
+        if not rescaled:
+            del dataset.RescaleSlope, dataset.RescaleIntercept
+    return slices
+
+
+LINEAR = {"RealWorldValueSlope": 1.75, "RealWorldValueIntercept": -3.0}
+
+
+def test_a_real_world_value_mapping(tmp_path, image):
+    def read(slices):
+        return Scan(write_series(tmp_path, slices)).load().image
+
+    assert_array_equal(read(mapped(make_slices(image), LINEAR)), 1.75 * image - 3)
+    squares = {"RealWorldValueLUTData": [float(n * n) for n in range(9)], "RealWorldValueFirstValueMapped": 2}
+    assert_array_equal(read(mapped(make_slices(image % 9 + 2), squares)), (image % 9) ** 2)
+    # A slice whose slope happens to be 1 keeps the units of the others.
+    assert_array_equal(
+        read(mapped(make_slices(image, slopes=[1, 0.5] * 4, intercepts=[0] * 7), LINEAR, rescaled=True)), image
     )
-    for label, expected in [("GTV", gtv), (3, node), (["GTV", "node"], gtv | node), ("all", gtv | node)]:
-        assert_array_equal(Scan(*files, label=label).load().mask, expected)
-    for label in (None, "gtv", "isocentre"):
-        with pytest.raises(
-            ScanError, match=r"'GTV' \(1\), 'node' \(3\)\. Choose with Scan\(image, mask, label='GTV'\)"
-        ):
-            Scan(*files, label=label).load()
+    with pytest.raises(ScanError, match="2 real-world value mappings"):
+        read(mapped(make_slices(image), LINEAR, LINEAR | {"RealWorldValueSlope": 2.0}))
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_contours_fill_as_matplotlibs_polygons_on_any_axis(tmp_path, image, seed):
-    rng = np.random.default_rng(seed)
-    angles = np.sort(rng.uniform(0, 2 * np.pi, 15))
-    corners = [5.5, 4.5] + rng.uniform(1, 4.4, (15, 1)) * np.column_stack([np.sin(angles), np.cos(angles)])
-    expected = np.zeros(image.shape, dtype=bool)
-    expected[4] = Polygon(corners).contains_points(np.argwhere(np.ones((12, 10)))).reshape(12, 10)
-    rtstruct = save(make_rtstruct({"gtv": [np.insert(corners, 0, 4, axis=1)]}), tmp_path / "rs.dcm")
-    order = rng.permutation(3)
-    turned = to_nibabel(image.transpose(order), AFFINE[:, [*order, 3]])
-    assert_array_equal(Scan(turned, rtstruct).load().mask, expected.transpose(order))
+@pytest.mark.parametrize(("dtype", "bits"), [("u1", 8), ("u2", 12), ("u2", 16), ("i2", 16)])
+def test_monochrome1_is_inverted_as_itk_does(tmp_path, rng, dtype, bits):
+    dataset = instance(pydicom.uid.CTImageStorage, Modality="CT", RescaleSlope=2, RescaleIntercept=-10)
+    dataset.set_pixel_data(rng.integers(-100 * (dtype == "i2"), 250, (5, 6)).astype(dtype), "MONOCHROME1", bits)
+    path = save(dataset, tmp_path / "i.dcm")
+    assert_array_equal(Scan(path).load().image, SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(path)))
+
+
+def test_palette_colour_is_refused(tmp_path, image):
+    dataset = instance(pydicom.uid.UltrasoundImageStorage)
+    dataset.set_pixel_data((image[0] % 256).astype(np.uint8), "PALETTE COLOR", 8)
+    with pytest.raises(ScanError, match="palette colour"):
+        Scan(save(dataset, tmp_path / "i.dcm")).load()
+
+
+def ultrasound_region(across, down, unit=3):
+    units = {"PhysicalUnitsXDirection": unit, "PhysicalUnitsYDirection": 3}
+    return item(PhysicalDeltaX=across, PhysicalDeltaY=down, **units)
 
 
 @pytest.mark.parametrize(
-    ("contours", "message"),
+    ("kind", "tags"),
     [
-        ([rectangle(2.5, (1, 5), (1, 5))], "another series"),
-        ([rectangle(k, (1, 5), (1, 5)) for k in (0, 2, 4)], "another series"),
-        ([rectangle(k, (1, 5), (1, 5)) for k in (6, 7)], "50% of the region lies outside"),
-        ([rectangle(2, (1.6, 1.9), (1, 5))], "empty"),
+        (
+            "UltrasoundImageStorage",
+            {"SequenceOfUltrasoundRegions": [ultrasound_region(0.011, 0.013), ultrasound_region(1, 1, 4)]},
+        ),
+        ("DigitalMammographyXRayImageStorageForPresentation", {"ImagerPixelSpacing": [0.13, 0.11]}),
+        ("ComputedRadiographyImageStorage", {"ImagerPixelSpacing": [0.2, 0.2], "PixelSpacing": [0.13, 0.11]}),
     ],
 )
-def test_contours_that_are_refused(tmp_path, image, contours, message):
-    with pytest.raises(ScanError, match=message):
-        Scan(to_nibabel(image), save(make_rtstruct({"gtv": contours}), tmp_path / "rs.dcm")).load()
+def test_pictures_with_a_pixel_size_and_no_position(tmp_path, rng, kind, tags):
+    image, mask = random_arrays(rng, (12, 10))
+    dataset = instance(getattr(pydicom.uid, kind), **tags)
+    dataset.set_pixel_data(np.dstack([image % 256] * 3).astype(np.uint8), "RGB", 8)
+    drawn_in_a_viewer = SimpleITK.GetImageFromArray(mask[None].astype(np.uint8))
+    for given in (mask, drawn_in_a_viewer):
+        volume = Scan(save(dataset, tmp_path / "i.dcm"), given).load()
+        assert_array_equal(volume.values, image[mask] % 256)
+        assert volume.spacing == pytest.approx((1, 0.13, 0.11))
+    with pytest.raises(ScanError, match="shape"):
+        Scan(tmp_path / "i.dcm", mask.T).load()
 
 
-@pytest.mark.parametrize("kind", ["BINARY", "FRACTIONAL", "LABELMAP"])
-@pytest.mark.parametrize("reverse", [False, True])
-def test_seg_with_omitted_and_reversed_frames(tmp_path, rng, image, affine, kind, reverse):
-    core, edema = np.zeros((2, *image.shape), dtype=bool)
-    core[[1, 5]] = rng.random((2, 12, 10)) < 0.4
-    edema[[1, 3]] = rng.random((2, 12, 10)) < 0.4
-    edema &= ~core if kind == "LABELMAP" else True
-    slices = make_slices(image, affine)
-    step = -1 if reverse else 1
-    seg = make_seg(slices[::step], {"core": core[::step], "edema": edema[::step]}, kind)
-    assert seg.NumberOfFrames <= 4
-    if reverse:
-        del seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SpacingBetweenSlices
-    files = write_series(tmp_path / "ct", slices), save(seg, tmp_path / "seg.dcm")
-    for label, expected in [("core", core), (2, edema), ("all", core | edema)]:
-        assert_array_equal(Scan(*files, label=label).load().mask, expected)
-    with pytest.raises(ScanError, match=r"several labels: 'core' \(1\), 'edema' \(2\)\."):
-        Scan(*files).load()
+def test_a_picture_without_a_pixel_size(tmp_path, image):
+    dataset = instance(pydicom.uid.SecondaryCaptureImageStorage)
+    dataset.set_pixel_data(image[0].astype(np.int16), "MONOCHROME2", 16)
+    path = save(dataset, tmp_path / "i.dcm")
+    assert "no voxel size" in check_cohort([Scan(path)])["flags"].item()
+    assert Scan(path, spacing=(0.2, 0.3)).load().spacing == pytest.approx((1, 0.2, 0.3))
+    dataset.set_pixel_data(image.astype(np.int16), "MONOCHROME2", 16)
+    with pytest.raises(ScanError, match="cine loop"):
+        Scan(save(dataset, path)).load()
 
 
-def test_a_fractional_seg_is_not_thresholded_silently(tmp_path, rng, image):
-    seg = make_seg(make_slices(image), {"core": rng.random(image.shape)}, "FRACTIONAL")
-    with pytest.raises(ScanError, match="probability map"):
-        Scan(to_nibabel(image), save(seg, tmp_path / "seg.dcm")).load()
+@pytest.mark.parametrize("first_offset", [0, 7])
+def test_a_dose_grid_is_read_in_gray(tmp_path, image, first_offset):
+    slices = make_slices(image)
+    geometry = {
+        name: slices[0].get(name) for name in ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing")
+    }
+    offsets = [first_offset + 2.5 * k for k in range(7)]
+    dose = instance(pydicom.uid.RTDoseStorage, Modality="RTDOSE", DoseGridScaling=0.25, GridFrameOffsetVector=offsets)
+    dose.update(geometry | {"SeriesInstanceUID": "1.9"})
+    dose.set_pixel_data((image + 1000).astype(np.uint16), "MONOCHROME2", 16)
+    volume = Scan(save(dose, tmp_path / "RD.dcm")).load()
+    assert_array_equal(volume.image, (image + 1000) / 4)
+    assert_allclose(volume.affine, AFFINE, atol=1e-5)
+    assert_array_equal(Scan(write_series(tmp_path, slices)).load().image, image)  # Beside its CT, it is passed over.
+
+
+@pytest.mark.parametrize("dtype", ["u2", "f4", "f8"])
+def test_a_parametric_map_is_read_in_its_units(tmp_path, image, affine, dtype):
+    dataset = make_enhanced(make_slices(image + 1000, affine))
+    dataset.SOPClassUID = pydicom.uid.ParametricMapStorage
+    dataset.SharedFunctionalGroupsSequence[0].RealWorldValueMappingSequence = [item(**LINEAR)]
+    if dtype != "u2":
+        del dataset.PixelData, dataset.BitsStored, dataset.HighBit, dataset.PixelRepresentation
+        dataset.BitsAllocated = 8 * int(dtype[1])
+        setattr(
+            dataset,
+            "FloatPixelData" if dtype == "f4" else "DoubleFloatPixelData",
+            (image + 1000).astype(dtype).tobytes(),
+        )
+    volume = Scan(save(dataset, tmp_path / "adc.dcm")).load()
+    assert_array_equal(volume.image, 1.75 * (image + 1000) - 3)
+    assert_allclose(volume.affine, affine, atol=1e-5)

@@ -1,3 +1,7 @@
+import gzip
+import re
+import zlib
+
 import nibabel
 import numpy as np
 import pytest
@@ -5,7 +9,7 @@ import SimpleITK
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 
-from skradiomics import IsotropicResampler, LaplacianOfGaussian, Scan, ScanError, WaveletBandPass
+from skradiomics import IsotropicResampler, LaplacianOfGaussian, Scan, ScanError, WaveletBandPass, check_cohort
 from tests.helpers import AFFINE, SPACING, apply, extract, random_arrays, to_nibabel, to_simpleitk, write
 
 FORMATS = [".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd"]
@@ -174,3 +178,138 @@ def test_a_nifti_offset_of_0_means_right_after_the_header(tmp_path, rng):
     content[108:112] = bytes(4)
     path.write_bytes(content)
     assert_array_equal(Scan(path).load().image, image)
+
+
+def edited(path, pattern, replacement):
+    content, count = re.subn(pattern, replacement, path.read_bytes(), count=1)
+    assert count
+    path.write_bytes(content)
+    return path
+
+
+@pytest.mark.parametrize("extension", [".mha", ".mhd"])
+@pytest.mark.parametrize("size", [b"", b"CompressedDataSize = 0\n", b"CompressedDataSize = 77\n"])
+def test_compressed_metaimage_without_its_size(tmp_path, rng, extension, size):
+    image, mask = random_arrays(rng)
+    SimpleITK.WriteImage(to_simpleitk(image.astype(np.int16)), path := tmp_path / f"i{extension}", useCompression=True)
+    assert_loads_as(Scan(edited(path, rb"CompressedDataSize = \d+\n", size), mask), image, mask)
+
+
+def with_voxels(path, image, voxels):
+    """A compressed file with the header of ``image`` and these bytes after it."""
+    SimpleITK.WriteImage(to_simpleitk(image), path, useCompression=True)
+    header = re.match(rb".*?(\n\n|LOCAL\n)", path.read_bytes(), re.DOTALL)[0]
+    path.write_bytes(header + voxels)
+    return path
+
+
+@pytest.mark.parametrize(("name", "compress"), [("i.mha", zlib.compress), ("i.nrrd", gzip.compress)])
+def test_a_whole_stream_with_too_few_voxels(tmp_path, rng, name, compress):
+    image = random_arrays(rng)[0].astype(np.int16)
+    with pytest.raises(ScanError, match="promises 1,680 bytes of voxels and it holds 1,440"):
+        Scan(with_voxels(tmp_path / name, image, compress(image[:-1].tobytes()))).load()
+
+
+def test_big_endian_metaimage_and_nrrd_in_two_streams(tmp_path, rng):
+    image, mask = random_arrays(rng)
+    image = image.astype(np.int16)
+    path = with_voxels(tmp_path / "i.mha", image, zlib.compress(image.astype(">i2").tobytes()))
+    assert_loads_as(Scan(edited(path, b"MSB = False", b"MSB = True"), mask), image, mask)
+    streams = gzip.compress(image[:3].tobytes()) + gzip.compress(image[3:].tobytes())
+    assert_loads_as(Scan(with_voxels(tmp_path / "i.nrrd", image, streams), mask), image, mask)
+
+
+def write_plain_nrrd(path, voxels, *fields):
+    sizes = " ".join(map(str, voxels.shape[::-1]))
+    lines = ["NRRD0004", "type: short", "dimension: 3", f"sizes: {sizes}", "endian: little", "encoding: raw", *fields]
+    path.write_bytes("\n".join([*lines, "", ""]).encode() + voxels.astype("<i2").tobytes())
+    return path
+
+
+def test_nrrd_units_and_metaimage_distance_units(tmp_path, rng):
+    image, mask = random_arrays(rng)
+    nrrd = write_plain_nrrd(tmp_path / "i.nrrd", image, "spacings: 0.11 0.08 2.5", 'units: "cm" "cm" "mm"')
+    assert Scan(nrrd, mask).load().spacing == pytest.approx(SPACING)
+    meta = write(tmp_path / "i.mha", image, np.diag([0.1, 0.1, 0.1, 1]) @ AFFINE)
+    assert_loads_as(Scan(edited(meta, b"DimSize", b"DistanceUnits = cm\nDimSize"), to_nibabel(mask)), image, mask)
+    with pytest.raises(ScanError, match="'furlong', is unknown"):
+        Scan(edited(meta, b"= cm", b"= furlong")).load()
+
+
+@pytest.mark.parametrize("extension", [".nrrd", ".mha"])
+def test_a_mask_without_geometry_is_an_array(tmp_path, rng, extension):
+    def bare(voxels):
+        if extension == ".nrrd":
+            return write_plain_nrrd(tmp_path / "m.nrrd", voxels)
+        return edited(write(tmp_path / "m.mha", voxels), rb"(?s)TransformMatrix.*(?=DimSize)", b"")
+
+    image, mask = random_arrays(rng, margin=2)
+    around_the_origin = np.array([[0, 0, -1, 1], [0, -1, 0, 1], [1, 0, 0, -1], [0, 0, 0, 1]])
+    assert_array_equal(Scan(to_nibabel(image, around_the_origin), bare(mask)).load().mask, mask)
+    with pytest.raises(ScanError, match="no position to align it by"):
+        Scan(to_nibabel(image, around_the_origin), bare(mask[:-1])).load()
+    assert "no voxel size" in check_cohort([Scan(bare(image))])["flags"].item()
+    assert Scan(bare(image), spacing=SPACING).load().spacing == pytest.approx(SPACING)
+    with pytest.raises(ScanError, match="This image has one"):
+        Scan(write(tmp_path / f"i{extension}", image), spacing=SPACING).load()
+
+
+def test_an_identity_sform_beside_other_voxel_sizes(tmp_path, rng):
+    nifti = nibabel.Nifti1Image(random_arrays(rng)[0], np.eye(4))
+    assert Scan(saved(tmp_path, nifti)).load().spacing == (1, 1, 1)
+    nifti.header.set_zooms((0.5, 0.5, 3))
+    with pytest.raises(ScanError, match=r"1 × 1 × 1 in the sform and 0\.5 × 0\.5 × 3 in pixdim"):
+        Scan(saved(tmp_path, nifti)).load()
+    with pytest.raises(ScanError, match="two voxel sizes"):
+        Scan(nifti)
+
+
+@pytest.mark.parametrize("suffix", [".hdr", ".img", ".img.gz"])
+@pytest.mark.parametrize(
+    "kind", [nibabel.Nifti1Pair, nibabel.Nifti2Pair, nibabel.AnalyzeImage, nibabel.Spm2AnalyzeImage]
+)
+def test_pairs_of_header_and_voxels(tmp_path, rng, kind, suffix):
+    image, mask = random_arrays(rng)
+    for name, voxels in {"i": image, "m": mask}.items():
+        kind(voxels.T.astype(np.int16), AFFINE[:, [2, 1, 0, 3]]).to_filename(tmp_path / (name + suffix))
+    scan = Scan(tmp_path / f"i{suffix}", tmp_path / f"m{suffix}")
+    assert_array_equal(scan.load().values, image[mask])
+    assert scan.load().spacing == pytest.approx(SPACING)
+    if "Nifti" in kind.__name__:
+        assert_loads_as(scan, image, mask)
+
+    assert extract(scan, features="firstorder_Mean").item() == pytest.approx(image[mask].mean())
+    kind(image.T.astype(np.int16) + 1, AFFINE[:, [2, 1, 0, 3]]).to_filename(tmp_path / f"i{suffix}")
+    assert extract(scan, features="firstorder_Mean").item() == pytest.approx(image[mask].mean() + 1)
+    next(tmp_path.glob("i.img*" if suffix == ".hdr" else "i.hdr*")).unlink()
+    with pytest.raises(ScanError, match="not beside it"):
+        scan.load()
+
+
+def test_valid_files_are_not_called_corrupt(tmp_path, rng):
+    image, mask = random_arrays(rng)
+    assert_loads_as(Scan(write(tmp_path / "i.nii", image).rename(tmp_path / "a.nii.gz"), mask), image, mask)
+    assert_loads_as(Scan(write(tmp_path / "i.nii.gz", image).rename(tmp_path / "b.nii"), mask), image, mask)
+    lone_header = write(tmp_path / "d.mhd", image)
+    (tmp_path / "d.raw").unlink()
+    for path, words in [
+        (edited(write(tmp_path / "i.nrrd", image), b"encoding: raw", b"encoding: bzip2"), "bzip2"),
+        (write(tmp_path / "c.nrrd", image.astype(np.complex64)), "complex"),
+        (lone_header, r"d\.raw, is not beside it"),
+    ]:
+        with pytest.raises(ScanError, match=words) as error:
+            Scan(path).load()
+        assert "corrupt" not in str(error.value).split("): ")[-1]
+
+
+def test_an_array_of_three_equal_channels_is_one_slice(rng):
+    image, mask = random_arrays(rng, (20, 18))
+    grey = (image % 256).astype(np.uint8)
+    for given in (mask, np.dstack([mask] * 3)):
+        volume = Scan(np.dstack([grey] * 3), given, spacing=(0.5, 0.7)).load()
+        assert (volume.image.shape, volume.spacing) == ((1, 20, 18), (1, 0.5, 0.7))
+        assert_array_equal(volume.values, grey[mask])
+    with pytest.raises(ScanError, match="colours"):
+        Scan(np.dstack([grey, grey, grey // 2]))
+    narrow = rng.normal(size=(20, 18, 3))
+    assert Scan(narrow, np.dstack([mask] * 3)).load().mask.shape == (20, 18, 3)

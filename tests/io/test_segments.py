@@ -1,10 +1,11 @@
+import nibabel
 import numpy as np
 import pytest
 import SimpleITK
 from numpy.testing import assert_array_equal
 
-from skradiomics import Scan, ScanError
-from tests.helpers import random_arrays, to_simpleitk
+from skradiomics import Scan, ScanError, check_cohort
+from tests.helpers import random_arrays, to_nibabel, to_simpleitk
 
 LABELS = np.array([[0, 1, 2, 4, 2]])
 
@@ -21,10 +22,53 @@ def test_several_labels(label, region):
     assert np.flatnonzero(Scan(LABELS, LABELS, label=label).load().mask).tolist() == region
 
 
-@pytest.mark.parametrize("label", [None, 3, [1, 3], 0, "tumour"])
+@pytest.mark.parametrize("label", [None, 3, [3, 5], 0, "tumour"])
 def test_no_label_or_an_absent_one(label):
     with pytest.raises(ScanError, match=r"1, 2, 4\. Choose with Scan\(image, mask, label=1\)"):
         Scan(LABELS, LABELS, label=label).load()
+
+
+def test_a_list_of_labels_joins_those_that_are_present():
+    scan = Scan(LABELS, LABELS, label=[1, 3, 4])
+    assert np.flatnonzero(scan.load().mask).tolist() == [1, 3]
+    assert "no label 3" in check_cohort([scan])["flags"].item()
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "u2"])
+@pytest.mark.parametrize("highest", [1, 4, 37])
+def test_labels_that_nibabel_has_scaled(tmp_path, rng, dtype, highest):
+    image, mask = random_arrays(rng)
+    labels = mask * rng.integers(1, highest + 1, mask.shape)
+    nifti = to_nibabel(labels.astype(float))
+    nifti.set_data_dtype(dtype)
+    nibabel.save(nifti, tmp_path / "m.nii")
+    assert (nibabel.load(tmp_path / "m.nii").get_fdata() % 1).any()
+    assert_array_equal(Scan(to_nibabel(image), tmp_path / "m.nii", label=1).load().mask, labels == 1)
+    assert_array_equal(Scan(to_nibabel(image), tmp_path / "m.nii", label="all").load().mask, mask)
+
+
+@pytest.mark.parametrize("label", [312_782_561, "312782561"])
+def test_labels_above_a_million(label):
+    labels = np.array([[0, 312_782_560, 312_782_561, 1_000_001]], dtype=np.uint32)
+    assert np.flatnonzero(Scan(labels, labels, label=label).load().mask).tolist() == [2]
+    with pytest.raises(ScanError, match="1000001, 312782560, 312782561"):
+        Scan(labels, labels).load()
+
+
+def test_one_label_of_an_atlas(rng):
+    atlas = np.arange(1, 501).reshape(5, 10, 10).repeat(3, axis=2)
+    image = rng.normal(size=atlas.shape)
+    assert_array_equal(Scan(image, atlas, label=321).load().mask, atlas == 321)
+    with pytest.raises(ScanError, match=r"500 different values.*label of an atlas"):
+        Scan(image, atlas).load()
+
+
+def test_an_image_is_no_atlas_though_it_has_the_label(rng):
+    noise, tissue = rng.integers(0, 8, (10, 30, 30)), rng.integers(100, 700, (10, 30, 30))
+    head = np.where(rng.random(noise.shape) < 0.5, noise, tissue)
+    for image, mask in [(tissue, head), (noise > 3, tissue - 100)]:
+        with pytest.raises(ScanError, match="swapped"):
+            Scan(image, mask, label=1).load()
 
 
 def test_masks_that_are_images(rng):

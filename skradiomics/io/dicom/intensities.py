@@ -1,0 +1,74 @@
+"""From stored pixels to the quantity that they stand for."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from skradiomics._typing import Array
+from skradiomics.errors import ScanError
+from skradiomics.io.dicom.files import file_name
+from skradiomics.io.dicom.frames import PIXEL_ELEMENTS, Frame
+
+_MAPPINGS = "RealWorldValueMappingSequence"
+_MAPPING_FIELDS = ("RealWorldValueSlope", "RealWorldValueIntercept", "RealWorldValueLUTData")
+
+
+def real_planes(frames: list[Frame]) -> Iterator[Array]:
+    """Each frame in real units. A series is either rescaled or mapped throughout, so that its units never mix."""
+    is_mapped = any(frame.get(_MAPPINGS) for frame in frames) and not any(map(_is_rescaled, frames))
+    for frame, following in zip(frames, [*frames[1:], None], strict=True):
+        stored = _grey_pixels(frame)
+        if following is None or following.dataset is not frame.dataset:
+            for keyword in PIXEL_ELEMENTS:  # Frees the file's bytes.
+                frame.dataset.pop(keyword, None)
+        yield _map_to_real_world(stored, frame) if is_mapped else _rescale(_as_displayed(stored, frame), frame)
+
+
+def _grey_pixels(frame: Frame) -> Array:
+    if frame.dataset.get("PhotometricInterpretation") == "PALETTE COLOR":
+        raise ScanError("It is a palette colour image, whose values only number its colours. Export it in grey.")
+    return frame.stored_pixels()
+
+
+def _as_displayed(stored: Array, frame: Frame) -> Array:
+    """MONOCHROME1 stores white as its lowest value. It is turned round within its bits, as ITK does."""
+    if frame.dataset.get("PhotometricInterpretation") != "MONOCHROME1":
+        return stored
+    if stored.dtype.kind == "u":
+        return 2 ** int(frame.dataset.BitsStored) - 1.0 - stored
+    return -1.0 - stored
+
+
+def _slope_and_intercept(frame: Frame) -> tuple[float, float]:
+    slope = frame.dataset.get("DoseGridScaling") or frame.get("RescaleSlope") or 1
+    return float(slope), float(frame.get("RescaleIntercept") or 0)
+
+
+def _is_rescaled(frame: Frame) -> bool:
+    return bool(frame.dataset.get("ModalityLUTSequence")) or _slope_and_intercept(frame) != (1, 0)
+
+
+def _rescale(stored: Array, frame: Frame) -> Array:
+    from pydicom.pixels import apply_modality_lut
+
+    if frame.dataset.get("ModalityLUTSequence"):
+        return apply_modality_lut(stored.astype(np.int64), frame.dataset)
+    slope, intercept = _slope_and_intercept(frame)
+    return stored * np.float64(slope) + intercept
+
+
+def _map_to_real_world(stored: Array, frame: Frame) -> Array:
+    mappings = frame.get(_MAPPINGS) or ()
+    distinct = {str([mapping.get(field) for field in _MAPPING_FIELDS]) for mapping in mappings}
+    if len(distinct) != 1:
+        raise ScanError(
+            f"{file_name(frame.dataset)} has {len(distinct)} real-world value mappings, where each slice needs one. "
+            "Export the series in the units that you want, or convert it to NIfTI."
+        )
+    mapping = mappings[0]
+    if "RealWorldValueLUTData" not in mapping:
+        return stored * np.float64(mapping.RealWorldValueSlope) + float(mapping.get("RealWorldValueIntercept") or 0)
+    table = np.array(mapping.RealWorldValueLUTData, dtype=float, ndmin=1)
+    entries = stored.astype(np.int64) - int(mapping.RealWorldValueFirstValueMapped)
+    is_listed = (entries >= 0) & (entries < len(table))
+    return np.where(is_listed, table.take(entries, mode="clip"), np.nan)

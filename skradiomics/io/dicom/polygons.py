@@ -1,0 +1,107 @@
+"""Fills the contours of one plane. Corners are (row, column), and pixel centres are whole numbers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skradiomics._typing import Array
+
+_ON_PATH = 1e-6
+
+
+class _Filled(NamedTuple):
+    """A polygon on the box of pixels around it."""
+
+    corners: Array
+    window: tuple[slice, slice]
+    inside: Array
+    """The centres strictly within the path."""
+    path: Array
+    signed_area: float
+
+
+def fill_plane(contours: list[Array], plane: Array, exclusive: bool) -> None:
+    """Mark the pixel centres that contours enclose or pass through (DICOM PS3.3, C.8.8.6.3).
+
+    Contours that overlap are joined, and one that lies wholly inside another is a hole. With
+    ``exclusive``, a centre belongs to the region if an odd number of contours enclose it.
+    """
+    polygons = [_fill(corners) for corners in contours]
+    if exclusive:
+        odd = np.zeros_like(plane)
+        for polygon in polygons:
+            odd[polygon.window] ^= polygon.inside
+            plane[polygon.window] |= polygon.path
+        plane |= odd
+        return
+
+    # From large to small, so that whatever surrounds a polygon comes before it.
+    polygons.sort(key=lambda polygon: -abs(polygon.signed_area))
+    lows = np.array([polygon.corners.min(axis=0) for polygon in polygons])
+    highs = np.array([polygon.corners.max(axis=0) for polygon in polygons])
+    depths: list[int] = []
+    regions: dict[int, Array] = {}
+    for index, polygon in enumerate(polygons):
+        boxed_in = ((lows[:index] <= lows[index]) & (highs[index] <= highs[:index])).all(axis=1)
+        around = [outer for outer in np.flatnonzero(boxed_in).tolist() if _surrounds(polygons[outer], polygon)]
+        depths.append(1 + max((depths[outer] for outer in around), default=-1))
+        is_hole = depths[index] % 2 == 1
+        if not is_hole:
+            regions[index] = polygon.inside | polygon.path
+        for outer in around:
+            if is_hole and outer in regions:
+                regions[outer][_within(polygons[outer], polygon)] &= ~polygon.inside
+    for index, region in regions.items():
+        plane[polygons[index].window] |= region
+
+
+def _surrounds(outer: _Filled, inner: _Filled) -> bool:
+    from skimage.measure import points_in_poly
+
+    if np.isclose(abs(inner.signed_area), abs(outer.signed_area), rtol=1e-6):
+        # A contour that is listed twice is no hole. But a tracer that follows pixel centres passes round a
+        # ring of one pixel's width twice, once in each direction.
+        is_traced = np.array_equal(inner.corners, inner.corners.round()) and _has_no_corner(inner)
+        if not (is_traced and inner.signed_area * outer.signed_area < 0):
+            return False
+    covered = (outer.inside | outer.path)[_within(outer, inner)]
+    return bool(covered[inner.inside].all() and points_in_poly(inner.corners, outer.corners).all())
+
+
+def _has_no_corner(polygon: _Filled) -> bool:
+    """Whether the corners of its box are clear. A traced hole never fills them, while a drawn rectangle does."""
+    return not polygon.path[np.ix_([0, -1], [0, -1])].any()
+
+
+def _within(outer: _Filled, inner: _Filled) -> tuple[slice, ...]:
+    """The inner polygon's window, counted from the corner of the outer's."""
+    return tuple(slice(i.start - o.start, i.stop - o.start) for o, i in zip(outer.window, inner.window, strict=True))
+
+
+def _fill(corners: Array) -> _Filled:
+    """Walk along each row of pixel centres, and switch at every edge that it crosses."""
+    top, left = np.floor(corners.min(axis=0)).astype(int)
+    bottom, right = np.ceil(corners.max(axis=0)).astype(int) + 1
+    row, column = (corners - (top, left)).T
+    next_row, next_column = np.roll(row, -1), np.roll(column, -1)
+
+    # An edge crosses the rows from its lower end up to, but without, its upper end.
+    first, stop = np.ceil(np.minimum(row, next_row)).astype(int), np.ceil(np.maximum(row, next_row)).astype(int)
+    edge = np.repeat(np.arange(len(row)), stop - first)
+    crossed = first[edge] + np.arange(len(edge)) - np.searchsorted(edge, edge)
+    at = column[edge] + (crossed - row[edge]) * (next_column - column)[edge] / (next_row - row)[edge]
+    switches = np.zeros((bottom - top, right - left), dtype=bool)
+    np.logical_xor.at(switches, (crossed, np.ceil(at - _ON_PATH).astype(int)), True)
+
+    path = np.zeros_like(switches)
+    hits_center = np.abs(at - at.round()) < _ON_PATH
+    path[crossed[hits_center], at[hits_center].round().astype(int)] = True
+    is_center = (row % 1 == 0) & (column % 1 == 0)
+    path[row[is_center].astype(int), column[is_center].astype(int)] = True
+    for along in np.flatnonzero((row == next_row) & (row % 1 == 0)):
+        start, end = sorted((column[along], next_column[along]))
+        path[int(row[along]), int(np.ceil(start)) : int(end) + 1] = True
+
+    inside = np.logical_xor.accumulate(switches, axis=1) & ~path
+    area = float(row @ next_column - column @ next_row) / 2
+    return _Filled(corners, (slice(top, bottom), slice(left, right)), inside, path, area)

@@ -1,0 +1,180 @@
+"""DICOM RT structure sets: contours, filled on the planes that they were drawn on."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from skradiomics._typing import Array
+from skradiomics.errors import ScanError
+from skradiomics.io.dicom.files import text_of
+from skradiomics.io.dicom.planes import OFF_PLANE, Clues, Patch, find_stack
+from skradiomics.io.dicom.polygons import fill_plane
+from skradiomics.io.raster import LPS_TO_RAS, Provenance, Raster, check_size
+from skradiomics.io.segments import Segment, Segmentation
+from skradiomics.volume import moved_affine
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+_FINER = 9
+"""Parts per pixel for contours that miss every centre of a coarser image. Odd, so that centres stay centres."""
+
+
+class StructureSet(Segmentation):
+    def __init__(self, dataset: "Dataset") -> None:
+        self._dataset = dataset
+        self._structures = {int(roi.ReferencedROINumber): roi for roi in dataset.get("ROIContourSequence") or ()}
+        self._descriptions = {int(roi.ROINumber): roi for roi in dataset.get("StructureSetROISequence") or ()}
+        self.segments = [
+            Segment(number, text_of(roi, "ROIName"))
+            for number, roi in self._descriptions.items()
+            if number in self._structures and _closed_contours(self._structures[number])
+        ]
+
+    def provenance(self, chosen: list[Segment]) -> Provenance:
+        frame = text_of(self._descriptions[int(chosen[0].value)], "ReferencedFrameOfReferenceUID")
+        frames = self._dataset.get("ReferencedFrameOfReferenceSequence") or [self._dataset]
+        frame = frame or text_of(frames[0], "FrameOfReferenceUID")
+        return Provenance(text_of(self._dataset, "PatientID"), frame, frozenset())
+
+    def region(self, chosen: list[Segment], image: Raster) -> Raster:
+        if not image.placed:
+            raise ScanError("The image has no position in the patient to draw contours on. Give it with its header.")
+        structures = [self._structures[int(segment.value)] for segment in chosen]
+        outlines = [[_points(contour) for contour in _closed_contours(structure)] for structure in structures]
+        every = [points for outline in outlines for points in outline]
+        grid, axis = _drawing_grid(every, image)
+        spacing = float(np.linalg.norm(grid[:3, axis]))
+        heights = np.array([_to_indices(points, grid)[:, axis].mean() for points in every]) * spacing
+
+        clues = self._clues(structures, image, grid, axis)
+        stack = find_stack(heights, spacing if grid is image.affine else None, clues)
+        start, step = np.zeros(3), np.ones(3)
+        start[axis], step[axis] = heights.min() / spacing, stack.spacing / spacing
+        exclusive = [_is_exclusive(structure) for structure in structures]
+        region = _fill(outlines, exclusive, stack.places, moved_affine(grid, start, step), axis)
+        if not region.voxels.any() and not (grid is image.affine and stack.spacing == spacing):
+            step[np.arange(3) != axis] /= _FINER
+            region = _fill(outlines, exclusive, stack.places, moved_affine(grid, start, step), axis)
+        return region
+
+    def _clues(self, structures: list["Dataset"], image: Raster, grid: Array, axis: int) -> Clues:
+        planes = structures[0].get("SourcePixelPlanesCharacteristicsSequence")
+        spacing = planes[0].get("SpacingBetweenSlices") if planes else None
+        thickness = _closed_contours(structures[0])[0].get("ContourSlabThickness")
+        return Clues(
+            abs(float(spacing or 0)) or None,
+            abs(float(thickness or 0)) or None,
+            self._is_drawn_on(structures, image, axis),
+            lambda: (list(_patches(structure, grid, axis)) for structure in self._structures.values()),
+        )
+
+    def _is_drawn_on(self, structures: list["Dataset"], image: Raster, axis: int) -> bool | None:
+        contours = [contour for structure in structures for contour in _closed_contours(structure)]
+        series = [
+            one
+            for frame in self._dataset.get("ReferencedFrameOfReferenceSequence") or ()
+            for study in frame.get("RTReferencedStudySequence") or ()
+            for one in study.get("RTReferencedSeriesSequence") or ()
+        ]
+        uids = _referenced_images(contours)
+        if len(series) == 1:
+            listed = _referenced_images(series)
+            if len(listed) == image.voxels.shape[axis]:  # This also tells for a series that was converted or renamed.
+                return True
+            uids = uids or listed or {text_of(series[0], "SeriesInstanceUID")}
+        return image.provenance.is_among(uids)
+
+
+def _closed_contours(structure: "Dataset") -> list["Dataset"]:
+    contours = structure.get("ContourSequence") or ()
+    return [contour for contour in contours if text_of(contour, "ContourGeometricType").startswith("CLOSED")]
+
+
+def _is_exclusive(structure: "Dataset") -> bool:
+    return any(contour.ContourGeometricType == "CLOSEDPLANAR_XOR" for contour in _closed_contours(structure))
+
+
+def _referenced_images(items: list["Dataset"]) -> set[str]:
+    images = (image for item in items for image in item.get("ContourImageSequence") or ())
+    return {text_of(image, "ReferencedSOPInstanceUID") for image in images}
+
+
+def _points(contour: "Dataset") -> Array:
+    """A contour's corners in LPS+ mm."""
+    # From the bytes: that is much faster than pydicom's objects, and a contour above 64 kB comes in no other form.
+    element = contour.get_item("ContourData")
+    text = bytes(element.value or b"").strip(b" \0") if element is not None else b""
+    numbers = np.array(text.split(b"\\") if text else [], dtype=float)
+    n_points = int(contour.get("NumberOfContourPoints") or len(numbers) // 3)
+    if len(numbers) < 3 * max(n_points, 1) or len(numbers) % 3:
+        raise ScanError("A contour has fewer points than it declares: the file is truncated. Export it again.")
+    if not (np.abs(numbers) < 1e6).all():
+        raise ScanError("A contour has a point that is no place in a patient. Export the file again.")
+    return numbers.reshape(-1, 3)
+
+
+def _to_indices(points: Array, grid: Array) -> Array:
+    return np.linalg.solve(grid[:3, :3], (points @ LPS_TO_RAS[:3, :3] - grid[:3, 3]).T).T
+
+
+def _drawing_grid(contours: list[Array], image: Raster) -> tuple[Array, int]:
+    """The affine of a grid with planes parallel to the contours, and the axis across them: the image's if it can be."""
+    extents = np.max([np.ptp(_to_indices(points, image.affine), axis=0) for points in contours], axis=0)
+    axis = int(extents.round(2).argmin())
+    if extents[axis] <= OFF_PLANE:
+        return image.affine, axis
+
+    centered = np.concatenate([points - points.mean(axis=0) for points in contours]) @ LPS_TO_RAS[:3, :3]
+    _, directions = np.linalg.eigh(centered.T @ centered)  # The first is the one along which they do not extend.
+    size = min(image.spacing)
+    if np.abs(centered @ directions[:, 0]).max() > size / 2:
+        raise ScanError("Its contours lie in planes that are not parallel. Export the structure as a label map.")
+    grid = np.eye(4)
+    grid[:3, :3] = directions * size / 2
+    return grid, 0
+
+
+def _patches(structure: "Dataset", grid: Array, axis: int) -> Iterator[Patch]:
+    for contour in _closed_contours(structure):
+        indices = _to_indices(_points(contour), grid)
+        if np.ptp(indices[:, axis]) <= 1:
+            corners = np.delete(indices, axis, axis=1)
+            height = indices[:, axis].mean() * np.linalg.norm(grid[:3, axis])
+            yield Patch(float(height), corners.min(axis=0), corners.max(axis=0))
+
+
+def _fill(outlines: list[list[Array]], exclusive: list[bool], places: Array, grid: Array, axis: int) -> Raster:
+    """Fill structures on the part of a grid that lies around them. ``places`` has each contour's plane in turn."""
+    corners = [_pixel_corners(outline, grid, axis) for outline in outlines]
+    every = np.concatenate([contour for structure in corners for contour in structure])
+    start, end = np.floor(every.min(axis=0)), np.ceil(every.max(axis=0))
+    shape = (int(places.max()) + 1, *(end - start + 1).astype(int).tolist())
+    check_size(shape)
+
+    voxels = np.zeros(shape, dtype=bool)
+    remaining_places = iter(places.tolist())
+    for structure, is_exclusive in zip(corners, exclusive, strict=True):
+        planes: dict[int, list[Array]] = {}
+        for contour in structure:
+            planes.setdefault(next(remaining_places), []).append(contour - start)
+        for place, contours in planes.items():
+            fill_plane(contours, voxels[place], is_exclusive)
+    return Raster(np.moveaxis(voxels, 0, axis), moved_affine(grid, np.insert(start, axis, 0)))
+
+
+def _pixel_corners(contours: list[Array], grid: Array, axis: int) -> list[Array]:
+    """Contours as (row, column) in their planes. What misses a pixel centre only by rounding is put on it."""
+    sizes = np.delete(np.linalg.norm(grid[:3, :3], axis=0), axis)
+    tolerance = np.clip(_rounding(np.concatenate(contours)) / sizes, 2e-3, 0.2)
+    corners = [np.delete(_to_indices(points, grid), axis, axis=1) for points in contours]
+    return [np.where(np.abs(corner - corner.round()) <= tolerance, corner.round(), corner) for corner in corners]
+
+
+def _rounding(points: Array) -> float:
+    """How far the number of decimals that was written can move a point, in mm."""
+    for decimals in (1, 2, 3):
+        if np.allclose(points, points.round(decimals), rtol=0, atol=1e-9):
+            return 3**0.5 / 2 * 10**-decimals
+    return 0

@@ -1,0 +1,144 @@
+"""DICOM images: a folder of slices, a multi-frame file, or one picture."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from skradiomics._typing import Array
+from skradiomics.errors import ScanError
+from skradiomics.io.dicom.files import dicom_files, file_name, read_header, text_of
+from skradiomics.io.dicom.frames import PIXEL_ELEMENTS, Frame, count_frames, frames_of, shared_orientation
+from skradiomics.io.dicom.intensities import real_planes
+from skradiomics.io.raster import LPS_TO_RAS, Provenance, Raster, check_size, make_raster, make_unplaced
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+_UNEVENNESS = 0.05
+"""How far from its place on the grid rounding may put a slice, as a share of the slice spacing."""
+_DERIVED = ("RT Dose Storage", "Parametric Map Storage")
+"""Grids that exports put beside the scan that they were computed from."""
+
+
+def read_series(path: Path) -> Raster:
+    """Stack a series' slices by their positions, in real units."""
+    datasets = _one_series([read_header(file) for file in dicom_files(path)])
+    shapes = {(int(dataset.Rows), int(dataset.Columns)) for dataset in datasets}
+    if len(shapes) > 1:
+        raise ScanError(f"Its slices differ in size: {sorted(shapes)}. Keep only the slices of one volume.")
+    check_size((sum(map(count_frames, datasets)), *shapes.pop()))
+    frames = [frame for dataset in datasets for frame in frames_of(dataset)]
+    if len(frames) == 1 and frames[0].get("ImagePositionPatient") is None:
+        raster = _read_picture(frames[0])
+    else:
+        order, affine = _stack(frames)
+        raster = make_raster(_read_voxels(frames, order), LPS_TO_RAS @ affine)
+
+    uids = {text_of(dataset, keyword) for dataset in datasets for keyword in ("SOPInstanceUID", "SeriesInstanceUID")}
+    patient, frame_of_reference = text_of(datasets[0], "PatientID"), text_of(datasets[0], "FrameOfReferenceUID")
+    return replace(raster, provenance=Provenance(patient, frame_of_reference, frozenset(uids - {""})))
+
+
+def _read_picture(frame: Frame) -> Raster:
+    """Ultrasound, a mammogram or a radiograph, which has no position in the patient."""
+    size = frame.pixel_size()
+    return make_unplaced(_read_voxels([frame], np.array([0])), None if size is None else (1, *size))
+
+
+def _read_voxels(frames: list[Frame], order: Array) -> Array:
+    voxels = None
+    for plane, place in zip(real_planes(frames), np.argsort(order), strict=True):
+        if voxels is None:
+            voxels = np.zeros((len(frames), *plane.shape), dtype=np.float32)
+        if not np.array_equal(plane, plane.astype(voxels.dtype)):  # Half the memory, for as long as that is exact.
+            voxels = voxels.astype(np.float64, copy=False)
+        voxels[place] = plane
+    assert voxels is not None
+    return voxels
+
+
+def _kind(dataset: "Dataset") -> str:
+    """The standard's name for what a file holds; empty if the file does not say, or names a private class."""
+    uid = dataset.file_meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID")
+    return uid.name if uid and uid.name != uid else ""
+
+
+def _is_image(dataset: "Dataset") -> bool:
+    kind = _kind(dataset)
+    if any(keyword in dataset for keyword in PIXEL_ELEMENTS):
+        return dataset.get("Modality") != "SEG" and "Segmentation" not in kind
+    is_cut_short = not kind and "SeriesInstanceUID" not in dataset  # Which every kind of file has early on.
+    if "Image Storage" in kind or is_cut_short:
+        raise ScanError(f"{file_name(dataset)} has no pixels: it is truncated. Export it again.")
+    return False
+
+
+def _one_series(files: list["Dataset"]) -> list["Dataset"]:
+    """The images among the files, without exact duplicates."""
+    images = list(filter(_is_image, files))
+    if not images:
+        kinds = sorted(set(map(_kind, files)) - {""})
+        others = f", only {' and '.join(kinds)}" if kinds else ""
+        raise ScanError(
+            f"It holds no DICOM images{others}. Give the folder of one series; or are image and mask swapped?"
+        )
+    datasets = _without_copies([image for image in images if _kind(image) not in _DERIVED] or images)
+
+    series = Counter(text_of(dataset, "SeriesInstanceUID") for dataset in datasets)
+    if len(series) > 1:
+        names = {text_of(dataset, "SeriesInstanceUID"): text_of(dataset, "SeriesDescription") for dataset in datasets}
+        listed = "; ".join(f"{names[uid]!r} ({count} files, {uid or 'no UID'})" for uid, count in series.items())
+        raise ScanError(f"It holds {len(series)} series: {listed}. Put each series into its own folder.")
+    if "MOSAIC" in (datasets[0].get("ImageType") or ()):
+        raise ScanError("It is a Siemens mosaic, with many slices tiled in each image. Convert it to NIfTI.")
+    return datasets
+
+
+def _without_copies(datasets: list["Dataset"]) -> list["Dataset"]:
+    alike: dict[tuple[str, str], list[Dataset]] = {}
+    for dataset in datasets:
+        kept = alike.setdefault((text_of(dataset, "SOPInstanceUID"), text_of(dataset, "ImagePositionPatient")), [])
+        if not any(dataset == earlier for earlier in kept):
+            kept.append(dataset)
+    return [dataset for kept in alike.values() for dataset in kept]
+
+
+def _stack(frames: list[Frame]) -> tuple[Array, Array]:
+    """The frames' order along their normal, and the affine to LPS+ mm."""
+    positions = np.array([frame.position() for frame in frames])
+    next_row, next_column = shared_orientation(frames)
+    normal = np.cross(next_column, next_row)
+    normal /= np.linalg.norm(normal) or 1
+    order = np.argsort(positions @ normal, kind="stable")
+    positions = positions[order]
+    if len(frames) > 1:
+        step = (positions[-1] - positions[0]) / (len(frames) - 1)
+        _check_even(positions, step, normal)
+    else:
+        step = normal * (frames[0].length("SpacingBetweenSlices") or abs(frames[0].geometry("SliceThickness")))
+
+    affine = np.eye(4)
+    affine[:3] = np.column_stack([step, next_row, next_column, positions[0]])
+    return order, affine
+
+
+def _check_even(positions: Array, step: Array, normal: Array) -> None:
+    heights = positions @ normal
+    gaps = np.diff(heights)
+    if gaps.min() < 1e-3:
+        raise ScanError(
+            f"It has several different slices at the position {heights[gaps.argmin()]:.2f} mm, as time points or "
+            "echoes would. Keep one volume in the folder."
+        )
+    errors = positions - positions[0] - np.arange(len(positions))[:, None] * step
+    if np.abs(errors).max() > _UNEVENNESS * gaps.mean():
+        usual = np.sort(gaps)[(len(gaps) - 1) // 2]
+        worst = np.abs(gaps - usual).argmax()
+        raise ScanError(
+            f"A slice is missing, or the slices are unevenly placed: those at {heights[worst]:.2f} and "
+            f"{heights[worst + 1]:.2f} mm are {gaps[worst]:.2f} mm apart, and others {usual:.2f} mm. "
+            "Export the whole series again, or resample it onto a regular grid."
+        )
