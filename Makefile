@@ -6,7 +6,7 @@ BIN = $(VENV)/bin
 .PHONY: demo test lint docs
 
 demo: $(VENV)/installed
-	$(BIN)/skradiomics demo
+	$(BIN)/skradiomics demo --overwrite
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4

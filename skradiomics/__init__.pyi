@@ -1,7 +1,7 @@
 from . import datasets, metrics, plotting
 from ._version import __version__
-from .checks import check_cohort
-from .cohort import load_cohort
+from .cohort.checks import check_cohort
+from .cohort.table import load_cohort
 from .deep.featurizer import CNN3DFeaturizer
 from .deep.resnet_classifier import ResNet18Classifier
 from .deep.resnet_featurizer import ResNet18Featurizer

@@ -2,12 +2,15 @@
 
 import functools
 import hashlib
+import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 
 T = TypeVar("T")
 
@@ -23,6 +26,17 @@ def source_digest(*words: bytes) -> str:
     return hashlib.sha256(b"".join(c for c in contents if not words or any(word in c for word in words))).hexdigest()
 
 
+class _MendingCache(FunctionCache):
+    """Numba's cache, which starts afresh where a full disk or a power cut has left one of its files unreadable."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (EOFError, pickle.UnpicklingError):
+            self.flush()
+            return None
+
+
 def kernel(function: Callable[..., Any] | None = None, *, any_order: bool = False, brief: bool = False) -> Any:
     """Compile on first use, keep the machine code on disk, and run without the GIL.
 
@@ -34,10 +48,10 @@ def kernel(function: Callable[..., Any] | None = None, *, any_order: bool = Fals
     # Numba names the stored code after the function, and would miss an edit to a kernel that it calls in another file.
     function.__qualname__ += "_" + source_digest(b"@kernel", b"intrinsic")[:8]
     options: Any = {"nogil": not brief, "error_model": "numpy", "fastmath": {"reassoc"} if any_order else set()}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # Neither the package's folder nor the user's cache folder can be written to.
-        return numba.njit(**options)(function)
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # Neither the package's folder nor the user's cache folder can be written to.
+        compiled._cache = _MendingCache(function)  # Where cache=True puts Numba's own.
+    return compiled
 
 
 class lazy(Generic[T]):

@@ -26,9 +26,16 @@ def in_parallel(
     n_workers = min(n_threads, len(scans))
     if len(scans) == 1:
         return [_numbered(function, index, scan, n_threads) for index, scan in scans.items()]
-    parallel = joblib.Parallel(n_workers, prefer="threads", return_as="generator_unordered", batch_size=1)
+    return_as = "generator_unordered" if backend_can_yield() else "list"
+    parallel = joblib.Parallel(n_workers, prefer="threads", return_as=return_as, batch_size=1)
     calls = (joblib.delayed(_numbered)(function, index, scan, n_threads // n_workers) for index, scan in scans.items())
     return progress(parallel(calls), len(scans), description, "scan")
+
+
+def backend_can_yield() -> bool:
+    """Whether joblib can hand over results as they come, which its ``multiprocessing`` backend cannot."""
+    backend, _ = joblib.parallel.get_active_backend()
+    return bool(backend.supports_return_generator)
 
 
 def _numbered(function: Callable[[Any], T], index: int, scan: Any, n_threads: int) -> tuple[int, T]:

@@ -3,11 +3,28 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from skradiomics._spelling import unify_spelling
 from skradiomics._typing import Array
+
+
+def read_classes(y: Any, patients: pd.Index) -> Array:
+    """The outcomes of an evaluation: none missing, and each class in one spelling."""
+    # As objects, since NumPy would turn a NaN among words into the class "nan".
+    cells = column_or_1d(np.asarray(y, dtype=object), warn=True)
+    is_missing = [pd.isna(cell) or (isinstance(cell, str) and not cell.strip()) for cell in cells]
+    if any(is_missing):
+        listed = ", ".join(map(str, patients[is_missing]))
+        raise ValueError(f"The outcome of patient {listed} is missing. Fill it in, or drop the row.")
+    if not any(isinstance(cell, str) for cell in cells):
+        return np.array(cells.tolist())
+    words = [str(cell) for cell in cells]
+    spelling = unify_spelling(words)
+    return np.array([spelling[word] for word in words], dtype=object)
 
 
 def encode_classes(estimator: BaseEstimator, y: Any) -> tuple[Array, Array]:
@@ -15,6 +32,8 @@ def encode_classes(estimator: BaseEstimator, y: Any) -> tuple[Array, Array]:
     name = type(estimator).__name__
     if y is None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    if isinstance(y, list | tuple) and any(isinstance(cell, str) for cell in y):
+        y = read_classes(y, pd.Index([f"in row {row}" for row in range(len(y))]))
     y = column_or_1d(y, warn=True)
     if y.dtype.kind not in "biu" or y.max(initial=0) > 1:  # The usual 0 and 1 pass, and checking outlasts a small fit.
         assert_all_finite(y, input_name="y")

@@ -6,12 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from skradiomics._sklearn import check_feature_names_in, fit_context
 from skradiomics._typing import Array
+
+_MOST_CLASSES = 10
+_FEWEST_VALUES = 15
+"""With fewer, a measurement can sort the classes apart by chance."""
 
 
 def shrink_site_effects(scores: Array) -> tuple[Array, Array]:
@@ -49,8 +54,8 @@ class ComBatHarmonizer(TransformerMixin, BaseEstimator):
     site : str, int or None, default="site"
         The column's name or position. ``None`` is one site, which changes nothing, with a warning.
     covariates : str, int or list of those, optional
-        Columns whose effect is to be kept, such as age. Text is taken as categories. Never give
-        the outcome: that writes it into the features.
+        Columns whose effect is to be kept, such as age. Text is taken as categories. The outcome,
+        or a recoding of it, is refused: it would be written into the features of held-out patients.
     reference : optional
         A site that stays as it is, and to which the others are matched. By default all move to their pooled mean.
 
@@ -85,9 +90,12 @@ class ComBatHarmonizer(TransformerMixin, BaseEstimator):
         Parameters
         ----------
         X : DataFrame or array-like of shape (n_samples, n_columns)
-        y : ignored
+        y : array-like of shape (n_samples,), optional
+            Only used to refuse a covariate that is the outcome.
         """
         features, sites, covariates = self._read(X, reset=True)
+        if y is not None and len(self._extras) > 1:
+            _refuse_outcome(pd.DataFrame(X).iloc[:, self._extras[1:]].infer_objects(), y)
         self.sites_, counts = np.unique(sites, return_counts=True)
         known = self.sites_.tolist()
         if self.reference is not None and self.reference not in known:
@@ -169,6 +177,34 @@ class ComBatHarmonizer(TransformerMixin, BaseEstimator):
         encoded = [self._encoder.transform(categories)] if self._encoder else []
         features = check_array(table.iloc[:, np.delete(np.arange(table.shape[1]), self._extras)], dtype=np.float64)
         return features, extras.iloc[:, 0].to_numpy(), np.column_stack([numbers.to_numpy(dtype=float), *encoded])
+
+
+def _refuse_outcome(covariates: pd.DataFrame, y: Any) -> None:
+    for _, outcome in pd.DataFrame(np.asarray(y)).infer_objects().items():  # Survival has two fields.
+        for name, covariate in covariates.items():
+            if _is_recoding(covariate.reset_index(drop=True), outcome):
+                raise ValueError(
+                    f"The covariate {name!r} is the outcome, or a recoding of it. ComBat would write it into the "
+                    "features of held-out patients, so that even noise predicts it. Leave it out of covariates."
+                )
+
+
+def _is_recoding(first: pd.Series, second: pd.Series) -> bool:
+    """Whether one is the other renamed, merged into fewer classes, cut at thresholds or rescaled."""
+    coarse, fine = sorted([first, second], key=pd.Series.nunique)
+    n_coarse, n_fine, n_rows = coarse.nunique(), fine.nunique(), len(fine)
+    if n_coarse < 2 or coarse.groupby(fine).nunique().max() > 1:
+        return False
+    # So the finer one determines the coarser. Any column of measurements does, as its values hardly repeat.
+    if n_fine <= min(_MOST_CLASSES, n_rows / 2 if n_fine == n_coarse else n_rows / 4):
+        return True
+    if n_fine < _FEWEST_VALUES or not is_numeric_dtype(fine):
+        return False
+    in_order = coarse.groupby(fine).first()
+    if n_coarse > _MOST_CLASSES:
+        return bool(in_order.is_monotonic_increasing or in_order.is_monotonic_decreasing)
+    n_stretches = np.count_nonzero(in_order != in_order.shift())
+    return bool(n_stretches == n_coarse and in_order.value_counts().min() > 2)
 
 
 def _position(table: pd.DataFrame, column: Any) -> int:

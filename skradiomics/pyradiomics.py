@@ -1,16 +1,18 @@
 """Turns a PyRadiomics parameter file into a pipeline."""
 
 import os
+import reprlib
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
-import yaml
+import numpy as np
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from skradiomics.features.catalogue import FAMILIES, PYRADIOMICS_FAMILIES
 from skradiomics.features.extractor import TextureExtractor
+from skradiomics.io.parameters import read_parameters
 from skradiomics.preprocessing.bank import FilterBank
 from skradiomics.preprocessing.gradient import GradientMagnitude
 from skradiomics.preprocessing.laplacian import LaplacianOfGaussian
@@ -59,6 +61,11 @@ _DEFAULTS: Settings = {
     "padDistance": 5,
     "preCrop": False,
 }
+_OFF_IF_EMPTY = ("binCount", "interpolator")
+_NUMBERS = ("binWidth", "normalizeScale", "removeOutliers", "voxelArrayShift")
+_WHOLE_NUMBERS = ("binCount", "force2Ddimension", "label", "minimumROIDimensions", "minimumROISize")
+_SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
+"""YAML 1.1 had these, and many files are still written so."""
 _INTERPOLATORS = {"sitkNearestNeighbor": "nearest", "sitkLinear": "linear", "sitkBSpline": "cubic"}
 _INTERPOLATOR_CODES = {1: "nearest", 2: "linear", 3: "cubic"}
 _FILTERS: dict[str, Callable[[Settings], list[Any]]] = {
@@ -107,7 +114,7 @@ def from_pyradiomics(path_or_dict: str | os.PathLike[str] | Mapping[str, Any]) -
         _refuse("force2Ddimension", settings["force2Ddimension"], "only 0, the image's own slices, is supported")
 
     extractor = TextureExtractor(
-        _features(_section(content, "featureClass")),
+        _features(_section(content, "featureClass")) or ("pyradiomics2D" if settings["force2D"] else "pyradiomics"),
         dimension="2.5d" if settings["force2D"] else "3d",
         energy_shift=settings["voxelArrayShift"],
     )
@@ -117,17 +124,14 @@ def from_pyradiomics(path_or_dict: str | os.PathLike[str] | Mapping[str, Any]) -
 
 
 def _read(path: Path) -> Mapping[str, Any]:
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise ValueError(f"{path} is not valid YAML or JSON: {error}") from None
+    content = read_parameters(path)
     if not isinstance(content, Mapping):
         raise ValueError(f"{path} is not a PyRadiomics parameter file: it has no imageType, featureClass or setting.")
     return content
 
 
 def _refuse(name: str, value: Any, reason: str) -> NoReturn:
-    raise ValueError(f"Cannot honour the PyRadiomics setting {name}: {value!r}; {reason}.")
+    raise ValueError(f"Cannot honour the PyRadiomics setting {name}: {reprlib.repr(value)}; {reason}.")
 
 
 def _section(content: Mapping[str, Any], name: str) -> Mapping[str, Any]:
@@ -136,18 +140,37 @@ def _section(content: Mapping[str, Any], name: str) -> Mapping[str, Any]:
 
 
 def _override(settings: Settings, given: Mapping[str, Any]) -> Settings:
-    """An empty value leaves a setting as it is."""
-    for name, value in given.items():
-        if name not in _DEFAULTS:
-            _refuse(name, value, "it is unknown or not supported")
-        if name in _ONLY_DEFAULT and value not in (None, _DEFAULTS[name]):
-            _refuse(name, value, f"only {_DEFAULTS[name]!r} is supported")
-        if isinstance(_DEFAULTS[name], bool) and not isinstance(value, bool | None):
+    """An empty value leaves a setting as it is, except where PyRadiomics takes it for "none"."""
+    checked = {name: _checked(name, value) for name, value in given.items()}
+    return settings | {name: value for name, value in checked.items() if value is not None or name in _OFF_IF_EMPTY}
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name not in _DEFAULTS:
+        _refuse(name, value, "it is unknown or not supported")
+    if value is None:
+        return None
+    if isinstance(_DEFAULTS[name], bool):
+        value = _SWITCH_WORDS.get(str(value).lower(), value)
+        if not isinstance(value, bool):
             _refuse(name, value, "it must be true or false")
-    return settings | {name: value for name, value in given.items() if value is not None}
+    if name in _ONLY_DEFAULT and value != _DEFAULTS[name]:
+        _refuse(name, value, f"only {_DEFAULTS[name]!r} is supported")
+    # A list here would fan out, where PyRadiomics has one value.
+    if (name in _NUMBERS and not _is_number(value)) or (
+        name in _WHOLE_NUMBERS and not (_is_number(value) and value % 1 == 0)
+    ):
+        _refuse(name, value, f"it must be one {'number' if name in _NUMBERS else 'whole number'}")
+    if name == "wavelet" and not isinstance(value, str):
+        _refuse(name, value, "it must be the name of one wavelet")
+    return int(value) if name in _WHOLE_NUMBERS else value
 
 
-def _features(classes: Mapping[str, Any]) -> str | list[str]:
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | np.number) and not isinstance(value, bool) and bool(-1e300 < value < 1e300)
+
+
+def _features(classes: Mapping[str, Any]) -> list[str]:
     keys = []
     for family, names in sorted(classes.items(), key=lambda item: not str(item[0]).startswith("shape")):
         if family not in PYRADIOMICS_FAMILIES or not isinstance(names, list | None):
@@ -156,7 +179,7 @@ def _features(classes: Mapping[str, Any]) -> str | list[str]:
             if f"{family}_{name}" not in FAMILIES[family]:
                 _refuse(f"featureClass {family}", name, "there is no such feature")
         keys += [f"{family}_{name}" for name in names] if names else PYRADIOMICS_FAMILIES[family]
-    return keys or "pyradiomics"
+    return keys
 
 
 def _preparation(settings: Settings) -> list[Any]:
@@ -164,27 +187,34 @@ def _preparation(settings: Settings) -> list[Any]:
     steps: list[Any] = []
     if settings["normalize"]:
         steps.append(IntensityNormalizer(scale=settings["normalizeScale"], clip=settings["removeOutliers"]))
-    if settings["resampledPixelSpacing"] is not None:
+    if settings["resampledPixelSpacing"] is not None and settings["interpolator"] is not None:
         steps += _resampler(settings["resampledPixelSpacing"], settings["interpolator"])
-    if settings["label"] is not None or settings["minimumROISize"] or settings["minimumROIDimensions"]:
-        if not isinstance(settings["minimumROISize"], int):
-            _refuse("minimumROISize", settings["minimumROISize"], "it must be a number of voxels")
-        steps.append(RegionRules(settings["label"], settings["minimumROISize"] + 1, settings["minimumROIDimensions"]))
     if settings["resegmentRange"] is not None:
         steps.append(_resegmenter(settings["resegmentRange"], settings["resegmentMode"]))
+    if settings["label"] is not None or settings["minimumROISize"] or settings["minimumROIDimensions"]:
+        steps.append(RegionRules(settings["label"], settings["minimumROISize"] + 1, settings["minimumROIDimensions"]))
     return steps
 
 
 def _resampler(spacing: Any, interpolator: Any) -> list[IsotropicResampler]:
-    interpolation = (_INTERPOLATOR_CODES if isinstance(interpolator, int) else _INTERPOLATORS).get(interpolator)
+    interpolation = (
+        _INTERPOLATOR_CODES.get(interpolator)
+        if isinstance(interpolator, int)
+        else _INTERPOLATORS.get(str(interpolator))
+    )
     if interpolation is None:
         _refuse("interpolator", interpolator, f"use one of {', '.join(_INTERPOLATORS)}")
-    match spacing:
-        case [0, 0] | [0, 0, 0]:
-            return []
-        case [int() | float() as x, y, *z] if x == y > 0 and z in ([], [0], [x]):
-            return [IsotropicResampler(x, interpolation, z != [x], grid="corner", mask_interpolation="nearest")]
-    _refuse("resampledPixelSpacing", spacing, "use [s, s, s], or [s, s, 0] to keep the slices")
+    is_list = isinstance(spacing, list | tuple) and len(spacing) in (2, 3)
+    if not (is_list and all(_is_number(size) and size >= 0 for size in spacing)):
+        _refuse("resampledPixelSpacing", spacing, "give the sizes along x, y and z, where 0 keeps that axis")
+    x, y, z = (*spacing, 0)[:3]
+    if x == y == z == 0:
+        return []
+    options: dict[str, Any] = {"grid": "corner", "mask_interpolation": "nearest", "keep_flat_axes": True}
+    if x == y > 0 and z in (0, x):
+        return [IsotropicResampler(x, interpolation, slicewise=z == 0, **options)]
+    sizes = {axis: size for axis, size in {"slice": z, "row": y, "column": x}.items() if size}
+    return [IsotropicResampler(sizes, interpolation, **options)]
 
 
 def _resegmenter(bounds: Any, mode: Any) -> Resegmenter:

@@ -6,15 +6,20 @@ import sys
 from pathlib import Path
 
 import joblib
+import openpyxl
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose
 from sklearn.metrics import roc_auc_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 
-from skradiomics import TextureExtractor, load_cohort
+from skradiomics import TextureExtractor, evaluate, load_cohort
 from skradiomics.cli import main
 from skradiomics.datasets import make_glioma_cohort
+from skradiomics.io.sheets import read_sheet
+from skradiomics.io.tables import write_table
 from tests.test_recipes import small_model
 
 
@@ -45,7 +50,9 @@ def test_study_then_predict_in_another_process(tmp_path, monkeypatch):
     make_glioma_cohort(12, random_state=0, folder="c")
     make_glioma_cohort(4, random_state=1, folder="new")
     options = ["c/cohort.csv", "--target", "Grade", "--folds", 2, "--deep", "none"]
-    assert "also listed under" in run("study", *options, "-o", "leak", "--test", "c/cohort.csv").stderr
+    pd.read_csv("c/cohort.csv").assign(id=range(12)).to_csv("c/renamed.csv", index=False)
+    assert "also listed under" in run("study", *options, "-o", "leak", "--test", "c/renamed.csv").stderr
+    assert not Path("leak").exists()
     assert "no column 'age'" in run("study", *options, "-o", "wrong", "--group", "age").stderr
     assert "not empty" in run("study", *options, "-o", "c").stderr
 
@@ -102,7 +109,7 @@ def test_extract_with_params_and_labels(table):
     Path("batch.csv").write_text("Image,Mask,roi\nc/synthetic_001/flair.nii.gz,c/synthetic_001/mask.nii.gz,1\n")
     assert "no label 9" in run("extract", "batch.csv", "-o", "f.csv", "--params", "p.yaml").stderr
     for option in (["--label", "1"], ["--label-column", "roi"]):
-        assert run("extract", "batch.csv", "-o", "f.csv", "--params", "p.yaml", *option).exit_code == 0
+        assert run("extract", "batch.csv", "-o", "f.csv", "--params", "p.yaml", "--overwrite", *option).exit_code == 0
         written = pd.read_csv("f.csv")
         assert written["original_shape_VoxelVolume"].item() > 1000
         assert written["Image"].item().endswith("flair.nii.gz")
@@ -134,7 +141,7 @@ def test_a_failed_write_leaves_the_earlier_output(table, monkeypatch):
 
     Path("f.csv").write_text("earlier")
     monkeypatch.setattr(pd.DataFrame, "to_csv", fill_the_disk)
-    assert "No space left" in run("extract", table, "-o", "f.csv").stderr
+    assert "No space left" in run("extract", table, "-o", "f.csv", "--overwrite").stderr
     assert [path.read_text() for path in Path().glob("*.csv")] == ["earlier"]
 
 
@@ -183,7 +190,7 @@ def test_from_folders_and_a_spreadsheet_to_a_prediction(tmp_path, monkeypatch):
     assert X.columns.tolist() == ["Outcome", "Age", "flair", "t1ce"]
     assert (X["Outcome"].to_dict(), set(X["Age"])) == (outcomes[1:].to_dict(), {61.5})
     assert all(f"{patient}{os.sep}" in repr(scan) for patient, scan in X["t1ce"].items())
-    assert "does not exist yet" in run("table", "scans", "-o", "c.csv").stderr
+    assert "exists already" in run("table", "scans", "-o", "c.csv").stderr
 
     result = run("study", "c.csv", "--target", "outcome", "--folds", 2, "--deep", "none", "-o", "out")
     assert "positive class 'metastasis'" in result.stdout
@@ -198,7 +205,10 @@ def test_from_folders_and_a_spreadsheet_to_a_prediction(tmp_path, monkeypatch):
     )
 
     pd.read_csv("new.csv").drop(columns="mask").to_csv("bare.csv", index=False)
-    assert "It has no mask" in run("predict", "bare.csv", "--model", "out/model.joblib", "-o", "q.csv").stderr
+    assert (
+        "It has no mask"
+        in run("predict", "bare.csv", "--model", "out/model.joblib", "-o", "q.csv", "--whole-image").stderr
+    )
 
 
 @pytest.mark.usefixtures("small_models")
@@ -233,3 +243,109 @@ def test_table_takes_a_series_as_a_folder_and_not_as_loose_slices(tmp_path, monk
     Path("scans/007/mask.dcm").write_bytes(b"")
     assert run("table", "scans", "-o", "c.csv").exit_code == 0
     assert Path("c.csv").read_text().split() == ["id,ct,mask", "007,scans/007/CT,scans/007/mask.dcm"]
+
+
+@pytest.fixture(scope="module")
+def model_file(tmp_path_factory):
+    X, y = make_glioma_cohort(12, random_state=0)
+    model = make_pipeline(TextureExtractor("firstorder_Mean"), GaussianNB())
+    path = tmp_path_factory.mktemp("study") / "model.joblib"
+    joblib.dump(evaluate(model, X, y, 2).model, path)
+    return path
+
+
+def test_no_command_replaces_a_file_unasked(table, model_file):
+    Path("earlier.csv").write_text("earlier")
+    commands = [["table", "c"], ["extract", table], ["predict", table, "--model", model_file], ["demo"]]
+    for command in commands:
+        assert "--overwrite" in run(*command, "-o", "earlier.csv").stderr
+    assert Path("earlier.csv").read_text() == "earlier"
+    for command in commands[:3]:
+        assert run(*command, "-o", "earlier.csv", "--overwrite").exit_code == 0
+        assert len(pd.read_csv("earlier.csv")) == 3
+        Path("earlier.csv").write_text("earlier")
+
+
+def test_no_command_replaces_its_own_input(table, model_file):
+    content = table.read_bytes()
+    Path("link.csv").symlink_to(table)
+    Path("out").mkdir()
+    shutil.copy(table, "out/predictions.csv")
+    for command in [
+        ["table", "c", "--join", table, "-o", table],
+        ["extract", "link.csv", "-o", table],
+        ["extract", table, "--params", "out/predictions.csv", "-o", "out/predictions.csv"],
+        ["predict", table, "--model", model_file, "-o", "link.csv"],
+        ["study", table, "--target", "grade", "--test", "out/predictions.csv", "-o", "out"],
+    ]:
+        assert "would overwrite" in run(*command, "--overwrite").stderr
+    assert table.read_bytes() == Path("out/predictions.csv").read_bytes() == content
+
+
+def test_a_run_in_which_every_scan_fails_writes_nothing(table, model_file):
+    Path("earlier.csv").write_text("earlier")
+    for command in (["extract", table], ["predict", table, "--model", model_file]):
+        result = run(*command, "--label", 9, "-o", "earlier.csv", "--overwrite")
+        assert (result.exit_code, Path("earlier.csv").read_text()) == (1, "earlier")
+        assert "was not written" in result.stderr
+
+
+def test_predict_writes_the_patients_that_it_can(table, model_file):
+    run("predict", table, "--model", model_file, "-o", "all.csv")
+    Path("c/synthetic_001/t1ce.nii.gz").unlink()
+    Path("c/synthetic_002/mask.nii.gz").write_bytes(b"damaged")
+    result = run("predict", table, "--model", model_file, "-o", "some.csv")
+    assert result.exit_code == 1
+    assert re.search(r"patient =1\+1.*does not exist\nPatient 007", result.stderr)
+    some, every = (pd.read_csv(name, dtype=str) for name in ("some.csv", "all.csv"))
+    assert some["predicted"].isna().tolist() == [True, True, False]
+    assert some[2:].equals(every[2:])
+
+
+def test_masks_are_named_or_waived(table):
+    table.write_text(table.read_text().replace(",mask", ",tumor"))
+    options = ["extract", table, "--features", "shape_VoxelVolume", "-o", "f.csv", "--overwrite"]
+    assert "--mask tumor" in run(*options).stderr
+
+    def volumes(*more):
+        assert run(*options, *more).exit_code == 0
+        return pd.read_csv("f.csv").filter(like="VoxelVolume").iloc[0].tolist()
+
+    (region, _), whole = volumes("--mask", "tumor"), volumes("--whole-image")[0]
+    assert region < whole / 2
+    assert volumes("--mask", "flair=tumor", "--mask", "t1ce=") == [region, whole]
+
+
+COPIED = {
+    "Patient ID": ["1.1", "1.10", "1.100"],
+    "accession": ["123456789012345678", "123456789012345679", ""],
+    "died": ["0", "", "1"],
+    "marker": ["+", "-", "+/-"],
+    "code": ["007", "2.50", "NA"],
+    "count": ["1,234", "5", "#N/A"],
+    "note": ["=1+1", "'=2", "-x"],
+    "Grade": ["High", "high", "TRUE"],
+}
+
+
+@pytest.mark.parametrize("extension", ["csv", "xlsx"])
+def test_what_passes_through_comes_out_as_it_went_in(table, extension):
+    for number, patient in enumerate(COPIED["Patient ID"], start=1):
+        Path(f"c/synthetic_00{number}").rename(f"c/{patient}")
+    write_table(pd.DataFrame(COPIED), Path("clinical.csv"))
+    assert run("table", "c", "--join", "clinical.csv", "-o", f"t.{extension}").exit_code == 0
+    assert run("extract", f"t.{extension}", "--features", "firstorder_Mean", "-o", f"f.{extension}").exit_code == 0
+    cells = read_sheet(Path(f"f.{extension}")).under_header(1)
+    assert cells.iloc[:, :-2].rename(columns={"id": "Patient ID"}).to_dict("list") == COPIED
+    if extension == "csv":
+        assert "1.10,123456789012345679,,-,2.50,5,''=2,high," in Path("f.csv").read_text()
+    else:
+        assert [cell.value for cell in openpyxl.load_workbook("f.xlsx").active["C"]] == ["died", 0, None, 1]
+
+
+def test_an_ambiguous_outcome_and_a_clinical_table_without_rows(table):
+    pd.read_csv(table).assign(grade=["1.234", "5", "5"]).to_csv(table, sep=";", index=False)
+    assert run("check", table).exit_code == 0
+    assert "1.234 may have a decimal mark" in run("study", table, "--target", "grade", "-o", "out").stderr
+    Path("clinical.csv").write_text("id,grade\n")
+    assert "no patient below" in run("table", "c", "--join", "clinical.csv", "-o", "t.csv").stderr

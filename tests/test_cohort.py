@@ -1,6 +1,9 @@
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
+from PIL import Image
+from sklearn.preprocessing import StandardScaler
 
 from skradiomics import load_cohort
 from tests.helpers import write
@@ -52,6 +55,7 @@ VARIANTS = {
     "empty rows and columns": "\n,,,,,\n" + CLEAN.replace("\n", ",\n\n,,,,,\n"),
     "title": "Glioma study; 2024, final\nExported,2024-01-02,,,\n\n" + CLEAN,
     "backslashes": CLEAN.replace("/", "\\"),
+    "bars": CLEAN.replace(",", "|"),
     "home": CLEAN.replace("scans/", "~/scans/"),
 }
 
@@ -75,7 +79,9 @@ def test_other_encodings_are_told_how_to_save(load, encoding):
 
 
 def test_data_columns(load):
-    X = load("t1,code,n,flag,note\nscans/all.mha,007,NA,TRUE,=1+1\nscans/all.mha,010,-3,FALSE,~5 <script>\n")
+    X = load(
+        "t1,code,n,flag,note\nscans/all.mha,007,NA,TRUE,=1+1\nscans/all.mha,010,-3,FALSE,~5 <script>\n", masks=False
+    )
     assert X.index.tolist() == [0, 1]
     expected = {"code": ["007", "010"], "n": [0, -3], "flag": [True, False], "note": ["=1+1", "~5 <script>"]}
     assert X.drop(columns="t1").fillna({"n": 0}).to_dict("list") == expected
@@ -97,12 +103,13 @@ def test_which_mask_goes_with_which_image(load):
 
 def test_a_pyradiomics_batch_file_and_its_labels(load):
     table = "Image,Mask,Label\n" + "".join(f"scans/é.nii.gz,scans/m.nrrd,{n}\n" for n in ("1", "2.0", "all", ""))
-    X = load(table, label=2)
+    assert sizes(load(table, label=1)["Image"]) == [10, 4, 14, 10]
+    assert sizes(load(table.replace("Label", "roi"), label=1, label_column="ROI")["Image"]) == [10, 4, 14, 10]
+    X = load(table, label=2, label_column=False)
     assert X.columns.tolist() == ["Image", "Label"]
     assert sizes(X["Image"]) == [4] * 4
-    assert sizes(load(table, label=1, label_column="label")["Image"]) == [10, 4, 14, 10]
-    with pytest.raises(ValueError, match=r"Patient in row 2, column 'Image'.*several labels"):
-        load(table)["Image"][0].load()
+    with pytest.raises(ValueError, match=r"Patient in row 5, column 'Image'.*several labels"):
+        load(table)["Image"][3].load()
 
 
 def test_dicom_folders(load, tmp_path):
@@ -124,7 +131,6 @@ def test_one_error_lists_every_bad_row(load):
         "- row 2, patient a, column 't1': empty",
         "- row 2, patient a, column 'mask': empty",
         "- row 3, patient b, column 't1': exist",
-        "- row 5, patient c: 4",
         "- row 5, patient c, column 'mask': empty",
         "- row 6: empty",
         "- row 6, column 'mask': exist",
@@ -140,14 +146,106 @@ def test_one_error_lists_every_bad_row(load):
         ("id,age\na,61\n", {}, "paths of image files"),
         ("t1,T1\nscans/all.mha,scans/all.mha\n", {}, "more than one column named 'T1'"),
         ("t1,suv\nscans/all.mha,2,5\nscans/all.mha,3\n", {}, "Row 2 .* more cells than the header"),
-        ("t1;count\nscans/all.mha;1.234\n", {}, r"1\.234 may have a decimal mark or group thousands"),
-        ("t1;count\nscans/all.mha;1 234,5\nscans/all.mha;2,5\n", {}, "1 234,5 may have a decimal mark or group"),
+        ("t1\nscans/all.mha\n", {}, "'t1' has no mask.*--whole-image or masks=False"),
+        ("liver,ct\nscans/half.nii,scans/all.mha\n", {}, "has no mask"),
+        ("tumor,ct\nscans/half.nii,scans/all.mha\n", {}, "'ct' has no mask.*--mask tumor"),
+        ("image,mask,label\nscans/all.mha,scans/half.nii,0\n", {}, "0 is the background.*label_column=False"),
+        ("Image,Mask,Label_channel\nscans/all.mha,scans/half.nii,1\n", {}, "Label_channel in .* is not supported"),
+        ("id t1 mask\na scans/all.mha scans/half.nii\n", {}, "only spaces as separators"),
+        (CLEAN.replace("Zürich", '"Zürich'), {}, "Line 2 of .* opens a quote"),
+        (CLEAN.replace("NY\n", '"NY'), {}, "Line 3 of .* opens a quote"),
+        (CLEAN.replace("Zürich", '"Zürich').replace("NY", '"NY'), {}, "Line 2 of .* opens a quote"),
+        (CLEAN.replace("Zürich", '"Zürich').replace("NY", 'NY"'), {}, "Line 2 of .* runs over 2 whole rows"),
         ("t1,seg\nscans/all.mha,scans/half.nii\n", {}, r"'t1' has no mask.*masks=\{'t1': 'seg'\}"),
         ("t1,t2_mask\nscans/all.mha,scans/half.nii\n", {}, "'t1' has no mask"),
-        ("t1\nscans/all.mha\n", {"label": 1}, "has no mask column"),
+        ("t1\nscans/all.mha\n", {"label": 1, "masks": False}, "has no mask column"),
         (CLEAN, {"label_column": "roi"}, r"no column 'roi'\. It has \['id'"),
     ],
 )
 def test_tables_that_are_refused(load, table, options, message):
     with pytest.raises(ValueError, match=message):
         load(table, **options)
+
+
+def test_whole_images_have_to_be_asked_for(load):
+    table = "ct,tumor\nscans/é.nii.gz,scans/half.nii\n"
+    assert sizes(load(table, masks="tumor").iloc[0]) == [12]
+    assert sizes(load(table, masks=False).iloc[0]) == [24, 24]
+    assert sizes(load(table, images="ct", masks={"ct": None})["ct"]) == [24]
+
+
+def test_a_line_break_within_a_cell(load):
+    assert load(CLEAN.replace("Zürich", '"Zürich,\nward 3"'))["site"].tolist() == ["Zürich,\nward 3", "NY"]
+
+
+def workbook(path, *extra_cells):
+    book = openpyxl.Workbook()
+    book.active.append(["id", "t1", "mask"])
+    book.active.append(["old", "scans/all.mha", "scans/all.mha"])
+    book.active.sheet_state = "hidden"
+    book.active = sheet = book.create_sheet("now")
+    for line in CLEAN.splitlines():
+        sheet.append(line.split(","))
+    for address, value in extra_cells:
+        sheet[address] = value
+    book.save(path)
+    return path
+
+
+@pytest.mark.usefixtures("load")
+def test_workbooks_with_a_hidden_sheet_error_cells_or_a_stray_cell(tmp_path):
+    assert_clean(load_cohort(workbook(tmp_path / "c.xlsx")))
+    for error in ("#N/A", "#DIV/0!"):
+        assert load_cohort(workbook(tmp_path / "c.xlsx", ("D2", error)))["suv"].fillna(-1).tolist() == [-1, 10]
+    with pytest.raises(ValueError, match="row 1048576: the ID is empty"):
+        load_cohort(workbook(tmp_path / "c.xlsx", ("XFD1048576", "x")))
+
+
+def column(load, separator, *cells):
+    rows = [["t1", "mask", "value"], *(["scans/all.mha", "scans/all.mha", f'"{cell}"'] for cell in cells)]
+    return load("\n".join(map(separator.join, rows)))["value"]
+
+
+@pytest.mark.parametrize(
+    ("separator", "cells", "expected"),
+    [
+        (",", ["1.234", "2"], [1.234, 2]),
+        (";", ["1,234", "2"], [1.234, 2]),
+        (";", ["1.234", "0.5"], [1.234, 0.5]),
+        (";", ["1.234", "1.234,5"], [1234, 1234.5]),
+        (";", ["1 234,5", "2,5", "1\N{NO-BREAK SPACE}000"], [1234.5, 2.5, 1000]),
+        (";", ["2.5", "2,5"], [2.5, 2.5]),
+        (",", ["1,234", "1,234,567"], [1234, 1234567]),
+        (",", ["1,234", "0.5", "#DIV/0!"], [1234, 0.5, -1]),
+        ("\t", ["1'234.5", "-3"], [1234.5, -3]),
+        (",", ["123456789012345678", "123456789012345679", ""], ["123456789012345678", "123456789012345679", -1]),
+        (",", ["High", "high", "high ", "low"], ["high", "high", "high", "low"]),
+        (",", ["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
+        (",", ["+", "'-", "'=1+1", "''=x", "'tis"], ["+", "-", "=1+1", "'=x", "'tis"]),
+    ],
+)
+def test_what_cells_mean(load, separator, cells, expected):
+    assert column(load, separator, *cells).astype(object).fillna(-1).tolist() == expected
+
+
+@pytest.mark.parametrize(("separator", "cell"), [(";", "1.234"), (",", "1,234"), ("\t", "1,234")])
+def test_an_ambiguous_number_is_an_error_only_where_it_is_used(load, separator, cell):
+    values = column(load, separator, "987", cell)
+    assert values.tolist() == ["987", cell]
+    for use in (lambda: values.astype(float), lambda: StandardScaler().fit(values.to_frame())):
+        with pytest.raises(ValueError, match=f"'value', {cell} may have a decimal mark or group thousands"):
+            use()
+
+
+@pytest.mark.parametrize("name", ["id", "Patient ID", "subject"])
+def test_ids_are_text_and_may_repeat(load, name):
+    rows = [f"{patient},scans/all.mha,scans/all.mha" for patient in ("1.1", "1.10", "1.1")]
+    assert load("\n".join([f"{name},t1,mask", *rows])).index.tolist() == ["1.1", "1.10", "1.1"]
+
+
+def test_the_table_gives_the_voxel_size_that_a_picture_lacks(load, tmp_path):
+    Image.fromarray(IMAGE[0].astype(np.uint8)).save(tmp_path / "i.png")
+    rows = ["i.png;0,5", "i.png;3 x 0.5 x 0.25", "i.png;", "scans/all.mha;9"]
+    X = load("\n".join(["us;Spacing", *rows]), masks=False)
+    expected = [(0.5, 0.5, 0.5), (3, 0.5, 0.25), (1, 1, 1), (2.5, 0.8, 1.1)]
+    assert [scan.load().spacing for scan in X["us"]] == [pytest.approx(sizes) for sizes in expected]

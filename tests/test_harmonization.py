@@ -61,3 +61,32 @@ def test_errors_name_the_cause(table):
     ]:
         with pytest.raises(ValueError, match=message):
             ComBatHarmonizer(**parameters).fit(data)
+
+
+RECODINGS = {
+    "itself": lambda grade, rng: grade > 2,
+    "words": lambda grade, rng: np.where(grade > 2, "dead", "alive"),
+    "finer": lambda grade, rng: grade,
+    "the measurement that was cut": lambda grade, rng: -grade + rng.uniform(0, 0.9, len(grade)),
+}
+
+
+@pytest.mark.parametrize("recoding", RECODINGS)
+def test_the_outcome_is_refused_as_a_covariate(table, rng, recoding):
+    grade = rng.integers(1, 5, 60)
+    X = table[:60].assign(marker=RECODINGS[recoding](grade, rng))
+    with pytest.raises(ValueError, match="'marker' is the outcome, or a recoding"):
+        ComBatHarmonizer(covariates=["sex", "marker"]).fit(X, np.where(grade > 2, "high", "low"))
+
+
+def test_a_coarser_or_rescaled_outcome_is_refused_and_a_mere_predictor_is_not(table, rng):
+    X, size = table[:60].drop(columns="sex"), rng.normal(size=60)
+    harmonizer = ComBatHarmonizer(covariates="marker")
+    for marker, y in [(size > 0, np.digitize(size, [-1, 0, 1])), (np.exp(size), size), (size > 0, size)]:
+        with pytest.raises(ValueError, match="is the outcome"):
+            harmonizer.fit(X.assign(marker=marker), y)
+    related = size + rng.normal(size=60)
+    for marker, y in [(related, size > 0), (related > 0, size > 0), (related, size), (related > 0, size)]:
+        assert_array_equal(
+            harmonizer.fit_transform(X.assign(marker=marker), y), harmonizer.fit_transform(X.assign(marker=marker))
+        )

@@ -1,18 +1,22 @@
 """``skradiomics check``."""
 
+from pathlib import Path
+
 import click
 import pandas as pd
 
-from skradiomics.checks import check_cohort
-from skradiomics.cli.options import cohort_command, count
+from skradiomics.cli.options import cohort_command, count, read_table
+from skradiomics.cohort.checks import check_cohort
+from skradiomics.cohort.table import Reading
 from skradiomics.volume import format_size
 
 
 @cohort_command
-def check(X: pd.DataFrame, jobs: int) -> None:
+def check(cohort: Path, reading: Reading, jobs: int) -> None:
     """Read every scan of COHORT, a CSV, TSV or xlsx table, and report what it holds and any problem."""
+    X = read_table(cohort, reading).complete().scans()
     report = check_cohort(X, n_jobs=jobs)
-    problems = report.pop("problem")
+    problems, flags = report.pop("problem"), report.pop("flags")
     for name in ("size", "spacing"):
         report[name] = report[name].map(format_size, na_action="ignore")
     report["region_mm3"] = report["region_mm3"].round().astype("Int64")
@@ -21,6 +25,8 @@ def check(X: pd.DataFrame, jobs: int) -> None:
         .map(lambda cell: "-" if pd.isna(cell) else cell)
         .to_string(index=False, float_format="{:.4g}".format)
     )
+    for row in report.index[flags != ""]:
+        click.echo(f"\nWorth a look: patient {report.patient[row]}, column {report.column[row]!r}. {flags[row]}")
     for problem in problems[problems != ""]:
         click.echo(f"\n{problem}")
     checked = f"{count(len(report), 'scan')} of {count(X.index.nunique(), 'patient')}"

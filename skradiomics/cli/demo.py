@@ -7,9 +7,11 @@ import click
 import pandas as pd
 from sklearn.model_selection import StratifiedShuffleSplit
 
+from skradiomics.cli.options import overwrite_option, plain_errors
 from skradiomics.datasets import make_glioma_cohort
 from skradiomics.evaluation.study import evaluate
 from skradiomics.fusion.search import OmegaSearchCV
+from skradiomics.io.tables import check_folder, check_replaceable
 from skradiomics.recipes import make_fusion_model
 
 _N_FOLDS = 3
@@ -22,10 +24,12 @@ _N_TEXTURES = 10
 @click.option(
     "-o", "--output", default="demo-report.html", show_default=True, type=click.Path(dir_okay=False, path_type=Path)
 )
-def demo(patients: int, seed: int, output: Path) -> None:
+@overwrite_option
+def demo(patients: int, seed: int, output: Path, overwrite: bool) -> None:
     """Cross-validate the four-view model on a synthetic cohort, and write a report."""
-    if not output.parent.is_dir():
-        raise click.UsageError(f"The folder {output.parent} does not exist.")
+    with plain_errors():
+        check_folder(output)
+        check_replaceable(output, overwrite)
     for paragraph in _run(patients, seed, output):
         click.echo(paragraph + "\n")
 

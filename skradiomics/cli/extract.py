@@ -7,22 +7,37 @@ import click
 import pandas as pd
 from sklearn.pipeline import make_pipeline
 
-from skradiomics.cli.columns import beside_patients
-from skradiomics.cli.options import FILE, cache_option, cohort_command, count, output_option, refuse_to_overwrite_cohort
+from skradiomics.cli.options import (
+    FILE,
+    cache_option,
+    cohort_command,
+    count,
+    output_option,
+    overwrite_option,
+    read_table,
+)
+from skradiomics.cohort.table import Reading
 from skradiomics.errors import FailedScansWarning
 from skradiomics.features.extractor import TextureExtractor
-from skradiomics.io.tables import check_writable, write_table
+from skradiomics.io.tables import check_replaceable, check_writable
 from skradiomics.pyradiomics import from_pyradiomics
-from skradiomics.scan.table import scan_columns
 
 
 @cohort_command
 @output_option
+@overwrite_option
 @click.option("--params", type=FILE, help="A PyRadiomics parameter file.")
 @click.option("--features", multiple=True, help="Without --params: a set, a family or a feature.  [default: texture]")
 @cache_option
 def extract(
-    X: pd.DataFrame, jobs: int, output: Path, params: Path | None, features: tuple[str, ...], cache: str | None
+    cohort: Path,
+    reading: Reading,
+    jobs: int,
+    output: Path,
+    overwrite: bool,
+    params: Path | None,
+    features: tuple[str, ...],
+    cache: str | None,
 ) -> None:
     """Write the features of every patient in COHORT, after the table's other columns.
 
@@ -30,12 +45,13 @@ def extract(
     """
     if params and features:
         raise click.UsageError("--params names the features itself. Leave out --features.")
-    refuse_to_overwrite_cohort(output)
+    check_replaceable(output, overwrite, [cohort, params])
+    table = read_table(cohort, reading).complete()
     pipeline = from_pyradiomics(params) if params else make_pipeline(TextureExtractor(features or "texture"))
     pipeline[-1].set_params(n_jobs=jobs, cache=cache, on_error="nan")
-    scans = X[scan_columns(X)]
+    scans = table.scans()
     names = pipeline.set_output(transform="pandas").fit(scans).get_feature_names_out()
-    check_writable(output, beside_patients(X, pd.DataFrame(columns=names, dtype=float)).shape[1])
+    check_writable(output, table.beside(pd.DataFrame(columns=names, dtype=float)).shape[1])
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", FailedScansWarning)
@@ -45,8 +61,10 @@ def extract(
     ]
     for error in errors:
         click.echo(error, err=True)
-    write_table(beside_patients(X, values), output)
+    if len(errors) == scans.size:
+        raise ValueError(f"Every scan failed, so {output} was not written.")
+    table.write_beside(values, output)
     failed = f"; {len(errors)} of {scans.size} scans failed" if errors else ""
-    click.echo(f"Wrote {count(len(names), 'feature')} of {count(len(X), 'patient')} to {output}{failed}.", err=True)
+    click.echo(f"Wrote {count(len(names), 'feature')} of {count(len(scans), 'patient')} to {output}{failed}.", err=True)
     if errors:
         raise SystemExit(1)

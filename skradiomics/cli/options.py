@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from skradiomics.cli.columns import read_cohort
+from skradiomics.cohort.pairing import Masks
+from skradiomics.cohort.table import CohortTable, Reading, read_cohort
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 cache_option = click.option(
@@ -20,11 +21,7 @@ id_option = click.option(
 output_option = click.option(
     "-o", "--output", required=True, type=click.Path(path_type=Path), help="A .csv, .xlsx or .parquet file."
 )
-
-
-def refuse_to_overwrite_cohort(output: Path) -> None:
-    if output.exists() and output.samefile(click.get_current_context().params["cohort"]):
-        raise click.UsageError("The output would overwrite the cohort table. Give it another name.")
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an earlier output.")
 
 
 @contextmanager
@@ -42,11 +39,26 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def read_table(path: Path, reading: Reading) -> CohortTable:
+    table = read_cohort(path, reading)
+    if table.ids.row is None:
+        click.echo(f"{path.name} has no column 'id', so patients go by their row. Name one with --id.", err=True)
+    return table
+
+
 def cohort_command(command: Callable[..., None]) -> click.Command:
-    """Make a command that gets the cohort as ``X``."""
+    """Make a command that gets a table's path as ``cohort``, and how to read it as ``reading``."""
 
     @click.command(command.__name__)
     @click.argument("cohort", type=FILE)
+    @click.option(
+        "--mask",
+        "masks",
+        multiple=True,
+        metavar="COLUMN",
+        help="The masks of all images; or, repeated, IMAGE=COLUMN for each.  [default: <image>_mask, else mask]",
+    )
+    @click.option("--whole-image", is_flag=True, help="Use no masks.")
     @click.option(
         "--label", multiple=True, help='A value or a segment of the masks, or "all". Repeat it to join several.'
     )
@@ -55,11 +67,29 @@ def cohort_command(command: Callable[..., None]) -> click.Command:
     @click.option("--jobs", default=-1, show_default=True, help="Scans to process at once; -1 is all cores.")
     @functools.wraps(command)
     def run(
-        cohort: Path, label: tuple[str, ...], label_column: str | None, id_column: str | None, **options: Any
+        masks: tuple[str, ...],
+        whole_image: bool,
+        label: tuple[str, ...],
+        label_column: str | None,
+        id_column: str | None,
+        **options: Any,
     ) -> None:
         if options["jobs"] == 0:
             raise click.BadParameter("give a number of scans, or -1 for all cores.", param_hint="--jobs")
+        reading = Reading(label or None, label_column, None, _read_masks(masks, whole_image), id_column)
         with plain_errors():
-            command(read_cohort(cohort), **options)
+            command(reading=reading, **options)
 
     return run
+
+
+def _read_masks(masks: tuple[str, ...], whole_image: bool) -> Masks:
+    if whole_image and masks:
+        raise click.UsageError("Give --mask or --whole-image, not both.")
+    if whole_image:
+        return False
+    if masks and all("=" in mask for mask in masks):
+        return {image: mask or None for image, _, mask in (pair.partition("=") for pair in masks)}
+    if len(masks) > 1:
+        raise click.UsageError("To give each image its own mask, write --mask IMAGE=COLUMN for each.")
+    return masks[0] if masks else None

@@ -6,11 +6,12 @@ import click
 import joblib
 import pandas as pd
 
-from skradiomics.cli.columns import beside_patients, take_scans
-from skradiomics.cli.options import FILE, cohort_command, count, output_option, refuse_to_overwrite_cohort
+from skradiomics.cli.options import FILE, cohort_command, count, output_option, overwrite_option, read_table
+from skradiomics.cohort.table import Reading
+from skradiomics.errors import ScanError
 from skradiomics.evaluation.calibrated import CalibratedModel
 from skradiomics.evaluation.inspection import set_extractors
-from skradiomics.io.tables import check_writable, write_table
+from skradiomics.io.tables import check_replaceable, check_writable
 
 
 @cohort_command
@@ -22,9 +23,10 @@ from skradiomics.io.tables import check_writable, write_table
     help="A study's model.joblib. Loading runs code: use only your own.",
 )
 @output_option
-def predict(X: pd.DataFrame, jobs: int, model_file: Path, output: Path) -> None:
+@overwrite_option
+def predict(cohort: Path, reading: Reading, jobs: int, model_file: Path, output: Path, overwrite: bool) -> None:
     """Apply a study's final model to the new patients in COHORT."""
-    refuse_to_overwrite_cohort(output)
+    check_replaceable(output, overwrite, [cohort, model_file])
     check_writable(output, 0)
     try:
         model = joblib.load(model_file)
@@ -33,9 +35,25 @@ def predict(X: pd.DataFrame, jobs: int, model_file: Path, output: Path) -> None:
     if not isinstance(model, CalibratedModel):
         raise ValueError(f"{model_file} is not the model.joblib of a study.")
     set_extractors(model.estimator, n_jobs=jobs)
-    probabilities = model.predict_proba(take_scans(X, model.estimator.feature_names_in_))
-    table = probabilities.add_prefix("probability_")
+    table = read_table(cohort, reading)
+    X = table.scans(model.estimator.feature_names_in_)
+    problems = [line for lines in table.problems.values() for line in lines]
+    found = {}
+    for row in (row for row in range(len(X)) if row not in table.problems):
+        try:
+            found[row] = model.predict_proba(X.iloc[[row]]).iloc[0]
+        except ScanError as error:
+            problems.append(str(error))
+    for problem in problems:
+        click.echo(problem, err=True)
+    if not found:
+        raise ValueError(f"No patient could be predicted, so {output} was not written.")
+    probabilities = pd.DataFrame(found).T
+    results = probabilities.add_prefix("probability_")
     if len(model.thresholds) == 1:
-        table = table.assign(**{f"threshold_{label}": value for label, value in model.thresholds.items()})
-    write_table(beside_patients(X, table.assign(predicted=model.decide(probabilities))), output)
-    click.echo(f"Wrote predictions for {count(len(X), 'patient')} to {output}.", err=True)
+        results = results.assign(**{f"threshold_{label}": value for label, value in model.thresholds.items()})
+    results = results.assign(predicted=model.decide(probabilities).convert_dtypes())
+    table.write_beside(results.reindex(range(len(X))), output)
+    click.echo(f"Wrote predictions for {count(len(found), 'patient')} to {output}.", err=True)
+    if problems:
+        raise SystemExit(1)

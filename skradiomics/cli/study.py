@@ -1,6 +1,7 @@
 """``skradiomics study``."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +9,15 @@ import click
 import joblib
 import pandas as pd
 
-from skradiomics.checks import check_cohort
-from skradiomics.cli.columns import data_columns, patient_column, read_cohort, take_column, take_scans
-from skradiomics.cli.options import FILE, cache_option, cohort_command
+from skradiomics._spelling import word_key
+from skradiomics.cli.options import FILE, cache_option, cohort_command, overwrite_option, read_table
+from skradiomics.cohort.table import CohortTable, Reading
 from skradiomics.evaluation.inspection import set_extractors
 from skradiomics.evaluation.study import evaluate
 from skradiomics.fusion.search import OmegaSearchCV
-from skradiomics.io.tables import ColumnNames, write_table
+from skradiomics.io.columns import ColumnNames
+from skradiomics.io.tables import check_replaceable, write_table
 from skradiomics.recipes import make_fusion_model
-from skradiomics.scan.table import scan_columns
 
 _DEEP: dict[str, bool | str] = {"cnn": True, "resnet18": "resnet18", "none": False}
 _INNER_FOLDS = 3
@@ -43,8 +44,10 @@ _TABLES += ["test_predictions", "test_metrics", "test_comparisons"]
 @click.option("--deep", default="cnn", show_default=True, type=click.Choice(list(_DEEP)), help="The deep views.")
 @click.option("--seed", default=0, show_default=True, type=click.IntRange(0, 2**32 - 1))
 @cache_option
+@overwrite_option
 def study(
-    X: pd.DataFrame,
+    cohort: Path,
+    reading: Reading,
     jobs: int,
     target: str,
     output: Path,
@@ -55,34 +58,39 @@ def study(
     deep: str,
     seed: int,
     cache: str | None,
+    overwrite: bool,
 ) -> None:
     """Cross-validate the fusion model on COHORT, and write a report, its tables and the final model."""
-    if output.exists() and any(output.iterdir()):
-        raise click.UsageError(f"{output} is not empty. Give a new folder, so that no earlier result is overwritten.")
-    scans, y = X[scan_columns(X)], take_column(X, target)
+    if not overwrite and output.exists() and any(output.iterdir()):
+        raise click.UsageError(f"{output} is not empty. Give a new folder, or replace its results with --overwrite.")
+    for name in ["report.html", "model.joblib", *(f"{name}.csv" for name in _TABLES)]:
+        check_replaceable(output / name, overwrite, [cohort, test])
+    if target.casefold() == "label" and reading.label_column is None:
+        reading = replace(reading, label_column=False)
+    table = read_table(cohort, reading).complete()
+    scans, y = table.scans(), table.column(target)
     _check_classes(y, max(folds, _INNER_FOLDS))
     pos_label = _positive_class(y, positive)
-    group = group or patient_column(data_columns(X))
-    groups = take_column(X, group) if group else None
-    external = None if test is None else _read_external(test, scans, y, groups)
-    _stop_at_problems(scans if groups is None else scans.set_axis(groups), external, jobs)
-    unused = [name for name in data_columns(X) if name not in (y.name, getattr(groups, "name", None))]
+    groups = table.column(group, as_text=True) if group else None
+    external = None if test is None else _read_external(read_table(test, reading).complete(), scans, y, groups)
+    unused = [name for name in table.X if name not in (*scans, *table.ids, y.name, getattr(groups, "name", None))]
     click.echo(
         f"Predicting {y.name} from {', '.join(scans)}"
         + ("" if groups is None else f", with each {groups.name} kept in one fold")
         + (f". Not used: {', '.join(unused)}." if unused else "."),
         err=True,
     )
-    output.mkdir(parents=True, exist_ok=True)
 
     model = make_fusion_model(scans.columns, deep=_DEEP[deep], n_jobs=jobs, random_state=seed)
     set_extractors(model, cache=cache or True)
     result = evaluate(
         OmegaSearchCV(model, _INNER_FOLDS), scans, y, folds, groups, external, pos_label=pos_label, random_state=seed
     )
+    output.mkdir(parents=True, exist_ok=True)
     for name in _TABLES:
-        if (table := getattr(result, name)) is not None:
-            write_table(table.reset_index(), output / f"{name}.csv")
+        (output / f"{name}.csv").unlink(missing_ok=True)
+        if (found := getattr(result, name)) is not None:
+            write_table(found.reset_index(), output / f"{name}.csv")
     set_extractors(result.model.estimator, cache=True)  # The folder means nothing where the model is used later.
     joblib.dump(result.model, output / "model.joblib")
     click.echo(f"{result}\n\nThe report is in {result.to_html(output / 'report.html')}")
@@ -104,27 +112,19 @@ def _positive_class(y: pd.Series, given: str | None) -> Any:
     if given is None:
         present = [label for word, label in labels.items() if not _ABSENCE.match(word)]
         return present[0] if (len(present), len(labels)) == (1, 2) else None
-    if given not in labels:
-        raise click.UsageError(f"--positive must be one of {', '.join(labels)}.")
-    return labels[given]
+    for word, label in labels.items():
+        if word_key(word) == word_key(given):
+            return label
+    raise click.UsageError(f"--positive must be one of {', '.join(labels)}.")
 
 
 def _read_external(
-    path: Path, scans: pd.DataFrame, y: pd.Series, groups: pd.Series | None
+    table: CohortTable, scans: pd.DataFrame, y: pd.Series, groups: pd.Series | None
 ) -> tuple[pd.DataFrame, pd.Series]:
-    X = read_cohort(path)
-    if not X.index.name:
-        X = X.rename(index="{} of the external table".format)
-    if groups is not None and ColumnNames([*X, str(X.index.name)], path).find(str(groups.name)):
-        shared = set(map(str, groups)) & set(map(str, take_column(X, str(groups.name))))
+    if table.ids.row is None:
+        table = replace(table, row_names=table.row_names.map("{} of the external table".format))
+    if groups is not None and ColumnNames(table.text, table.path).find(str(groups.name)):
+        shared = set(groups) & set(table.column(str(groups.name), as_text=True))
         if shared:
             raise ValueError(f"The {groups.name} {min(shared)} is in both cohorts. Remove it from one.")
-    return take_scans(X, scans.columns), take_column(X, str(y.name))
-
-
-def _stop_at_problems(scans: pd.DataFrame, external: tuple[pd.DataFrame, Any] | None, jobs: int) -> None:
-    """Both cohorts are checked as one, so that an image in both is found."""
-    cohorts = [scans] if external is None else [scans, external[0].rename(index="{} (external)".format)]
-    problems = check_cohort(pd.concat(cohorts), n_jobs=jobs)["problem"]
-    if (problems != "").any():
-        raise ValueError("Correct these first:" + "".join(f"\n- {problem}" for problem in problems if problem))
+    return table.scans(list(scans)), table.column(str(y.name))

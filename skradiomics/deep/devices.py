@@ -23,6 +23,26 @@ def _use_one_thread() -> None:
     torch.set_num_threads(1)
 
 
+@contextmanager
+def _exact_arithmetic() -> Iterator[None]:
+    """Repeatable algorithms in full single precision.
+
+    One setting at a time, since ``cudnn.flags`` raises once a user has touched ``fp32_precision``.
+    """
+    cudnn: Any = torch.backends.cudnn
+    wanted: list[tuple[Any, str, Any]] = [
+        (cudnn, "enabled", True),
+        (cudnn, "benchmark", False),
+        (cudnn, "deterministic", True),
+        (cudnn.conv, "fp32_precision", "ieee"),
+    ]
+    with ExitStack() as restore:
+        for owner, name, value in wanted:
+            restore.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        yield
+
+
 class _Reproducible:
     """Holds torch's process-wide settings for as long as any thread is inside."""
 
@@ -43,8 +63,7 @@ class _Reproducible:
         with self._lock:
             if not self._n_users:
                 self._n_threads = torch.get_num_threads()
-                flags = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-                self._restore.enter_context(flags)
+                self._restore.enter_context(_exact_arithmetic())
                 self._map = map
                 if self._n_threads > 1:
                     pool = ThreadPoolExecutor(self._n_threads, initializer=_use_one_thread)

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 _REPOSITORY, _FILE = "timm/resnet18.a1_in1k", "model.safetensors"
+_REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
+"""Pinned, so that an update of the repository cannot change anyone's features."""
 
 
 def locate_weights(weights: str | os.PathLike[str]) -> Path:
@@ -17,11 +19,13 @@ def locate_weights(weights: str | os.PathLike[str]) -> Path:
     import huggingface_hub
 
     try:
-        cached = huggingface_hub.try_to_load_from_cache(_REPOSITORY, _FILE)
-        return Path(cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(_REPOSITORY, _FILE))
+        cached = huggingface_hub.try_to_load_from_cache(_REPOSITORY, _FILE, revision=_REVISION)
+        if isinstance(cached, str):
+            return Path(cached)
+        return Path(huggingface_hub.hf_hub_download(_REPOSITORY, _FILE, revision=_REVISION))
     except Exception as error:  # Its HTTP client has errors of its own.
         raise OSError(
             f"Cannot download the ImageNet weights ({type(error).__name__}). On a machine with a network, save "
-            f"https://huggingface.co/{_REPOSITORY}/resolve/main/{_FILE}, copy it to any folder here, and pass "
+            f"https://huggingface.co/{_REPOSITORY}/resolve/{_REVISION}/{_FILE}, copy it to any folder here, and pass "
             f'weights="that/folder/{_FILE}".'
         ) from error

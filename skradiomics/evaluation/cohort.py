@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_integer_dtype
 from sklearn.utils import check_consistent_length
 
-from skradiomics._targets import encode_classes
+from skradiomics._spelling import word_key
+from skradiomics._targets import encode_classes, read_classes
 from skradiomics._typing import Array
+from skradiomics.evaluation.patients import find_patients, shared_patient
 from skradiomics.fusion.splits import Split, make_splits
 
 
@@ -26,41 +27,34 @@ class Cohort(NamedTuple):
 
     @classmethod
     def read(cls, model: Any, X: Any, y: Any, cv: Any, groups: Any, pos_label: Any, random_state: Any) -> "Cohort":
-        if isinstance(y, pd.Series) and y.isna().any():
-            raise ValueError(f"The outcome of patient {y.index[y.isna()][0]} is missing. Fill it in, or drop the row.")
-        classes, codes = encode_classes(model, y)
         X = _as_frame(X, y=y, groups=groups)
+        outcome = str(getattr(y, "name", None) or "outcome")
         ids = X.index
-        if groups is None and ids.nlevels > 1 and not ids.get_level_values(0).is_unique:
-            raise ValueError(
-                "X has an index of several levels, so say which rows are one patient's: "
-                "groups=X.index.get_level_values(0), for example."
-            )
-        if not ids.is_unique:
-            X, groups = X.reset_index(drop=True), ids if groups is None else groups
-        if groups is not None:
-            groups = pd.Series(np.asarray(groups), index=X.index)
-            if groups.isna().any():
-                raise ValueError(f"The group of patient {ids[groups.isna()][0]} is missing.")
+        classes, codes = encode_classes(model, read_classes(y, ids))
+        patients = find_patients(X, groups)
+        X = X if ids.is_unique else X.reset_index(drop=True)
+        if groups is not None or len(set(patients)) < len(X):
+            groups = pd.Series(patients, index=X.index)
         splits = make_splits(cv, X, codes, groups, random_state)
         if np.bincount(np.concatenate([test for _, test in splits])).max() > 1:
             raise ValueError("cv holds some rows out more than once, which would make the intervals too narrow.")
         labels = classes.tolist()
-        if pos_label is not None and (pos_label not in labels or len(labels) > 2):
+        named = [label for label in labels if word_key(label) == word_key(pos_label)]
+        if pos_label is not None and (not named or len(labels) > 2):
             raise ValueError(f"pos_label must be one of two classes; got {pos_label!r} for {labels}.")
-        positives = labels if len(labels) > 2 else [labels[1] if pos_label is None else labels[labels.index(pos_label)]]
-        return cls(X, classes[codes], ids, groups, splits, str(getattr(y, "name", None) or "outcome"), positives)
+        positives = labels if len(labels) > 2 else named or [labels[1]]
+        return cls(X, classes[codes], ids, groups, splits, outcome, positives)
 
     def read_external(self, X: Any, y: Any) -> tuple[pd.DataFrame, Array]:
-        X, y = _as_frame(X, y=y), np.asarray(y)
+        X = _as_frame(X, y=y)
+        spelling = {word_key(label): label for label in self.y.tolist()}
+        y = np.array([spelling.get(word_key(label), label) for label in read_classes(y, X.index).tolist()])
         if set(y.tolist()) != set(self.y.tolist()) or not set(self.X) <= set(X):
             raise ValueError(
                 f"The test cohort needs the classes {np.unique(self.y).tolist()}, and all the columns of X."
             )
-        # Integers count as IDs only under one name, as they are mostly row numbers.
-        are_ids = not is_integer_dtype(X.index) or (X.index.name is not None and X.index.name == self.ids.name)
-        if are_ids and (shared := [patient for patient in X.index if patient in self.ids]):
-            raise ValueError(f"Patient {shared[0]} is in both cohorts. Remove them from one, or tell their IDs apart.")
+        if (shared := shared_patient(self.X.set_axis(self.ids), X)) is not None:
+            raise ValueError(f"Patient {shared} is in both cohorts. Remove them from one, or tell their IDs apart.")
         return X[self.X.columns], y
 
 

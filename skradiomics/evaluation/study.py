@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
-from skradiomics._parallel import progress
+from skradiomics._parallel import backend_can_yield, progress
 from skradiomics._typing import Array
 from skradiomics.evaluation.calibrated import CalibratedModel, fit_calibrated
 from skradiomics.evaluation.cohort import Cohort
 from skradiomics.evaluation.inspection import omega_by_view, used_features, view_decisions
+from skradiomics.evaluation.preflight import check_scans, check_sites
 from skradiomics.evaluation.result import Evaluation, HeldOut
 from skradiomics.evaluation.size import log_volumes, volume_scores
 
@@ -70,13 +71,20 @@ def evaluate(
     """
     cohort = Cohort.read(model, X, y, cv, groups, pos_label, random_state)
     external = None if test is None else cohort.read_external(*test)
+    patients = np.arange(len(cohort.y)) if cohort.groups is None else cohort.groups.to_numpy()
+    if external is not None:
+        check_sites([model], cohort.X, external[0], "the external cohort")
+    for train, rows in cohort.splits:
+        check_sites([model], cohort.X.iloc[train], cohort.X.iloc[rows], "a held-out fold")
+    check_scans([model], cohort.X.set_axis(cohort.ids), patients, external and external[0])
     everyone = np.arange(len(cohort.y))
     trainings = [*(train for train, _ in cohort.splits), everyone]
     held_out = [*((cohort.X.iloc[rows], cohort.y[rows]) for _, rows in cohort.splits), external]
     fits = (delayed(_fit_and_score)(model, cohort, *fold, inner_cv) for fold in zip(trainings, held_out, strict=True))
 
     folds, omegas, features = [], [], []
-    for fitted, scored in progress(Parallel(n_jobs, return_as="generator")(fits), len(trainings), "Folds", "fit"):
+    parallel = Parallel(n_jobs, return_as="generator" if backend_can_yield() else "list")
+    for fitted, scored in progress(parallel(fits), len(trainings), "Folds", "fit"):
         folds.append(scored)
         omegas.append(omega_by_view(fitted.estimator))
         features.append(used_features(fitted.estimator, cohort.X.columns))

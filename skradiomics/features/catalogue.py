@@ -51,6 +51,7 @@ _TEXTURE = [key for family, keys in PYRADIOMICS_FAMILIES.items() if not family.s
 SETS = {
     "texture": _TEXTURE,
     "pyradiomics": PYRADIOMICS_FAMILIES["shape"] + _TEXTURE,
+    "pyradiomics2D": PYRADIOMICS_FAMILIES["shape"] + PYRADIOMICS_FAMILIES["shape2D"] + _TEXTURE,
     "ibsi": [key for key, feature in CATALOGUE.items() if feature.ibsi_id],
     "vallieres": [
         *_named("firstorder", "Variance Skewness ExcessKurtosis"),

@@ -59,6 +59,32 @@ def lay_strips(
     slice_starts[-1] = n_strips
 
 
+@kernel(brief=True)
+def lines_meet_twice(box: Array, directions: Array) -> Array:
+    """For each direction, whether some line along it passes through two voxels of the region."""
+    found = np.zeros(len(directions), dtype=np.bool_)
+    for index in range(len(directions)):
+        found[index] = _meets_twice(box, directions[index, 0], directions[index, 1], directions[index, 2])
+    return found
+
+
+@kernel
+def _meets_twice(box: Array, dz: int, dy: int, dx: int) -> bool:
+    """In all but tiny regions this ends at one of the first voxels."""
+    depth, height, width = box.shape
+    if abs(dz) >= depth or abs(dy) >= height or abs(dx) >= width:
+        return False
+    for z in range(depth):
+        for y in range(height):
+            for x in range(width):
+                k, j, i = z + dz, y + dy, x + dx
+                while box[z, y, x] and 0 <= k < depth and 0 <= j < height and 0 <= i < width:
+                    if box[k, j, i]:
+                        return True
+                    k, j, i = k + dz, j + dy, i + dx
+    return False
+
+
 @kernel
 def count_levels(levels: Array, strips: Array, histogram: Array) -> None:
     """Count the strips' positions by level, with a row per lane so that equal neighbours do not wait."""

@@ -9,9 +9,13 @@ from skradiomics._sklearn import Interval, StrOptions, fit_context
 from skradiomics.features.catalogue import resolve
 from skradiomics.features.layout import Layout, lay_out
 from skradiomics.features.region import Settings
-from skradiomics.scan.cache import CacheOption
+from skradiomics.features.shape2d import CountSlices
+from skradiomics.scan.cache import CacheOption, open_store
 from skradiomics.scan.extractor import Block, Extractor
-from skradiomics.scan.runner import RUNNER_CONSTRAINTS
+from skradiomics.scan.plan import Request
+from skradiomics.scan.recipe import Effect
+from skradiomics.scan.runner import RUNNER_CONSTRAINTS, Plan, Task, run
+from skradiomics.scan.table import Table
 
 
 class TextureExtractor(Extractor):
@@ -26,6 +30,7 @@ class TextureExtractor(Extractor):
     features : str or list of str, default="texture"
         A set, a family, a feature such as ``"glcm_Contrast"``, or a list of those. The sets are
         ``"texture"`` (PyRadiomics' 93), ``"pyradiomics"`` (those and its 14 shape features),
+        ``"pyradiomics2D"`` (also its 9 of ``"shape2D"``, if each region in ``fit`` is one slice),
         ``"ibsi"`` (169) and ``"vallieres"`` (43). The families are ``"shape"``, ``"shape2D"``,
         ``"peak"``, ``"firstorder"``, ``"histogram"``, ``"ivh"``, ``"glcm"``, ``"gldm"``,
         ``"glrlm"``, ``"glszm"``, ``"gldzm"`` and ``"ngtdm"``.
@@ -93,7 +98,7 @@ class TextureExtractor(Extractor):
 
     @fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the parameters and lay out the features. No scan is read.
+        """Check the parameters and lay out the features.
 
         Parameters
         ----------
@@ -106,8 +111,21 @@ class TextureExtractor(Extractor):
         self._settings = Settings(
             self.dimension, self.aggregation, self.energy_shift, self.ivh_bin_width, self.ivh_n_bins
         )
-        self._read_for_fit(X)
+        table = self._read_for_fit(X)
+        if isinstance(self.features, str) and self.features == "pyradiomics2D" and self._spans_slices(table):
+            self._keys = resolve("pyradiomics")
         return self
+
+    def _spans_slices(self, table: Table) -> bool:
+        """Whether any region has several slices. One scan at a time, since most often the first settles it."""
+        store = open_store(self.cache)
+        for sources, recipe in (table.columns[group[0]] for group in self._groups):
+            plan = Plan([Request(recipe.only({Effect.GEOMETRY}), CountSlices())])
+            for source in sources:
+                found = run([Task(source, plan)], n_jobs=1, store=store, on_error="skip", description="Slices")
+                if any(count > 1 for _, (count,) in found):
+                    return True
+        return False
 
     def describe_features(self) -> pd.DataFrame:
         """Say what each output is, so that nobody has to parse names.

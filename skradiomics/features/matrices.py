@@ -43,7 +43,7 @@ class Matrices:
         self._merge = merge
         self._shape_mask = volume.shape_mask
         self._window = slices(bounding_box(volume.mask))
-        box = np.ascontiguousarray(volume.levels[self._window])
+        self._box = box = np.ascontiguousarray(volume.levels[self._window])
         self._extent = n_slices, n_rows, n_columns = box.shape
         self._shape = depth, height, width = n_slices + 2, n_rows + 2, max(n_columns + 2, counting.MIN_WIDTH)
         self._levels = np.zeros(depth * height * width + LANES, dtype=np.uint16)
@@ -80,10 +80,7 @@ class Matrices:
 
     @lazy
     def _pairs_and_runs(self) -> tuple[Array, Array]:
-        offsets, n, longest = self._offsets, self.n_levels, max(self._extent)
-        if 1 in self._extent:  # A region one voxel thick has no directions across that axis.
-            within = (np.abs(self._directions) < self._extent).all(axis=1)
-            offsets = offsets[within] if within.any() else offsets[:1]
+        offsets, n, longest = self._run_offsets(), self.n_levels, max(self._extent)
         n_matrices = (len(self._parts) - 1) * (1 if self._merge else len(offsets))
         n_steps = len(self._strips) * LANES * len(offsets)
         pairs = np.empty((min(n_steps, n_matrices * n * (n + 1) // 2) + 1, 4), dtype=np.int64)
@@ -94,6 +91,14 @@ class Matrices:
             self._levels, self._strips, self._parts, offsets, self._merge, table, columns, pairs, runs
         )
         return pairs[:n_pairs], runs[:n_runs]
+
+    def _run_offsets(self) -> Array:
+        """The directions that count for pairs and runs."""
+        if self._merge:  # A region one voxel thick has no directions across that axis.
+            counts = (np.abs(self._directions) < self._extent).all(axis=1)
+        else:  # As in PyRadiomics, an average leaves out every direction in which no line meets two voxels.
+            counts = counting.lines_meet_twice(self._box, self._directions)
+        return self._offsets[counts] if counts.any() else self._offsets[:1]
 
     @property
     def zones(self) -> Array:

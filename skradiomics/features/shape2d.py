@@ -1,14 +1,26 @@
 """PyRadiomics' features of a region's outline in one slice."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
+from skradiomics._typing import Array
+from skradiomics.boxes import bounding_box
 from skradiomics.errors import ScanError
 from skradiomics.features.feature import Depends, define, ratio
 from skradiomics.features.mesh import cube_patterns
 from skradiomics.features.shape import Shape
+from skradiomics.scan.plan import Measure
 from skradiomics.volume import Volume
+
+
+@dataclass(frozen=True)
+class CountSlices(Measure):
+    """The number of slices that the region spans."""
+
+    def __call__(self, volume: Volume) -> Array:
+        return np.array([len(bounding_box(volume.mask)[0])], dtype=float)
 
 
 class Outline(Shape):

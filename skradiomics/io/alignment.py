@@ -94,10 +94,10 @@ def _lies_at_origin(raster: Raster) -> bool:
 def _check_header_kept(region: Raster, image: Raster) -> None:
     """Refuse a mask saved with a default header, which could land in the image by accident."""
     if _lies_at_origin(region) and region.spacing == (1, 1, 1):
+        extent = _describe_extent(image.voxels.shape, image.affine)
         raise ScanError(
             "The mask has the image's size but a default header (1 mm voxels at the origin), while the image has "
-            f"voxels of {format_size(image.spacing)} mm and spans {_describe_extent(image.voxels.shape, image.affine)}. "
-            "Save the mask with the image's header."
+            f"voxels of {format_size(image.spacing)} mm and spans {extent}. Save the mask with the image's header."
         )
 
 

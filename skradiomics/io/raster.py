@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +50,7 @@ class Raster:
     affine: Array
     placed: bool = True
     sized: bool = True
-    provenance: Provenance = Provenance()
+    provenance: Provenance = field(default_factory=Provenance)
 
     def without_size(self) -> "Raster":
         return replace(self, sized=False)
@@ -68,7 +68,7 @@ class Raster:
 
     def __getstate__(self) -> dict[str, Any]:
         # Without the lazy values, so that using a scan does not change its hash.
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {entry.name: getattr(self, entry.name) for entry in fields(self)}
 
 
 def check_size(shape: tuple[int, ...]) -> None:

@@ -114,18 +114,19 @@ class Source:
             return self.image.stat().st_size if os.path.isfile(self.image) else 0  # noqa: PTH113 (Path's can raise)
         return self.image.voxels.nbytes
 
-    def load(self) -> Loaded:
-        """Read the image, and bring the region onto its grid."""
-        return self.change(self._read()) if self.change else self._read()
+    def load(self, image: Raster | None = None) -> Loaded:
+        """Read the image, unless the caller has, and bring the region onto its grid."""
+        loaded = self._with_region(image or self.read_image())
+        return self.change(loaded) if self.change else loaded
 
     def read_image(self) -> Raster:
         """The image alone, as stored."""
         return read_image(self.image) if isinstance(self.image, Path) else self.image
 
-    def _read(self) -> Loaded:
-        image = self.read_image()
+    def _with_region(self, image: Raster) -> Loaded:
+        flags: list[str] = []
         if self.mask is None:
-            region, alignment, flags = np.ones(image.voxels.shape, dtype=bool), "no mask", []
+            region, alignment = np.ones(image.voxels.shape, dtype=bool), "no mask"
         else:
             with reading(self.mask, "the mask"):
                 mask = read_mask(self.mask) if isinstance(self.mask, Path) else LabelMap(self.mask)

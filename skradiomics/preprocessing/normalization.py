@@ -11,10 +11,9 @@ from skradiomics._sklearn import Interval, StrOptions
 from skradiomics._typing import Array
 from skradiomics.boxes import Box, whole_box
 from skradiomics.errors import ScanError
-from skradiomics.scan.cache import open_store
-from skradiomics.scan.plan import Measure, Request
+from skradiomics.scan.learned import Learned
+from skradiomics.scan.plan import Measure
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation, Stage
-from skradiomics.scan.runner import Plan, Task, run
 from skradiomics.scan.step import ImageStep
 from skradiomics.scan.table import Column
 from skradiomics.volume import Volume
@@ -48,7 +47,7 @@ class Normalize(Operation):
     over: str
     scale: float
     clip: float
-    standard: tuple[float, ...] = ()
+    standard: tuple[float, ...] | Learned = ()
     """Where Nyúl's landmarks are mapped to."""
     effect = Effect.INTENSITIES
 
@@ -58,9 +57,8 @@ class Normalize(Operation):
     def apply(self, volume: Volume, cut: Cut) -> Volume:
         image = cut.crop(volume).image
         if self.method == "nyul":
-            return cut.with_image(
-                volume, self.scale * _map_landmarks(image, _Landmarks(self.over)(volume), self.standard)
-            )
+            standard = self.standard.values() if isinstance(self.standard, Learned) else self.standard
+            return cut.with_image(volume, self.scale * _map_landmarks(image, _Landmarks(self.over)(volume), standard))
         values = _reference(volume, self.over)
         is_flat = values.min() == values.max()
         scores = image - values[0] if is_flat else (image - values.mean()) / values.std(ddof=1)
@@ -71,6 +69,13 @@ def _reference(volume: Volume, over: str) -> Array:
     if over == "region":
         return volume.intensities
     return volume.image[volume.image != 0] if over == "nonzero" and volume.image.any() else volume.image.ravel()
+
+
+def _standard_landmarks(landmarks: Array) -> Array:
+    """The mean of the scans' landmarks, each scaled to run from 0 to 1. A flat scan does not count."""
+    spans = np.ptp(landmarks, axis=1, keepdims=True)
+    scaled = (landmarks - landmarks[:, :1]) / np.where(spans, spans, 1)
+    return scaled.sum(axis=0) / max(1, np.count_nonzero(spans))
 
 
 def _map_landmarks(image: Array, landmarks: Array, standard: tuple[float, ...]) -> Array:
@@ -93,8 +98,9 @@ class IntensityNormalizer(ImageStep):
     method : {"zscore", "nyul"}, default="zscore"
         ``"zscore"`` subtracts the reference voxels' mean and divides by their sample standard
         deviation, unless that is 0. ``"nyul"`` maps their 1st, 10th, 20th, ..., 90th and 99th
-        percentiles, piecewise linearly, onto standard landmarks from 0 to 1. ``fit`` learns those
-        for each column, as the mean over the training scans.
+        percentiles, piecewise linearly, onto standard landmarks from 0 to 1. Those are learned
+        for each column, as the mean over the scans that ``fit`` was given. The extractor that
+        follows reads them, under its own ``n_jobs``, ``cache`` and ``on_error``.
     over : {"image", "nonzero", "region"}, default="image"
         The reference voxels. ``"nonzero"`` suits skull-stripped brains. ``"region"`` erases how
         bright the region is.
@@ -133,13 +139,8 @@ class IntensityNormalizer(ImageStep):
         operation = stage.operation
         if not isinstance(operation, Normalize) or operation.method != "nyul":
             return stage
-        plan = Plan([Request(column.recipe, _Landmarks(operation.over))])
-        tasks = [Task(source, plan) for source in column.sources]
-        found = dict(run(tasks, n_jobs=None, store=open_store(True), on_error="raise", description="Landmarks"))
-        landmarks = np.concatenate([found[row] for row in sorted(found)])
-        spans = np.ptp(landmarks, axis=1, keepdims=True)  # A flat scan adds nothing to the sum.
-        standard = ((landmarks - landmarks[:, :1]) / np.where(spans, spans, 1)).sum(axis=0) / max(1, (spans > 0).sum())
-        return replace(stage, operation=replace(operation, standard=tuple(standard.tolist())))
+        standard = Learned(column, _Landmarks(operation.over), _standard_landmarks)
+        return replace(stage, operation=replace(operation, standard=standard))
 
     def _tag(self, operation: Normalize, fanned: Collection[str]) -> str:
         words = {"over": operation.over, "scale": f"x{operation.scale:.4g}", "clip": f"clip{operation.clip:.4g}"}

@@ -1,9 +1,9 @@
-"""Resampling to isotropic voxels."""
+"""Resampling to another voxel size."""
 
 import functools
 import math
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -11,17 +11,19 @@ import numpy as np
 
 from skradiomics._sklearn import Interval, StrOptions
 from skradiomics._typing import Array
-from skradiomics.boxes import Box, enclosing_box
-from skradiomics.errors import ScanError
+from skradiomics.boxes import Box, bounding_box, enclosing_box, slices
 from skradiomics.preprocessing.separable import AxisMap, apply_maps, nearest_first, needed_box
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
 from skradiomics.scan.step import ImageStep
-from skradiomics.volume import Volume, format_size, moved_affine
+from skradiomics.volume import Volume, moved_affine
 
 _ROUNDING = 1e-6
 """Keeps rounding from deciding values that lie exactly halfway, which regular grids make common."""
 _SPLINE_MARGIN = 30
 """Samples after which a cubic spline has forgotten its edge, to double precision."""
+_AXES = ("slice", "row", "column")
+Spacing = float | str | tuple[float | None, ...]
+"""One size for all axes, ``"in-plane"``, or a size for each axis, where None keeps it."""
 
 
 class _Axis(NamedTuple):
@@ -36,23 +38,36 @@ class _Axis(NamedTuple):
         return self.start + np.arange(rows.start, rows.stop) * self.step
 
     def touching(self, region: range) -> range:
-        """The new samples that interpolation can bring into a region."""
-        first = math.floor((region.start - 1 - self.start) / self.step) + 1
-        last = math.ceil((region.stop - self.start) / self.step) - 1
+        """The new samples that interpolation can bring into a region, or whose voxels overlap it."""
+        reach = max(1, (self.step + 1) / 2)
+        first = math.floor((region.start - reach - self.start) / self.step) + 1
+        last = math.ceil((region.stop - 1 + reach - self.start) / self.step) - 1
         first = min(max(first, 0), self.new_length - 1) if region.start > 0 else 0
         last = min(max(last, first), self.new_length - 1) if region.stop < self.length else self.new_length - 1
         return range(first, last + 1)
 
+    def overlaps(self, rows: range, old: range) -> Array:
+        """How much of each old voxel lies within each of these new ones."""
+        offsets = self.positions(rows)[:, None] - np.array(old)
+        return (np.minimum(offsets + self.step / 2, 0.5) - np.maximum(offsets - self.step / 2, -0.5)).clip(0)
+
 
 @dataclass(frozen=True)
 class Resample(Operation):
-    spacing: float | str
+    spacing: Spacing
     interpolation: str
     slicewise: bool
     round_intensities: bool
     grid: str
     mask_interpolation: str
+    keep_flat_axes: bool = False
+    kept_axes: tuple[int, ...] = ()
     effect = Effect.GEOMETRY
+
+    def suited_to(self, region: Box) -> "Resample":
+        if not self.keep_flat_axes:
+            return self
+        return replace(self, kept_axes=tuple(axis for axis, rows in enumerate(region) if len(rows) == 1))
 
     def forward(self, grid: Grid, region: Box) -> tuple[Grid, Box]:
         axes = self._axes(grid)
@@ -66,12 +81,7 @@ class Resample(Operation):
     def apply(self, volume: Volume, cut: Cut) -> Volume:
         axes, spacing = self._axes(cut.grid), self._new_spacing(cut.grid)
         mask = self._resample_mask(volume.mask, cut)
-        if not mask.any():
-            raise ScanError(
-                f"Resampling to {format_size(spacing)} mm leaves none of the region's "
-                f"{np.count_nonzero(volume.mask):,} voxels. Choose a finer spacing for IsotropicResampler."
-            )
-        shape_mask = mask if volume.shape_mask is volume.mask else self._resample_mask(volume.shape_mask, cut)
+        shape_mask = mask if volume.shape_mask is volume.mask else self._resample_mask(volume.shape_mask, cut) | mask
         image = apply_maps(volume.image, cut.have, self._maps(self.interpolation, cut.grid, cut.want))
         if self.round_intensities:
             image = np.rint(image.round(6))
@@ -88,14 +98,30 @@ class Resample(Operation):
         # A grid that starts at the corner may end with samples whose centres lie beyond the image.
         for index, (axis, rows) in enumerate(zip(self._axes(cut.grid), cut.want, strict=True)):
             resampled.swapaxes(0, index)[axis.positions(rows) > axis.length - 0.5 - _ROUNDING] = False
+        if not resampled.any():
+            resampled[self._best_covered(mask, cut)] = True
         return resampled
+
+    def _best_covered(self, mask: Array, cut: Cut) -> tuple[int, ...]:
+        """For a lesion that is smaller than the new voxels: the one that holds most of it."""
+        box = bounding_box(mask)
+        held = mask[slices(box)].astype(float)
+        starts = []
+        for axis, rows, have, want in zip(self._axes(cut.grid), box, cut.have, cut.want, strict=True):
+            old = range(have.start + rows.start, have.start + rows.stop)
+            touching = axis.touching(old)
+            held = np.tensordot(held, axis.overlaps(touching, old), axes=(0, 1))  # The new axis comes last.
+            starts.append(touching.start - want.start)
+        return tuple(np.add(starts, np.unravel_index(held.round(6).argmax(), held.shape)))
 
     def _new_spacing(self, grid: Grid) -> tuple[float, ...]:
         target = min(grid.spacing[1:]) if isinstance(self.spacing, str) else self.spacing
-        return tuple(
-            old if length == 1 or (self.slicewise and axis == 0) else target
-            for axis, (length, old) in enumerate(zip(*grid, strict=True))
-        )
+        targets = target if isinstance(target, tuple) else (target,) * 3
+        sizes = []
+        for axis, (length, old, new) in enumerate(zip(grid.shape, grid.spacing, targets, strict=True)):
+            is_kept = length == 1 or (self.slicewise and axis == 0) or axis in self.kept_axes
+            sizes.append(old if is_kept or new is None else new)
+        return tuple(sizes)
 
     def _axes(self, grid: Grid) -> list[_Axis]:
         axes = []
@@ -141,18 +167,19 @@ def _cardinal_spline(distances: Array) -> Array:
 
 
 class IsotropicResampler(ImageStep):
-    """Resample the image and the region to cubic voxels.
+    """Resample the image and the region to cubic voxels, or to any other size.
 
     The defaults follow IBSI: the size is rounded up, the centres of the two grids are aligned,
     edge voxels repeat outwards, and the region is where the interpolated mask reaches 0.5. An axis
-    of length 1 is left alone.
+    of length 1 is left alone. A lesion that would vanish keeps the voxel that holds most of it.
 
     Any parameter may be a list, which gives one output column per value.
 
     Parameters
     ----------
-    spacing : float or "in-plane", default=1
-        The new voxel size in mm. ``"in-plane"`` is each scan's finer in-plane spacing.
+    spacing : float, "in-plane" or dict, default=1
+        The new voxel size in mm. ``"in-plane"`` is each scan's finer in-plane spacing. A dict gives
+        each axis its own, as in ``{"slice": 2, "row": 0.8, "column": 0.8}``, and keeps those that it leaves out.
     interpolation : {"linear", "cubic", "nearest"}, default="linear"
         For the image. ``"cubic"`` is the cubic B-spline.
     slicewise : bool, default=False
@@ -164,6 +191,9 @@ class IsotropicResampler(ImageStep):
         PyRadiomics' rule; on that grid the cubic spline mirrors the image at its edges.
     mask_interpolation : {"linear", "nearest"}, default="linear"
         For the region.
+    keep_flat_axes : bool, default=False
+        Leave alone any axis along which the region is one voxel thick, as PyRadiomics does. Put the
+        resampler before any other step that changes the region.
 
     Examples
     --------
@@ -174,12 +204,13 @@ class IsotropicResampler(ImageStep):
     """
 
     _parameter_constraints = {
-        "spacing": [Interval(Real, 1e-6, None, closed="left"), StrOptions({"in-plane"})],
+        "spacing": [Interval(Real, 1e-6, None, closed="left"), StrOptions({"in-plane"}), Mapping],
         "interpolation": [StrOptions({"linear", "cubic", "nearest"})],
         "slicewise": ["boolean"],
         "round_intensities": ["boolean"],
         "grid": [StrOptions({"center", "corner"})],
         "mask_interpolation": [StrOptions({"linear", "nearest"})],
+        "keep_flat_axes": ["boolean"],
     }
 
     def __init__(
@@ -190,6 +221,7 @@ class IsotropicResampler(ImageStep):
         round_intensities: Any = False,
         grid: Any = "center",
         mask_interpolation: Any = "linear",
+        keep_flat_axes: Any = False,
     ) -> None:
         self.spacing = spacing
         self.interpolation = interpolation
@@ -197,27 +229,41 @@ class IsotropicResampler(ImageStep):
         self.round_intensities = round_intensities
         self.grid = grid
         self.mask_interpolation = mask_interpolation
+        self.keep_flat_axes = keep_flat_axes
 
     def _parameters(self) -> dict[str, Any]:
         sizes = self.spacing
         is_triple = isinstance(sizes, list | tuple | np.ndarray) and np.shape(sizes) == (3,)
-        if is_triple and "in-plane" not in list(sizes) and (isinstance(sizes, tuple) or len(set(sizes)) < 3):
+        is_numbers = is_triple and all(isinstance(size, Real) for size in sizes)
+        if is_numbers and (isinstance(sizes, tuple) or len(set(sizes)) < 3):
             raise ValueError(
-                f"spacing={sizes!r} looks like a voxel size, but IsotropicResampler makes cubes. Give one "
-                "number, with slicewise=True to keep the slices; a list of different numbers fans out."
+                f"spacing={sizes!r} looks like a voxel size, but a list of different numbers fans out. Give one "
+                f"number for cubes, or name the axes: spacing={dict(zip(_AXES, sizes, strict=True))}."
             )
         return super()._parameters()
 
-    def _operation(self, spacing: float | str, **others: Any) -> Resample:
-        return Resample(spacing if isinstance(spacing, str) else float(spacing), **others)
+    def _operation(self, spacing: float | str | Mapping[str, float], **others: Any) -> Resample:
+        if not isinstance(spacing, Mapping):
+            return Resample(spacing if isinstance(spacing, str) else float(spacing), **others)
+        are_sizes = all(isinstance(size, Real) and 1e-6 <= float(size) < math.inf for size in spacing.values())
+        if not (spacing and set(spacing) <= set(_AXES) and are_sizes):
+            raise ValueError(f"spacing must map some of {_AXES} to sizes in mm; got {spacing!r}.")
+        return Resample(tuple(float(spacing[axis]) if axis in spacing else None for axis in _AXES), **others)
 
     def _tag(self, operation: Resample, fanned: Collection[str]) -> str:
-        size = operation.spacing if isinstance(operation.spacing, str) else f"{operation.spacing:.4g}mm"
         words = {
             "interpolation": operation.interpolation,
             "slicewise": "2d" if operation.slicewise else "3d",
             "round_intensities": "rounded" if operation.round_intensities else "unrounded",
             "grid": operation.grid,
             "mask_interpolation": f"{operation.mask_interpolation}mask",
+            "keep_flat_axes": "keepflat" if operation.keep_flat_axes else "allaxes",
         }
-        return "-".join([size, *(word for name, word in words.items() if name in fanned)])
+        return "-".join([_size_tag(operation.spacing), *(word for name, word in words.items() if name in fanned)])
+
+
+def _size_tag(spacing: Spacing) -> str:
+    if isinstance(spacing, str):
+        return spacing
+    sizes = spacing if isinstance(spacing, tuple) else (spacing,)
+    return "x".join("kept" if size is None else f"{size:.4g}" for size in sizes) + "mm"

@@ -12,6 +12,7 @@ from skradiomics._typing import Array
 from skradiomics.io.source import Source
 from skradiomics.scan.base import ScanTransformer
 from skradiomics.scan.cache import CacheOption, open_store
+from skradiomics.scan.learned import Learned
 from skradiomics.scan.runner import Plan, Task, run
 from skradiomics.scan.table import Table
 
@@ -85,6 +86,10 @@ class Extractor(ScanTransformer):
 
     def _read_for_fit(self, X: Any) -> Table:
         table = super()._read_for_fit(X)
+        for stage in (stage for column in table.columns for stage in column.recipe.stages):
+            for value in vars(stage.operation).values():
+                if isinstance(value, Learned):
+                    value.values(self.n_jobs, self.cache, self.on_error)
         self._groups = groups = _group_variants(table)
         # The name that a scan came in under, where it tells the groups apart; else the column's own.
         self._sources = [table.columns[group[0]].sources[0].column for group in groups]

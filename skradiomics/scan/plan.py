@@ -74,7 +74,8 @@ def _route(node: _Node, grid: Grid, region: Box, filtered: bool) -> _Route:
     """Carry the region's box down the tree, and the boxes that are needed back up."""
     measures = [(index, measure, measure.needs(grid, region)) for index, measure in node.measures.items()]
     children = []
-    for operation, child in node.children.items():
+    for general, child in node.children.items():
+        operation = general.suited_to(region)
         new_grid, new_region = operation.forward(grid, region)
         _check_size(new_region, new_grid, grid)
         route = _route(child, new_grid, new_region, filtered or operation.effect is Effect.FILTER)

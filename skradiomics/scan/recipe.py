@@ -62,6 +62,10 @@ class Operation(ABC):
 
     effect: ClassVar[Effect]
 
+    def suited_to(self, region: Box) -> "Operation":
+        """The operation to run on a scan whose region lies in this box."""
+        return self
+
     def forward(self, grid: Grid, region: Box) -> tuple[Grid, Box]:
         """The output's grid, and a box of it that is sure to hold the region."""
         return grid, region

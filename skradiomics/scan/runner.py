@@ -59,6 +59,7 @@ def run(
     """Yield each task's position and results, in any order.
 
     With ``on_error="nan"``, failed tasks yield nothing and one warning lists them at the end.
+    ``"skip"`` leaves out the warning.
     """
     pending: dict[int, _Pending] = {}
     for index, task in enumerate(tasks):
@@ -85,7 +86,7 @@ def run(
             results = zip(task.plan.keys, outcome, strict=True)
             store.add(group, {key: values for key, values in results if key not in known})
         yield index, outcome
-    if failures:
+    if failures and on_error == "nan":
         warnings.warn(FailedScansWarning([failures[index] for index in sorted(failures)], len(tasks)), stacklevel=3)
 
 

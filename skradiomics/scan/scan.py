@@ -19,15 +19,15 @@ class Scan:
     Parameters
     ----------
     image : path, array, SimpleITK image or nibabel image
-        A NIfTI, NRRD or MetaImage file, a folder with one DICOM series, or an image in memory,
-        which is copied. Arrays are ordered (slice, row, column), or (row, column) in 2D.
+        A NIfTI, NRRD, MetaImage, DICOM or picture file, a folder with one series of slices, or an
+        image in memory, which is copied. Arrays are ordered (slice, row, column), or (row, column) in 2D.
     mask : path, array, SimpleITK image or nibabel image, optional
         A label map, or a ``.seg.nrrd``, RTSTRUCT or SEG file; the whole image by default. A mask
         with a header is aligned to the image in patient space. An array must have the image's shape.
     label : int, str, list of those or "all", optional
         The values or named segments of the mask that make the region. Needed when the mask holds several.
     spacing : sequence of float, optional
-        For an array only: the voxel size in mm along each of its axes. 1 mm by default.
+        For an array, a picture or a file without one: the voxel size in mm along each axis. 1 mm by default.
 
     Examples
     --------

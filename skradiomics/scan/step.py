@@ -33,7 +33,7 @@ class ImageStep(ScanTransformer):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the parameters and the columns of X. Scans are read only by a step that learns from them.
+        """Check the parameters and the columns of X. No scan is read.
 
         Parameters
         ----------

@@ -13,6 +13,8 @@ from skradiomics.deep.pretrained import locate_weights
 from skradiomics.deep.resnet import ResNet18, max_pool
 from skradiomics.deep.sampling import Resized
 
+REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
+
 
 @pytest.fixture(scope="module")
 def imagenet():
@@ -56,13 +58,29 @@ def test_frozen_features_need_no_labels_and_equal_a_local_files(imagenet, cohort
 
 
 def test_without_a_network_it_says_where_to_put_the_file(monkeypatch):
-    def offline(*_):
+    def offline(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
-    with pytest.raises(OSError, match=r"save https://huggingface\.co/timm/resnet18\.a1_in1k/.*pass weights="):
+    with pytest.raises(
+        OSError, match=r"save https://huggingface\.co/timm/resnet18\.a1_in1k/resolve/491b427.*pass weights="
+    ):
         ResNet18Featurizer().fit([Scan(np.ones((3, 3)))])
+
+
+def test_the_weights_are_those_of_one_revision(imagenet):
+    assert imagenet.parent.name == REVISION
+
+
+@pytest.mark.parametrize("precision", ["ieee", "tf32"])
+def test_a_users_precision_setting_is_kept(request, precision):
+    convolutions = torch.backends.cudnn.conv
+    before, convolutions.fp32_precision = convolutions.fp32_precision, precision
+    request.addfinalizer(lambda: setattr(convolutions, "fp32_precision", before))
+    features = ResNet18Featurizer(weights=None, image_size=8, random_state=0).fit_transform([Scan(np.eye(5))])
+    assert np.isfinite(features).all()
+    assert torch.backends.cudnn.conv.fp32_precision == precision
 
 
 def test_samples_keep_the_regions_proportions(rng):

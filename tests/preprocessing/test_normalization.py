@@ -1,10 +1,22 @@
+import pickle
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.interpolate import interp1d
+from sklearn.pipeline import make_pipeline
 
-from skradiomics import IntensityNormalizer, Scan, ScanError
+from skradiomics import (
+    FailedScansWarning,
+    FilterBank,
+    IntensityNormalizer,
+    Quantizer,
+    Scan,
+    ScanError,
+    TextureExtractor,
+)
 from tests.helpers import apply, random_arrays
 
 PERCENTILES = [1, *range(10, 100, 10), 99]
@@ -38,3 +50,35 @@ def test_nyul_with_a_background_of_zeros(rng):
     assert (np.diff(normalized.ravel()[np.argsort(image, axis=None)]) >= 0).all()
     with pytest.raises(ScanError, match="no landmarks"):
         apply(Scan(image == image.max()), IntensityNormalizer("nyul"))
+
+
+@pytest.mark.parametrize("in_a_bank", [False, True])
+def test_nyul_follows_the_extractors_handling_of_bad_scans(rng, tmp_path, in_a_bank):
+    scans = [Scan(*random_arrays(rng)) for _ in range(3)]
+    step = FilterBank([IntensityNormalizer("nyul")]) if in_a_bank else IntensityNormalizer("nyul")
+    model = make_pipeline(step, Quantizer(), TextureExtractor("firstorder", on_error="nan"))
+    expected = model.fit_transform(scans)
+    with pytest.warns(FailedScansWarning, match="1 of 4") as caught:
+        found = model.fit_transform([*scans, Scan(tmp_path / "absent.nii", tmp_path / "absent.nii")])
+    assert len(caught) == 1
+    assert_allclose(found, [*expected, np.nan * expected[0]])
+    assert b"absent" not in pickle.dumps(model)
+    with pytest.raises(ScanError, match="does not exist"):
+        model.set_params(textureextractor__on_error="raise").fit([*scans, Scan(tmp_path / "absent.nii")])
+
+
+def test_nyul_follows_the_extractors_cache_and_threads(rng, tmp_path, computed, monkeypatch):
+    scans = [Scan(*random_arrays(rng)) for _ in range(4)]
+
+    def readings_in_fit(**options):
+        computed.clear()
+        make_pipeline(IntensityNormalizer("nyul"), TextureExtractor(**options)).fit(scans)
+        return computed.total()
+
+    assert [readings_in_fit(cache=False), readings_in_fit(cache=False)] == [4, 4]
+    assert [readings_in_fit(cache=tmp_path), readings_in_fit(cache=tmp_path), readings_in_fit()] == [4, 0, 4]
+    threads, percentile = set(), np.percentile
+    monkeypatch.setattr(np, "percentile", lambda *a: threads.add(threading.get_ident()) or percentile(*a))
+    readings_in_fit(cache=False, n_jobs=2)
+    assert threads
+    assert threading.get_ident() not in threads

@@ -4,7 +4,7 @@ import SimpleITK
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
-from skradiomics import IsotropicResampler, Scan, ScanError
+from skradiomics import IsotropicResampler, Scan
 from tests.helpers import AFFINE, SPACING, apply, extract, random_arrays, to_simpleitk
 
 
@@ -77,8 +77,28 @@ def test_the_ibsi_phantom_has_its_reference_voxel_count(data):
     assert apply(scan, IsotropicResampler(2)).mask.sum() == 45_985
 
 
-def test_a_region_that_vanishes():
-    mask = np.zeros((8, 8, 8), dtype=bool)
-    mask[0, 0, :2] = True
-    with pytest.raises(ScanError, match=r"leaves none of the region's 2 voxels.*IsotropicResampler"):
-        extract(Scan(mask, mask), IsotropicResampler(4))
+@pytest.mark.parametrize("seed", range(30))
+def test_a_lesion_that_would_vanish_keeps_its_best_covered_voxel(seed):
+    rng = np.random.default_rng(seed)
+    image, mask = rng.normal(size=(20, 25, 30)), np.zeros((20, 25, 30), dtype=bool)
+    z, y, x = rng.integers(0, 18, 3)
+    mask[z : z + 3, y : y + 3, x : x + 3] = rng.random((3, 3, 3)) < 0.2
+    mask[z, y, x] = True
+    volume = apply(Scan(image, mask), IsotropicResampler(5))
+    held = mask.reshape(4, 5, 5, 5, 6, 5).sum(axis=(1, 3, 5))
+    (kept,) = held[volume.mask]
+    assert kept == held.max() or mask[2::5, 2::5, 2::5].any()
+    assert extract(Scan(image, mask), IsotropicResampler(5), features="firstorder_Mean").item() == volume.values.item()
+
+
+def test_a_size_for_each_axis(rng):
+    image, mask = random_arrays(rng, margin=0)
+    scan, sizes = Scan(image, mask, spacing=SPACING), {"slice": 2, "row": 0.5, "column": 1.3}
+    volume = apply(scan, IsotropicResampler(sizes))
+    coordinates = centred_coordinates(image.shape, np.array([2, 0.5, 1.3]))
+    assert_allclose(volume.image, ndimage.map_coordinates(image, coordinates, order=1, mode="nearest"), atol=1e-8)
+    assert volume.spacing == (2, 0.5, 1.3)
+    swept = extract(scan, IsotropicResampler([sizes, {"row": 2}, 1]), features="shape_VoxelVolume")
+    assert swept.index.str.split("_").str[0].tolist() == ["2x0.5x1.3mm", "keptx2xkeptmm", "1mm"]
+    with pytest.raises(ValueError, match="some of \\('slice', 'row', 'column'\\)"):
+        apply(scan, IsotropicResampler({"x": 1}))

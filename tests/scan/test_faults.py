@@ -12,9 +12,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
-from skradiomics import CNN3DFeaturizer, FilterBank, TextureExtractor, WaveletSubbands, _compute, load_cohort
+from skradiomics import CNN3DFeaturizer, FilterBank, TextureExtractor, WaveletSubbands, _compute, evaluate, load_cohort
 from skradiomics.datasets import make_glioma_cohort
 from skradiomics.features import counting
 from skradiomics.scan import runner
@@ -101,6 +102,35 @@ def test_kernels_compile_where_nothing_can_be_written():
     namespace = {}
     exec("def double(x): return 2 * x", namespace)  # Without a file, Numba has no place for it either.
     assert _compute.kernel(namespace["double"])(2) == 4
+
+
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+@pytest.mark.parametrize("size", [0, 30])
+def test_kernels_compile_again_where_numbas_files_are_cut_short(tmp_path, monkeypatch, pattern, size):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    (tmp_path / "double.py").write_text("def double(x): return 2 * x")
+
+    def compiled():
+        namespace = {"__name__": "math"}
+        exec(compile("def double(x): return 2 * x", tmp_path / "double.py", "exec"), namespace)
+        double = _compute.kernel(namespace["double"])
+        return double(2), double.stats.cache_hits.total()
+
+    assert [compiled(), compiled()] == [(4, 0), (4, 1)]
+    (path,) = tmp_path.rglob(pattern)
+    path.write_bytes(path.read_bytes()[:size])
+    assert [compiled(), compiled()] == [(4, 0), (4, 1)]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_joblibs_multiprocessing_backend(cohort):
+    X, y = cohort
+    extractor = TextureExtractor("firstorder", cache=False, n_jobs=2)
+    model = make_pipeline(extractor, GaussianNB())
+    with joblib.parallel_config("multiprocessing"):
+        features, result = extractor.fit_transform(X), evaluate(model, X, y, 2, inner_cv=2, n_jobs=2)
+    assert_array_equal(features, extractor.fit_transform(X))
+    assert result.predictions.equals(evaluate(model, X, y, 2, inner_cv=2).predictions)
 
 
 @pytest.mark.parametrize("steps", [[], [FilterBank([WaveletSubbands()])]])

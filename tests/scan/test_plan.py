@@ -42,7 +42,7 @@ def random_step(rng):
         *2 * [IsotropicResampler(1.2)],
         WaveletBandPass(pick(0.5, 1, 2), pick("haar", "sym8", "db2", "bior2.2")),
         IsotropicResampler(
-            pick("in-plane", 0.9, 1.3, 2),
+            pick("in-plane", 0.9, 1.3, 2, {"slice": 2, "column": 0.7}),
             pick("linear", "cubic", "nearest"),
             pick(False, True),
             pick(False, True),

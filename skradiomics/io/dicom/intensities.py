@@ -58,7 +58,7 @@ def _rescale(stored: Array, frame: Frame) -> Array:
 
 
 def _map_to_real_world(stored: Array, frame: Frame) -> Array:
-    mappings = frame.get(_MAPPINGS) or ()
+    mappings = list(frame.get(_MAPPINGS) or ())
     distinct = {str([mapping.get(field) for field in _MAPPING_FIELDS]) for mapping in mappings}
     if len(distinct) != 1:
         raise ScanError(

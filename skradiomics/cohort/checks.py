@@ -1,6 +1,5 @@
 """Looks at every scan of a cohort before a long run."""
 
-import hashlib
 import math
 from typing import Any
 
@@ -10,10 +9,10 @@ import pandas as pd
 from skradiomics._parallel import in_parallel
 from skradiomics.boxes import bounding_box
 from skradiomics.errors import ScanError
-from skradiomics.io.raster import Raster
+from skradiomics.evaluation.patients import patient_of_rows
 from skradiomics.io.source import Source
+from skradiomics.scan.survey import fingerprint
 from skradiomics.scan.table import read_column, scan_columns
-from skradiomics.volume import anatomical_order
 
 _COLUMNS = ["size", "spacing", "region_voxels", "region_mm3", "components", "minimum", "maximum", "alignment"]
 
@@ -61,12 +60,13 @@ def check_cohort(X: Any, *, n_jobs: int | None = -1) -> pd.DataFrame:
         pd.DataFrame([found[row] for row in keys.index], columns=[*_COLUMNS, "flags", "problem", "fingerprint"])
     )
 
+    owners = pd.Series(np.repeat(patient_of_rows(frame), len(columns)))
     for _, twins in report.groupby("fingerprint"):
-        for row in twins.index if twins.patient.nunique() > 1 else ():
-            others = ", ".join(map(str, twins.patient[twins.patient != twins.patient[row]].unique()))
+        for row in twins.index if owners[twins.index].nunique() > 1 else ():
+            others = ", ".join(map(str, twins.patient[owners[twins.index] != owners[row]].unique()))
             leak = sources[row].explain(
                 f"The same image is also listed under patient {others}, which would leak across folds. "
-                "Remove one, or keep them in one fold with groups."
+                "Remove one, or give both rows one ID."
             )
             report.loc[row, "problem"] = f"{report.problem[row]} {leak}".strip()
     return report.drop(columns="fingerprint").astype({"region_voxels": "Int64", "components": "Int64"})
@@ -81,7 +81,7 @@ def _inspect(source: Source) -> dict[str, Any]:
             loaded = source.load()
             image = loaded.image
             found.update(size=image.voxels.shape, spacing=image.spacing, alignment=loaded.alignment)
-            found.update(flags=" ".join(loaded.flags), fingerprint=_fingerprint(image))
+            found.update(flags=" ".join(loaded.flags), fingerprint=fingerprint(image))
             volume = loaded.cut(bounding_box(loaded.mask))
     except ScanError as error:
         return found | {"problem": str(error)}
@@ -93,12 +93,3 @@ def _inspect(source: Source) -> dict[str, Any]:
         "minimum": values.min(),
         "maximum": values.max(),
     }
-
-
-def _fingerprint(image: Raster) -> str:
-    """Equal for the same voxels in any format, storage type and order of axes."""
-    voxels = anatomical_order(image.voxels, image.affine)[0].T
-    digest = hashlib.sha256(repr(voxels.shape).encode())
-    for plane in voxels:
-        digest.update(plane.astype(np.float32, order="C") + np.float32(0))
-    return digest.hexdigest()

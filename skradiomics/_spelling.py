@@ -1,0 +1,24 @@
+"""One spelling for words that were typed in several."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+_GENOTYPE = re.compile(r"([a-z])\1", re.IGNORECASE)
+
+
+def word_key(word: object) -> object:
+    """Equal for ``High``, ``high`` and ``high ``. In ``AA``, ``Aa`` and ``aa``, the letter case is the meaning."""
+    if not isinstance(word, str):
+        return word
+    word = " ".join(word.split())
+    return word if _GENOTYPE.fullmatch(word) else word.casefold()
+
+
+def unify_spelling(words: Iterable[str]) -> dict[str, str]:
+    """Map each word to its commonest spelling."""
+    counts = Counter(words)
+    commonest: dict[object, str] = {}
+    for word, _ in counts.most_common():
+        commonest.setdefault(word_key(word), word.strip())
+    return {word: commonest[word_key(word)] for word in counts}

@@ -1,0 +1,97 @@
+"""Finds a table's header and its columns of images, and gives each image its mask."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from skradiomics.io.columns import ColumnNames
+from skradiomics.io.formats import EXTENSIONS, looks_like_image
+from skradiomics.io.sheets import Sheet
+
+Masks = str | Sequence[str] | Mapping[str, str | None] | Literal[False] | None
+_MASK_LIKE = re.compile(r"mask|seg|label|contour|rtstruct|tumou?r|lesion|(?<![a-z])([rv]oi|gtv)", re.IGNORECASE)
+
+
+def as_list(names: str | Sequence[str] | Literal[False] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def resolve(cell: str, table: Path) -> Path:
+    return table.parent / os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111 (Path's raises on "~5")
+
+
+def exists(cell: str, table: Path) -> bool:
+    return cell not in ("", ".") and os.path.exists(resolve(cell, table))  # noqa: PTH110 (Path's raises on long text)
+
+
+def _is_image(cell: str, table: Path) -> bool:
+    return cell not in ("", ".") and looks_like_image(resolve(cell, table))
+
+
+def is_mask_column(name: str) -> bool:
+    return name.casefold() == "mask" or name.casefold().endswith("_mask")
+
+
+def find_header(sheet: Sheet, images: list[str]) -> int:
+    """The number of the fullest row above the first image; titles are narrower."""
+    wanted = {name.casefold() for name in images}
+    above = []
+    for number, row in sheet.rows.items():
+        if any(_is_image(cell, sheet.path) for cell in row):
+            break
+        above.append(number)
+        if wanted and wanted <= {cell.casefold() for cell in row}:
+            above = [number]
+            break
+    if not above or max(above) == max(sheet.rows):
+        raise ValueError(
+            f"{sheet.path} needs a row of column names, then a row per patient with the paths of image files "
+            f"({', '.join(EXTENSIONS)}) or DICOM folders, relative to the table. `skradiomics table` makes one."
+        )
+    return max(above, key=lambda number: sum(map(bool, sheet.rows[number])))
+
+
+def pair_columns(
+    cells: pd.DataFrame, path: Path, images: list[str], masks: Masks, ids: Sequence[str | None]
+) -> dict[str, str | None]:
+    """Each image column's mask column, or None where the whole image was asked for."""
+    names = ColumnNames(cells.columns, path)
+    with_paths = [name for name in cells if any(_is_image(cell, path) for cell in cells[name].unique())]
+    # IDs are often the names of the patients' folders.
+    with_paths = [name for name in with_paths if name not in ids]
+    listed = [mask for mask in masks.values() if mask] if isinstance(masks, Mapping) else as_list(masks)
+    given = [names.require(mask) for mask in listed]
+    columns = [names.require(name) for name in images]
+    columns = columns or [name for name in with_paths if name not in given and not is_mask_column(name)]
+    if not columns:
+        raise ValueError(f"{path} has no column of images beside its masks. Add one, or call load_cohort(images=...).")
+    if masks is False:
+        return dict.fromkeys(columns)
+
+    chosen: dict[str, str | None] = {}
+    if isinstance(masks, Mapping):
+        chosen = {names.require(image): mask and names.require(mask) for image, mask in masks.items()}
+    elif given:
+        if len(given) not in (1, len(columns)):
+            raise ValueError(f"Give one mask column, or one for each of the image columns {columns}; got {given}.")
+        chosen = dict(zip(columns, given * (len(columns) // len(given)), strict=True))
+    pairs = {name: chosen.get(name, names.find(f"{name}_mask") or names.find("mask")) for name in columns}
+    if bare := [name for name, mask in pairs.items() if mask is None and name not in chosen]:
+        raise ValueError(_ask_for_mask(bare, with_paths, path))
+    return pairs
+
+
+def _ask_for_mask(bare: list[str], with_paths: list[str], path: Path) -> str:
+    """A mask that went unnoticed would give the whole image's features, so the user has to say."""
+    image = min(bare, key=lambda name: bool(_MASK_LIKE.search(name)))
+    others = [name for name in with_paths if name != image]
+    mask = max(others, key=lambda name: bool(_MASK_LIKE.search(name)), default="COLUMN")
+    return (
+        f"In {path}, the column {image!r} has no mask. Name its mask column '{image}_mask' or 'mask', or say which "
+        f"it is: --mask {mask}, or load_cohort(table, masks={{{image!r}: {mask!r}}}). For the features of whole "
+        "images, give --whole-image or masks=False."
+    )

@@ -1,0 +1,103 @@
+"""Which rows are one patient's."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_integer_dtype
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from skradiomics._spelling import word_key
+from skradiomics._typing import Array
+from skradiomics.io.columns import find_id_columns
+from skradiomics.scan.scan import Scan, source_of
+from skradiomics.scan.table import scan_columns
+
+
+def patient_names(X: pd.DataFrame) -> list[pd.Series]:
+    """All that X says of whose each row is: in its index, in a column, or on its scans from their table."""
+    names = []
+    if (column := find_id_columns(X.columns).patient) and column not in scan_columns(X):
+        names.append(X[column])
+    for column in scan_columns(X)[:1]:
+        persons = [source_of(scan).person if isinstance(scan, Scan) else None for scan in X[column]]
+        if any(person is not None for person in persons):
+            names.append(pd.Series([person or None for person in persons], X.index))
+    # Beside a patient's own ID, "id" may number the lesions of each.
+    if X.index.nlevels == 1 and not (names and X.index.name == "id"):
+        names.append(X.index.to_series())
+    for values in names:
+        if values.isna().any():
+            raise ValueError(f"The patient of row {X.index[values.isna()][0]} is missing. Fill in the ID.")
+    return names
+
+
+def patient_of_rows(X: pd.DataFrame) -> Array:
+    """For each row, one name for its patient."""
+    return _join(patient_names(X) or [pd.Series(range(len(X)))])
+
+
+def find_patients(X: pd.DataFrame, groups: Any) -> Array:
+    """A name for each row, equal for rows that must stay in one fold."""
+    names = patient_names(X)
+    if groups is None:
+        if X.index.nlevels > 1 and not X.index.get_level_values(0).is_unique and not names:
+            raise ValueError(
+                "X has an index of several levels, so say which rows are one patient's: "
+                "groups=X.index.get_level_values(0), for example."
+            )
+        return patient_of_rows(X)
+
+    given = pd.Series(np.asarray(groups).ravel(), X.index)
+    if given.isna().any():
+        raise ValueError(f"The group of patient {X.index[given.isna()][0]} is missing.")
+    codes = _codes(given)
+    for values in filter(are_ids, names):
+        is_split = pd.Series(codes).groupby(_codes(values)).transform("nunique").to_numpy() > 1
+        if is_split.any():
+            raise ValueError(
+                f"The rows of patient {values[is_split].iloc[0]} are in different groups, so they could be in "
+                "different folds, which leaks. Give them one group, or different IDs if they are different patients."
+            )
+    return _join([given])
+
+
+def are_ids(values: pd.Series) -> bool:
+    """Whole numbers without a name are mostly row numbers."""
+    return values.name is not None or not is_integer_dtype(values)
+
+
+def shared_patient(X: pd.DataFrame, other: pd.DataFrame) -> object | None:
+    """A patient who is in both cohorts."""
+    for own in filter(are_ids, patient_names(X)):
+        known = {_key(name) for name in own}
+        for names in filter(are_ids, patient_names(other)):
+            if is_integer_dtype(names) and names.name != own.name:
+                continue
+            if shared := [name for name in names if _key(name) in known]:
+                return shared[0]
+    return None
+
+
+def _key(name: object) -> object:
+    return word_key(str(name))
+
+
+def _codes(values: pd.Series) -> Array:
+    return pd.factorize(values.map(_key))[0]
+
+
+def _join(names: list[pd.Series]) -> Array:
+    """Rows belong together if they share any of these names, also by way of other rows. The first names them."""
+    n_rows = len(names[0])
+    rows = np.tile(np.arange(n_rows), len(names))
+    namesakes = np.concatenate([_first_rows(_codes(values)) for values in names])
+    links = coo_array((np.ones(len(rows)), (rows, namesakes)), shape=(n_rows, n_rows))
+    _, components = connected_components(links, directed=False)
+    return names[0].to_numpy()[_first_rows(components)]
+
+
+def _first_rows(codes: Array) -> Array:
+    """For each row, the first that has its code."""
+    return np.unique(codes, return_index=True)[1][codes]

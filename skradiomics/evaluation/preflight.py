@@ -1,0 +1,86 @@
+"""Checks the scans and the sites of both cohorts before the first model is fitted."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skradiomics._typing import Array
+from skradiomics.errors import ScanError
+from skradiomics.harmonization import ComBatHarmonizer
+from skradiomics.io.segments import normalize_label
+from skradiomics.io.source import Source
+from skradiomics.model_selection.walk import find, used_columns
+from skradiomics.preprocessing.rules import RegionRules
+from skradiomics.scan.cache import open_store
+from skradiomics.scan.extractor import Extractor
+from skradiomics.scan.survey import Finding, survey
+from skradiomics.scan.table import read_column, scan_columns
+
+
+def check_scans(models: Sequence[Any], X: pd.DataFrame, patients: Array, external: pd.DataFrame | None) -> Array | None:
+    """Refuse scans that a model would stop at, and any image that two patients share.
+
+    Returns the regions' volumes in mm³, of X and then of the external cohort, if some column has them all.
+    """
+    cohorts = [X] if external is None else [X, external]
+    owners = np.concatenate([pd.factorize(patients)[0], np.full(0 if external is None else len(external), -1)])
+    columns = [name for name in scan_columns(X) if any(name in used_columns(model, X.columns) for model in models)]
+    # A second reader's column may have gaps; and a model without scans still has volume to beat.
+    columns = [name for name in columns or scan_columns(X)[:1] if X[name].notna().all()]
+    extractors = [extractor for model in models for extractor in find(model, Extractor)]
+    labels = {rules.label for model in models for rules in find(model, RegionRules)} - {None}
+    is_strict = bool(extractors) and len(labels) < 2 and all(e.on_error == "raise" for e in extractors)
+
+    sources = {name: _sources(cohorts, name, min(labels, default=None)) for name in columns}
+    every = [source for column in sources.values() for source in column]
+    if extractors:
+        found = survey(every, extractors[0].n_jobs, open_store(extractors[0].cache))
+    else:
+        found = survey(every, None, open_store(True))
+    problems = [finding.problem for finding in found if finding.problem and is_strict]
+    problems += _shared_images(every, found, np.tile(owners, len(columns)))
+    for column in sources.values():
+        if all(source.mask is not None for source in column[: len(X)]):
+            lack = "It has no mask, but the training scans have. Give its mask."
+            problems += [source.explain(lack) for source in column[len(X) :] if source.mask is None]
+    if problems:
+        raise ScanError("Correct these first:" + "".join(f"\n- {problem}" for problem in problems))
+
+    volumes = np.reshape([finding.region_mm3 for finding in found], (len(columns), len(owners)))
+    for column, values in zip(sources.values(), volumes, strict=True):
+        if all(source.mask is not None for source in column) and np.isfinite(values).all():
+            return values
+    return None
+
+
+def _sources(cohorts: list[pd.DataFrame], column: Any, label: int | None) -> list[Source]:
+    """With the label that a PyRadiomics parameter file gives to scans that name none."""
+    sources = [s for cohort in cohorts for s in read_column(cohort[column].tolist(), str(column), cohort.index).sources]
+    return [replace(source, label=source.label or normalize_label(label)) for source in sources]
+
+
+def _shared_images(sources: list[Source], findings: list[Finding], owners: Array) -> list[str]:
+    first_use: dict[str, int] = {}
+    problems = []
+    for index, finding in enumerate(findings):
+        first = first_use.setdefault(finding.fingerprint, index)
+        if finding.fingerprint and owners[first] != owners[index]:
+            is_external = -1 in (owners[first], owners[index])
+            fix = "Remove it from one cohort." if is_external else "Remove one, or give both rows one ID or group."
+            problem = f"The same image is also listed under patient {sources[first].patient}, which would leak. {fix}"
+            problems.append(sources[index].explain(problem))
+    return problems
+
+
+def check_sites(models: Sequence[Any], X: pd.DataFrame, held_out: pd.DataFrame, role: str) -> None:
+    """Refuse held-out rows from a site whose effects ComBat would have no training rows to learn from."""
+    for harmonizer in (found for model in models for found in find(model, ComBatHarmonizer)):
+        column = str(harmonizer.site).rpartition("__")[2]
+        if column in X and (unseen := set(held_out[column].dropna()) - set(X[column])):
+            raise ValueError(
+                f"The site {min(unseen, key=str)!r} of {role} was not among the training rows' sites, so "
+                "ComBatHarmonizer cannot know its effects. Merge it with another site, or leave ComBat out."
+            )

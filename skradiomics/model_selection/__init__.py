@@ -1,0 +1,1 @@
+"""Folds by patient, calibration, and the one walk over a nested model."""
