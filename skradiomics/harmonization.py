@@ -15,8 +15,7 @@ from skradiomics._sklearn import check_feature_names_in, fit_context
 from skradiomics._typing import Array
 
 _MOST_CLASSES = 10
-_FEWEST_VALUES = 15
-"""With fewer, a measurement can sort the classes apart by chance."""
+"""A column with more values is a measurement, which is most unlikely to sort the classes apart by chance."""
 
 
 def shrink_site_effects(scores: Array) -> tuple[Array, Array]:
@@ -198,7 +197,7 @@ def _is_recoding(first: pd.Series, second: pd.Series) -> bool:
     # So the finer one determines the coarser. Any column of measurements does, as its values hardly repeat.
     if n_fine <= min(_MOST_CLASSES, n_rows / 2 if n_fine == n_coarse else n_rows / 4):
         return True
-    if n_fine < _FEWEST_VALUES or not is_numeric_dtype(fine):
+    if n_fine <= _MOST_CLASSES or not is_numeric_dtype(fine):
         return False
     in_order = coarse.groupby(fine).first()
     if n_coarse > _MOST_CLASSES:

@@ -311,7 +311,7 @@ def test_masks_are_named_or_waived(table):
         assert run(*options, *more).exit_code == 0
         return pd.read_csv("f.csv").filter(like="VoxelVolume").iloc[0].tolist()
 
-    (region, _), whole = volumes("--mask", "tumor"), volumes("--whole-image")[0]
+    (region, _), whole = volumes("--mask", "tumor"), volumes("--whole-image", "--image", "flair")[0]
     assert region < whole / 2
     assert volumes("--mask", "flair=tumor", "--mask", "t1ce=") == [region, whole]
 

@@ -151,6 +151,8 @@ def test_one_error_lists_every_bad_row(load):
         ("tumor,ct\nscans/half.nii,scans/all.mha\n", {}, "'ct' has no mask.*--mask tumor"),
         ("image,mask,label\nscans/all.mha,scans/half.nii,0\n", {}, "0 is the background.*label_column=False"),
         ("Image,Mask,Label_channel\nscans/all.mha,scans/half.nii,1\n", {}, "Label_channel in .* is not supported"),
+        (CLEAN.replace("NY", "N\0Y"), {}, "Line 3 of .* null character"),
+        (CLEAN.replace("Zürich", '"Zürich\nx').replace("NY", 'NY"'), {}, "Line 2 of .* runs over 3 whole rows"),
         ("id t1 mask\na scans/all.mha scans/half.nii\n", {}, "only spaces as separators"),
         (CLEAN.replace("Zürich", '"Zürich'), {}, "Line 2 of .* opens a quote"),
         (CLEAN.replace("NY\n", '"NY'), {}, "Line 3 of .* opens a quote"),
@@ -170,12 +172,21 @@ def test_tables_that_are_refused(load, table, options, message):
 def test_whole_images_have_to_be_asked_for(load):
     table = "ct,tumor\nscans/é.nii.gz,scans/half.nii\n"
     assert sizes(load(table, masks="tumor").iloc[0]) == [12]
-    assert sizes(load(table, masks=False).iloc[0]) == [24, 24]
+    assert sizes(load(table, masks=False)["ct"]) == [24]
     assert sizes(load(table, images="ct", masks={"ct": None})["ct"]) == [24]
 
 
+def test_a_second_column_of_masks_is_not_taken_for_images(load):
+    X = load("ct,mask,liver,preview,oxygen_mask\nscans/é.nii.gz,scans/all.mha,scans/m.nrrd,absent.png,yes\n")
+    assert X.iloc[0, 2:].to_dict() == {"preview": "absent.png", "oxygen_mask": "yes"}
+    with pytest.raises(ValueError, match=r"column 'liver'.*it is a mask.*--image"):
+        sizes(X["liver"])
+    assert sizes(load("liver,mask\nscans/m.nrrd,scans/half.nii\n", images="liver")["liver"]) == [12]
+
+
 def test_a_line_break_within_a_cell(load):
-    assert load(CLEAN.replace("Zürich", '"Zürich,\nward 3"'))["site"].tolist() == ["Zürich,\nward 3", "NY"]
+    note = "big lesion\nleft, upper, anterior, medial, deep"
+    assert load(CLEAN.replace("Zürich", f'"{note}"'))["site"].tolist() == [note, "NY"]
 
 
 def workbook(path, *extra_cells):
@@ -245,7 +256,7 @@ def test_ids_are_text_and_may_repeat(load, name):
 
 def test_the_table_gives_the_voxel_size_that_a_picture_lacks(load, tmp_path):
     Image.fromarray(IMAGE[0].astype(np.uint8)).save(tmp_path / "i.png")
-    rows = ["i.png;0,5", "i.png;3 x 0.5 x 0.25", "i.png;", "scans/all.mha;9"]
+    rows = ["i.png;0,5", "i.png;3mm x 5e-1mm x 0,25mm", "i.png;", "scans/all.mha;9"]
     X = load("\n".join(["us;Spacing", *rows]), masks=False)
     expected = [(0.5, 0.5, 0.5), (3, 0.5, 0.25), (1, 1, 1), (2.5, 0.8, 1.1)]
     assert [scan.load().spacing for scan in X["us"]] == [pytest.approx(sizes) for sizes in expected]

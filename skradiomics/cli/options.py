@@ -51,6 +51,7 @@ def cohort_command(command: Callable[..., None]) -> click.Command:
 
     @click.command(command.__name__)
     @click.argument("cohort", type=FILE)
+    @click.option("--image", "images", multiple=True, metavar="COLUMN", help="A column of images.  [default: all]")
     @click.option(
         "--mask",
         "masks",
@@ -67,6 +68,7 @@ def cohort_command(command: Callable[..., None]) -> click.Command:
     @click.option("--jobs", default=-1, show_default=True, help="Scans to process at once; -1 is all cores.")
     @functools.wraps(command)
     def run(
+        images: tuple[str, ...],
         masks: tuple[str, ...],
         whole_image: bool,
         label: tuple[str, ...],
@@ -76,7 +78,7 @@ def cohort_command(command: Callable[..., None]) -> click.Command:
     ) -> None:
         if options["jobs"] == 0:
             raise click.BadParameter("give a number of scans, or -1 for all cores.", param_hint="--jobs")
-        reading = Reading(label or None, label_column, None, _read_masks(masks, whole_image), id_column)
+        reading = Reading(label or None, label_column, images or None, _read_masks(masks, whole_image), id_column)
         with plain_errors():
             command(reading=reading, **options)
 

@@ -21,7 +21,7 @@ from skradiomics.recipes import make_fusion_model
 
 _DEEP: dict[str, bool | str] = {"cnn": True, "resnet18": "resnet18", "none": False}
 _INNER_FOLDS = 3
-_ABSENCE = re.compile(r"(no|none|non|not|neg|negative|absent|low|normal|control|healthy)(?![a-z])", re.IGNORECASE)
+_ABSENCE = re.compile(r"(-$|no|none|non|not|neg|negative|absent|low|normal|control|healthy)(?![a-z])", re.IGNORECASE)
 _TABLES = ["predictions", "metrics", "fold_metrics", "comparisons", "omega", "features"]
 _TABLES += ["test_predictions", "test_metrics", "test_comparisons"]
 
@@ -73,7 +73,7 @@ def study(
     pos_label = _positive_class(y, positive)
     groups = table.column(group, as_text=True) if group else None
     external = None if test is None else _read_external(read_table(test, reading).complete(), scans, y, groups)
-    unused = [name for name in table.X if name not in (*scans, *table.ids, y.name, getattr(groups, "name", None))]
+    unused = [name for name in table.X if name not in (*scans, *table.ids.names, y.name, getattr(groups, "name", None))]
     click.echo(
         f"Predicting {y.name} from {', '.join(scans)}"
         + ("" if groups is None else f", with each {groups.name} kept in one fold")

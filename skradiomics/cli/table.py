@@ -41,7 +41,7 @@ def table(folder: Path, clinical: Path | None, id_column: str | None, output: Pa
         columns = cohort.columns
         if clinical:
             cohort = _join(_read_clinical(clinical, id_column), cohort)
-        data = [name for name in cohort if name not in (*columns, *find_id_columns(cohort.columns))]
+        data = [name for name in cohort if name not in (*columns, *find_id_columns(cohort.columns).names)]
         write_table(cohort.rename_axis("id").reset_index(), output, copied=data)
     click.echo(f"Wrote {count(len(cohort), 'patient')} to {output}, with the files {', '.join(columns)}.", err=True)
 
@@ -89,7 +89,7 @@ def _read_clinical(path: Path, id_column: str | None) -> pd.DataFrame:
         if len(unnamed := cells.index[cells[ids] == ""]):
             click.echo(f"Left out, without an ID: row {', '.join(map(str, unnamed))}", err=True)
         cells = cells[cells[ids] != ""].set_index(ids)
-        for name in cells.columns.difference([find_id_columns(cells.columns).patient]):
+        for name in cells.columns.difference(list(find_id_columns(cells.columns).names)):
             if sheet.separator == ";" and any(isinstance(c, AmbiguousNumber) for c in parse_column(cells[name], ";")):
                 click.echo(
                     f"The column {name!r} is copied as it is. Check that its points are decimal marks.", err=True
@@ -102,9 +102,11 @@ def _read_clinical(path: Path, id_column: str | None) -> pd.DataFrame:
 def _join(clinical: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
     if not clinical.index.is_unique:
         raise ValueError(f"The ID {clinical.index[clinical.index.duplicated()][0]!r} is repeated. Keep one row.")
+    if clinical.index.empty:
+        raise ValueError("The table's column of IDs is empty. Name another with --id.")
     joined = clinical.join(files, how="inner")
     if joined.empty:
-        raise ValueError(f"No ID, such as {clinical.index.min()!r}, is a folder's name, such as {files.index[0]!r}.")
+        raise ValueError(f"No ID, such as {clinical.index[0]!r}, is a folder's name, such as {files.index[0]!r}.")
     for lacking, ids in [("scans", clinical.index), ("a row in the table", files.index)]:
         if len(left_out := ids.difference(joined.index)):
             click.echo(f"Left out, without {lacking}: {', '.join(left_out)}", err=True)

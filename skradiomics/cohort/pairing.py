@@ -8,6 +8,7 @@ from typing import Literal
 
 import pandas as pd
 
+from skradiomics.io import pictures
 from skradiomics.io.columns import ColumnNames
 from skradiomics.io.formats import EXTENSIONS, looks_like_image
 from skradiomics.io.sheets import Sheet
@@ -30,6 +31,14 @@ def exists(cell: str, table: Path) -> bool:
 
 def _is_image(cell: str, table: Path) -> bool:
     return cell not in ("", ".") and looks_like_image(resolve(cell, table))
+
+
+def holds_images(cells: pd.Series, table: Path) -> bool:
+    return any(_is_image(cell, table) for cell in cells.unique())
+
+
+def _holds_pictures(cells: pd.Series) -> bool:
+    return all(cell.lower().endswith(pictures.EXTENSIONS) for cell in cells if cell)
 
 
 def is_mask_column(name: str) -> bool:
@@ -56,17 +65,20 @@ def find_header(sheet: Sheet, images: list[str]) -> int:
 
 
 def pair_columns(
-    cells: pd.DataFrame, path: Path, images: list[str], masks: Masks, ids: Sequence[str | None]
+    cells: pd.DataFrame, path: Path, images: list[str], masks: Masks, ids: set[str]
 ) -> dict[str, str | None]:
     """Each image column's mask column, or None where the whole image was asked for."""
     names = ColumnNames(cells.columns, path)
-    with_paths = [name for name in cells if any(_is_image(cell, path) for cell in cells[name].unique())]
     # IDs are often the names of the patients' folders.
-    with_paths = [name for name in with_paths if name not in ids]
+    with_paths = [name for name in cells if name not in ids and holds_images(cells[name], path)]
     listed = [mask for mask in masks.values() if mask] if isinstance(masks, Mapping) else as_list(masks)
     given = [names.require(mask) for mask in listed]
     columns = [names.require(name) for name in images]
-    columns = columns or [name for name in with_paths if name not in given and not is_mask_column(name)]
+    if not columns:
+        columns = [name for name in with_paths if name not in given and not is_mask_column(name)]
+        # Beside scans, pictures without masks of their own are previews.
+        previews = [name for name in columns if _holds_pictures(cells[name]) and not names.find(f"{name}_mask")]
+        columns = [name for name in columns if name not in previews] or columns
     if not columns:
         raise ValueError(f"{path} has no column of images beside its masks. Add one, or call load_cohort(images=...).")
     if masks is False:

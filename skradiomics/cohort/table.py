@@ -9,7 +9,16 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from skradiomics.cohort.pairing import Masks, as_list, exists, find_header, is_mask_column, pair_columns, resolve
+from skradiomics.cohort.pairing import (
+    Masks,
+    as_list,
+    exists,
+    find_header,
+    holds_images,
+    is_mask_column,
+    pair_columns,
+    resolve,
+)
 from skradiomics.io.cells import AmbiguousNumber, as_written, is_missing, parse_column
 from skradiomics.io.columns import ColumnNames, IdColumns, find_id_columns
 from skradiomics.io.sheets import read_sheet
@@ -133,7 +142,7 @@ class CohortTable:
         return self.text.join(results.reset_index(drop=True))
 
     def write_beside(self, results: pd.DataFrame, path: Path) -> None:
-        data = [name for name in self.text if name not in ("id", *self.ids)]
+        data = [name for name in self.text if name not in ("id", *self.ids.names)]
         write_table(self.beside(results), path, copied=data)
 
 
@@ -144,7 +153,7 @@ def read_cohort(path: str | os.PathLike[str], reading: Reading) -> CohortTable:
     cells = sheet.under_header(find_header(sheet, as_list(reading.images)))
     names = ColumnNames(cells.columns, path)
     ids = find_id_columns(cells.columns, reading.id_column and names.require(reading.id_column))
-    pairs = pair_columns(cells, path, as_list(reading.images), reading.masks, ids)
+    pairs = pair_columns(cells, path, as_list(reading.images), reading.masks, ids.names)
     labels = _find_label_column(cells, names, pairs, reading, path)
     if (reading.label is not None or labels) and not any(pairs.values()):
         raise ValueError(f"A label picks a region out of a mask, and {path} has no mask column. Name it with masks=.")
@@ -170,16 +179,18 @@ def read_cohort(path: str | os.PathLike[str], reading: Reading) -> CohortTable:
             patient=row_names[position],
             column=column,
             voxel_size=_parse_voxel_size(row[sizes]) if sizes else None,
-            person=row[ids.patient] if ids.patient and ids.patient != ids.row else None,
+            person=() if ids.patient == (ids.row,) else tuple(row[name] for name in ids.patient),
+            is_presumed_image=not reading.images,
         )
         return make_scan(source, Recipe())
 
-    others = [name for name in cells if name not in (plain_id, *pairs.values()) and not is_mask_column(name)]
+    masks = [*pairs.values(), *(name for name in cells if is_mask_column(name) and holds_images(cells[name], path))]
+    others = [name for name in cells if name not in (plain_id, *masks)]
     columns: dict[str, Any] = {}
     for name in (name for name in cells if name in pairs or (name in others and name != labels)):
         if name in pairs:
             columns[name] = [scan(position, name) for position in range(len(rows))]
-        elif name in ids:
+        elif name in ids.names:
             columns[name] = cells[name].mask(cells[name] == "").array
         else:
             columns[name] = parse_column(cells[name], sheet.separator).array
@@ -187,7 +198,7 @@ def read_cohort(path: str | os.PathLike[str], reading: Reading) -> CohortTable:
 
     text = {row_names.name: cells[ids.row]} if ids.row else {name: cells[name] for name in pairs}
     for name in (name for name in others if name not in pairs):
-        text[name] = cells[name] if name in ids else as_written(cells[name], sheet.separator)
+        text[name] = cells[name] if name in ids.names else as_written(cells[name], sheet.separator)
     return CohortTable(path, X, list(pairs), pd.DataFrame(text).reset_index(drop=True), ids, row_names, problems)
 
 
@@ -218,11 +229,12 @@ def _parse_label(cell: str) -> list[str]:
 
 def _parse_voxel_size(cell: str) -> VoxelSize | None:
     """``0.5``, ``0,5`` or ``3 x 0.5 x 0.5``. Other text is mere data, and ``check`` tells of a size that is lacking."""
-    with_points = (
-        cell if "." in cell or (cell.count(",") > 1 and not re.search("[x×*]", cell)) else cell.replace(",", ".")
-    )
-    parts = re.split(r"[x×*,;\s]+", with_points.lower().removesuffix("mm").strip("()[] "))
-    if len(parts) > 3 or not all(re.fullmatch(r"\d+\.?\d*|\.\d+", part) for part in parts):
+    text = cell.lower().replace("mm", "")
+    is_list = re.fullmatch(r"\W*[\d.]+(, ?[\d.]+){1,2}\W*", text) and ("." in text or text.count(",") > 1)
+    if not is_list:
+        text = re.sub(r"(?<=\d),(?=\d)", ".", text)
+    parts = re.findall(r"[^x×*,;\\\s()\[\]]+", text)
+    if not 0 < len(parts) <= 3 or not all(re.fullmatch(r"(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", part) for part in parts):
         return None
     sizes = tuple(map(float, parts))
     return VoxelSize(sizes if len(sizes) > 1 else sizes[0], is_fallback=True)

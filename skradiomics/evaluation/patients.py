@@ -10,22 +10,22 @@ from scipy.sparse.csgraph import connected_components
 
 from skradiomics._spelling import word_key
 from skradiomics._typing import Array
-from skradiomics.io.columns import find_id_columns
+from skradiomics.io.columns import find_id_columns, names_patients
 from skradiomics.scan.scan import Scan, source_of
 from skradiomics.scan.table import scan_columns
 
 
 def patient_names(X: pd.DataFrame) -> list[pd.Series]:
     """All that X says of whose each row is: in its index, in a column, or on its scans from their table."""
-    names = []
-    if (column := find_id_columns(X.columns).patient) and column not in scan_columns(X):
-        names.append(X[column])
-    for column in scan_columns(X)[:1]:
-        persons = [source_of(scan).person if isinstance(scan, Scan) else None for scan in X[column]]
-        if any(person is not None for person in persons):
-            names.append(pd.Series([person or None for person in persons], X.index))
+    scans = scan_columns(X)
+    columns = find_id_columns(X.columns.drop(scans)).patient
+    names = [X[column] for column in columns]
+    from_table = [source_of(scan).person if isinstance(scan, Scan) else () for scan in X[scans[0]]] if scans else [()]
+    if all(from_table):
+        names += [pd.Series([cell or None for cell in cells], X.index) for cells in zip(*from_table, strict=False)]
     # Beside a patient's own ID, "id" may number the lesions of each.
-    if X.index.nlevels == 1 and not (names and X.index.name == "id"):
+    is_superseded = X.index.name == "id" and (all(from_table) or any(map(names_patients, columns)))
+    if X.index.nlevels == 1 and not is_superseded:
         names.append(X.index.to_series())
     for values in names:
         if values.isna().any():

@@ -100,7 +100,9 @@ def as_written(cells: pd.Series, separator: str) -> pd.Series:
     """A column's text for a table with commas between its cells, where a decimal comma has to become a point."""
     numbers = [cell for cell in cells.unique() if not is_missing(cell)]
     readings = _readings(numbers, separator) if separator in (";", "\t") else []
-    return cells.map(lambda cell: readings[0].get(cell, cell)) if len(readings) == 1 else cells
+    # A column with other marks reads the same under any separator, and may be telephone numbers.
+    has_only_decimal_marks = len(readings) == 1 and all(readings[0][cell] == cell.replace(",", ".") for cell in numbers)
+    return cells.map(lambda cell: readings[0].get(cell, cell)) if has_only_decimal_marks else cells
 
 
 def as_typed(cells: pd.Series) -> pd.Series:

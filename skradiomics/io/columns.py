@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_PATIENT_ID = re.compile(r"(patient|subject|participant|case)[ _.-]?id", re.IGNORECASE)
-_PATIENT = re.compile(r"(patient|subject|participant)([ _.-]?(no|nr|number)\.?)?", re.IGNORECASE)
+_PATIENT = re.compile(r"(patient|subject|participant)([ _.-]?(id|no|nr|number)\.?)?", re.IGNORECASE)
+_CASE = re.compile(r"case[ _.-]?id", re.IGNORECASE)
 
 
 class ColumnNames:
@@ -29,16 +29,26 @@ class ColumnNames:
 
 
 class IdColumns(NamedTuple):
-    """The two differ where ``id`` names lesions, and a column such as ``Patient ID`` says whose they are."""
-
     row: str | None
-    patient: str | None
+    """The one that names the rows."""
+    patient: tuple[str, ...]
+    """Rows that agree in any of these are one patient's."""
+
+    @property
+    def names(self) -> set[str]:
+        return {name for name in (self.row, *self.patient) if name}
 
 
 def find_id_columns(columns: Iterable[object], chosen: str | None = None) -> IdColumns:
-    """Decide which column names the rows and which the patients. ``chosen`` stands in for ``id``."""
+    """Decide which columns name the rows and the patients. ``chosen`` is one that the user has named."""
     names = [name for name in columns if isinstance(name, str)]
     own = [name for name in names if name.casefold() == (chosen or "id").casefold()]
-    patients = [*filter(_PATIENT_ID.fullmatch, names), *filter(_PATIENT.fullmatch, names)]
-    rows = own if chosen else own + patients
-    return IdColumns(next(iter(rows), None), next(iter(patients + own), None))
+    others = [name for name in names if names_patients(name) or _CASE.fullmatch(name)]
+    rows = own if chosen else own + others
+    # Beside a column of patients, "id" and "case_id" may number the lesions of each.
+    patients = list(filter(names_patients, others)) or own + others
+    return IdColumns(next(iter(rows), None), tuple(dict.fromkeys([*patients, *(own if chosen else ())])))
+
+
+def names_patients(column: object) -> bool:
+    return isinstance(column, str) and bool(_PATIENT.fullmatch(column))

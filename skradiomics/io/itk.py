@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,8 @@ def read_itk(path: Path) -> Raster:
     """Read a ``.nrrd``, ``.nhdr``, ``.mha`` or ``.mhd`` file."""
     header = Header.read(path)
     reader = _open(header)
-    return _raster(_read_voxels(reader, header), reader, header)
+    # Without an origin an image is at 0, which is where a viewer puts it when a mask is drawn on it.
+    return replace(_raster(_read_voxels(reader, header), reader, header), placed=True)
 
 
 def read_itk_mask(path: Path) -> Segmentation:

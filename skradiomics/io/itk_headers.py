@@ -102,6 +102,8 @@ class Header(NamedTuple):
         content, inflater = bytearray(), isal_zlib.decompressobj(_ANY_WRAPPER)
         with self.data_file.open("rb") as stream:
             stream.seek(self._data_start())
+            for _ in zip(range(int(self.fields.get("lineskip", 0))), stream, strict=False):
+                pass
             while not (inflater.eof and len(content) >= n_bytes):
                 left_over = inflater.unused_data if inflater.eof else b""
                 if not (chunk := left_over or stream.read(_CHUNK_BYTES)):

@@ -1,6 +1,7 @@
 """PNG, TIFF, JPEG and BMP files, and folders of numbered slices. None has a position in the patient."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,15 +9,15 @@ import numpy as np
 
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
-from skradiomics.io.raster import MM_PER_UNIT, Raster, check_size, drop_channels, make_unplaced
+from skradiomics.io.raster import Raster, check_size, make_unplaced
+from skradiomics.io.tiff import TURNED, read_tiff
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 EXTENSIONS = (".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp")
-_ORIENTATION, _DESCRIPTION = 274, 270
-_X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 282, 283, 296
-_INCH, _CENTIMETER = 2, 3
+_ORIENTATION = 274
+"""The number of that EXIF tag."""
 
 
 def picture_files(path: Path) -> list[Path]:
@@ -28,22 +29,15 @@ def picture_files(path: Path) -> list[Path]:
 def read_pictures(path: Path, as_mask: bool = False) -> Raster:
     """Read a picture, the pages of a TIFF, or a folder of slices in the order of their numbers."""
     files = _in_order(picture_files(path))
-    planes: list[Array] = []
-    for file in files:
-        with _open(file) as picture:
-            if re.search(r"^(channels|frames)=", str(getattr(picture, "tag_v2", {}).get(_DESCRIPTION)), re.MULTILINE):
-                raise ScanError("ImageJ saved it with several channels or time points. Save the one that you want.")
-            n_pages = getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
-            check_size((len(files) * n_pages, picture.height, picture.width))
-            if not planes:
-                spacing, is_complete = _stated_spacing(picture, file)
-            for page in range(n_pages):
-                picture.seek(page)
-                planes.append(_grey_pixels(picture, file, as_mask))
-    if len(shapes := {plane.shape for plane in planes}) > 1:
-        raise ScanError(f"Its slices differ in size: {sorted(shapes)}. Keep only the slices of one volume.")
-    raster = make_unplaced(np.stack(planes), spacing)
-    return raster if is_complete or len(planes) == 1 else raster.without_size()
+    first = _read_file(files[0], as_mask)
+    if len(files) == 1:
+        return first
+    check_size((len(files), *first.voxels.shape))
+    planes = [first.voxels, *(_read_file(file, as_mask).voxels for file in files[1:])]
+    shapes = {plane.shape for plane in planes}
+    if shapes != {(1, *first.voxels.shape[1:])}:
+        raise ScanError(f"Its files are not slices of one size: {sorted(shapes)}. Keep only the slices of one volume.")
+    return replace(first, voxels=np.concatenate(planes), sized=False)
 
 
 def _in_order(files: list[Path]) -> list[Path]:
@@ -66,66 +60,53 @@ def _in_order(files: list[Path]) -> list[Path]:
     return list(by_number.values())
 
 
-def _open(file: Path) -> "Image":
-    from PIL import Image, UnidentifiedImageError
+def _read_file(file: Path, as_mask: bool) -> Raster:
+    from PIL import Image
 
     if not file.stat().st_size:
         raise ScanError(f"{file.name} is empty, as a truncated copy can be. Export it again.")
+    if file.suffix.lower() in (".tif", ".tiff"):  # Pillow misreads signed bytes and compressed big-endian pixels.
+        return read_tiff(file, as_mask)
     try:
-        return Image.open(file, formats=["PNG", "TIFF", "JPEG", "BMP"])
-    except UnidentifiedImageError:
-        raise ScanError(
-            f"{file.name} is not a picture of a supported kind: 8 or 16 bits, or for TIFF up to 32. "
-            "Save it as one, or as NIfTI."
-        ) from None
+        picture = Image.open(file, formats=["PNG", "JPEG", "BMP"])
     except Image.DecompressionBombError as error:
         raise ScanError(f"{file.name} is too large for a picture ({error}) Crop it.") from None
+    with picture:
+        spacing = _physical_scale(file) if picture.format == "PNG" else None
+        raster = make_unplaced(_pixels(picture, file, as_mask)[np.newaxis], spacing)
+        if as_mask and picture.format == "JPEG" and len(np.unique(raster.voxels)) > 2:
+            raise ScanError("It is a JPEG, whose compression has blurred its labels. Export the mask as PNG.")
+    return raster
 
 
-def _grey_pixels(picture: "Image", file: Path, as_mask: bool) -> Array:
-    is_deep = any("16" in str(tile[3]).split(",")[0] for tile in getattr(picture, "tile", ()))
+def _pixels(picture: "Image", file: Path, as_mask: bool) -> Array:
+    is_deep = any(str(tile[3]).endswith(";16B") for tile in getattr(picture, "tile", ()))
     if is_deep and len(picture.getbands()) > 1:  # Pillow would keep their upper 8 bits.
         raise ScanError(f"{file.name} has several channels of 16 bits. Save it with one grey channel.")
     if picture.getexif().get(_ORIENTATION, 1) not in (0, 1):
-        raise ScanError(
-            f"{file.name} has a tag that turns or mirrors it, which only some programs heed, so a mask may not fit it. "
-            "Save it again as PNG, the way up that the mask was drawn."
-        )
-    if picture.mode == "P" and as_mask:  # Labelling tools store the label, and a colour to show it in.
+        raise ScanError(f"{file.name} {TURNED}")
+    if picture.mode in ("L", "I", "I;16", "RGB") or (as_mask and _holds_labels(picture)):
         return np.asarray(picture)
-    if picture.mode in ("P", "PA", "CMYK", "YCbCr"):
-        picture = picture.convert("RGBA")
-    pixels = np.asarray(picture.convert("L") if picture.mode == "1" else picture)
-    if picture.mode == "LA":
-        pixels = pixels[..., [0, 0, 0, 1]]
-    pixels = drop_channels(pixels[np.newaxis])[0]
-    if as_mask and picture.format == "JPEG" and len(np.unique(pixels)) > 2:
-        raise ScanError("It is a JPEG, whose compression has blurred its labels. Export the mask as PNG.")
-    return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+    pixels = np.asarray(picture.convert("RGBA"))
+    # What is transparent in a mask is not marked.
+    return pixels[..., :3] * (pixels[..., 3:] > 0) if as_mask else pixels
 
 
-def _stated_spacing(picture: "Image", file: Path) -> tuple[tuple[float, float, float] | None, bool]:
-    """The voxel size, and whether that includes the slices' spacing. A resolution for screen or print is none."""
-    if picture.format == "PNG":
-        import SimpleITK
+def _holds_labels(picture: "Image") -> bool:
+    """Labelling tools store each label with a colour to show it in. Optimisers number colours in any order."""
+    if picture.mode != "P":
+        return False
+    is_blank = ~np.asarray(picture.convert("RGBA"))[..., :3].any(axis=2)
+    return not np.asarray(picture)[is_blank].any()
 
-        reader = SimpleITK.ImageFileReader()  # Pillow passes over the chunk that holds a physical scale.
-        reader.SetImageIO("PNGImageIO")
-        reader.SetFileName(str(file))
-        reader.ReadImageInformation()
-        width, height = reader.GetSpacing()
-        return (None if width == height == 1 else (1, height, width)), False
 
-    tags = getattr(picture, "tag_v2", {})
-    across, down = float(tags.get(_X_RESOLUTION, 0)), float(tags.get(_Y_RESOLUTION, 0))
-    if not (across > 0 and down > 0):
-        return None, False
-    imagej = dict(re.findall(r"^(unit|spacing)=(.+)$", str(tags.get(_DESCRIPTION, "")), re.MULTILINE))
-    if mm := MM_PER_UNIT.get(imagej.get("unit", "none").replace("\\u00B5", "µ")):
-        return (mm * float(imagej.get("spacing", 1 / mm)), mm / down, mm / across), "spacing" in imagej
-    mm = {_INCH: 25.4, _CENTIMETER: 10}.get(tags.get(_RESOLUTION_UNIT, _INCH))
-    if mm is None:
-        return None, False
-    dots_per_inch = across * 25.4 / mm
-    is_for_print = across == down and abs(dots_per_inch - round(dots_per_inch)) < 0.02
-    return (None if is_for_print else (1, mm / down, mm / across)), False
+def _physical_scale(file: Path) -> tuple[float, float, float] | None:
+    """Of a PNG, from a chunk that Pillow passes over. A resolution for screen or print is none."""
+    import SimpleITK
+
+    reader = SimpleITK.ImageFileReader()
+    reader.SetImageIO("PNGImageIO")
+    reader.SetFileName(str(file))
+    reader.ReadImageInformation()
+    width, height = reader.GetSpacing()
+    return None if width == height == 1 else (1, height, width)

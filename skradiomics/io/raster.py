@@ -15,10 +15,10 @@ from skradiomics.volume import format_size
 MAX_VOXELS = 2**31
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 MM_PER_UNIT = {
-    **dict.fromkeys(["m", "meter", "meters"], 1000.0),
-    **dict.fromkeys(["cm", "centimeter", "centimeters"], 10.0),
-    **dict.fromkeys(["mm", "millimeter", "millimeters"], 1.0),
-    **dict.fromkeys(["um", "µm", "micron", "microns", "micrometer", "micrometers"], 1e-3),
+    **dict.fromkeys(["m", "meter", "meters", "metre", "metres"], 1000.0),
+    **dict.fromkeys(["cm", "centimeter", "centimeters", "centimetre", "centimetres"], 10.0),
+    **dict.fromkeys(["mm", "millimeter", "millimeters", "millimetre", "millimetres"], 1.0),
+    **dict.fromkeys(["um", "µm", "micron", "microns", "micrometer", "micrometers", "micrometre"], 1e-3),
 }
 _SMALLEST_PICTURE = 16
 _MAX_SHEAR_DEGREES = 0.1

@@ -14,6 +14,7 @@ from skradiomics.io.raster import Provenance, Raster
 Label = tuple[float | str, ...] | None
 _MAX_LABELS = 150
 """A mask with more values is taken for an image, unless a label is chosen in it."""
+_FEW_LABELS = 10
 
 
 def _show(label: float | str) -> str:
@@ -37,6 +38,8 @@ class Segmentation:
     """A mask in any format."""
 
     segments: list[Segment]
+    doubt = ""
+    """What :meth:`region` had to take for granted."""
 
     def region(self, chosen: list[Segment], image: Raster) -> Raster:
         """The union of some segments, as booleans on a grid of the mask's choosing."""
@@ -95,6 +98,14 @@ class LabelMap(Segmentation):
         )
 
 
+def is_label_map(voxels: Array) -> bool:
+    """Whether an image holds a background of 0 and a few whole numbers."""
+    if len(np.unique(voxels[:, :: 1 + voxels.shape[1] // 16, :: 1 + voxels.shape[2] // 16])) > _FEW_LABELS:
+        return False  # A sample settles it for a scan.
+    labels = np.unique(voxels[voxels != 0]).astype(float)
+    return 0 < len(labels) < _FEW_LABELS and not voxels.all() and bool(np.allclose(labels, labels.round().clip(1)))
+
+
 def _distinct(values: Array) -> Array:
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         raise ScanError("It holds NaN or infinite values. Set its background to 0.")
@@ -142,7 +153,7 @@ def select_region(mask: Segmentation, label: Label, image: Raster) -> Selection:
         flags += [f"The mask has no label {_show(item)}, so the region is that of the others." for item in absent]
         region = mask.region(chosen, image)
         if region.voxels.any():
-            return Selection(region, flags)
+            return Selection(region, flags + ([mask.doubt] if mask.doubt else []))
     raise ScanError("The region is empty: 0 voxels are marked. Check the segmentation and its export.")
 
 

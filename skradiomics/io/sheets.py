@@ -56,6 +56,11 @@ def read_sheet(path: Path) -> Sheet:
         text = path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx.') from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(
+            f'Line {line} of {path} has a null character: it is damaged, or not UTF-8. Save it as "CSV UTF-8".'
+        )
     lines = io.StringIO(text + "\n", newline=None).readlines()
     separator = _find_separator(lines)
     rows = _filled([unescape(cell.strip()) for cell in row] for row in _records(lines, separator, path))
@@ -97,7 +102,9 @@ def _records(lines: list[str], separator: str, path: Path) -> Iterator[list[str]
 def _check_quotes(lines: list[str], separator: str, width: int) -> None:
     """Tell a cell with line breaks from rows that a stray quote has run together."""
     next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
-    if width > 1 and all(line.count(separator) >= width - 1 for line in lines if line.strip()):
+    # In prose a space follows each comma, and between cells mostly none does.
+    n_separators = sum(line.count(separator) - line.count(separator + " ") for line in lines)
+    if width > 1 and n_separators >= 2 * (width - 1):
         raise csv.Error(f"it runs over {len(lines)} whole rows")
 
 

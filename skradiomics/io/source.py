@@ -17,7 +17,7 @@ from skradiomics.io import itk, nifti, pictures
 from skradiomics.io.alignment import align
 from skradiomics.io.formats import file_digest, read_image, read_mask, reading
 from skradiomics.io.raster import Raster, from_array, voxel_sizes
-from skradiomics.io.segments import Label, LabelMap, normalize_label, select_region
+from skradiomics.io.segments import Label, LabelMap, is_label_map, normalize_label, select_region
 from skradiomics.volume import Volume, format_size, moved_affine
 
 Stored = Path | Raster
@@ -81,8 +81,10 @@ class Source:
     change: Callable[[Loaded], Loaded] | None = None
     """Alters what was read. Its ``repr`` holds all that decides its result."""
     voxel_size: VoxelSize | None = None
-    person: str | None = None
-    """Whose scan it is according to its table, whatever names the row. Evaluations keep a person in one fold."""
+    person: tuple[str, ...] = ()
+    """The IDs by which its table says whose it is, where those do not name the rows. Evaluations group by them."""
+    is_presumed_image: bool = False
+    """Whether its column was taken for images only because nothing said that it holds masks."""
 
     @classmethod
     def of(cls, image: Any, mask: Any, label: Any, spacing: Any) -> "Source":
@@ -100,13 +102,20 @@ class Source:
         stored_mask = None if mask is None else _store(mask, None, image_shape)
         return cls(stored, stored_mask, normalize_label(label), voxel_size=voxel_size)
 
+    def named(self, patient: str, column: str | None) -> "Source":
+        """A copy for errors to call so. It is made for every scan, and ``dataclasses.replace`` is much slower."""
+        fields: dict[str, Any] = {**self.__dict__, "patient": patient, "column": column}
+        return Source(**fields)
+
     def digest(self) -> str | None:
         """Of the present content of the image and the mask, and of the label; None if a file cannot be read."""
         try:
             contents = _digest(self.image), self.mask and _digest(self.mask)
         except ScanError:
             return None
-        return hashlib.sha256(repr((contents, self.label, self.change, self.voxel_size)).encode()).hexdigest()
+        return hashlib.sha256(
+            repr((contents, self.label, self.change, self.voxel_size, self.is_presumed_image)).encode()
+        ).hexdigest()
 
     def stored_bytes(self) -> int:
         """The size of the image as stored, as a guess at the work in it; 0 for a folder or a missing file."""
@@ -124,6 +133,11 @@ class Source:
         return read_image(self.image) if isinstance(self.image, Path) else self.image
 
     def _with_region(self, image: Raster) -> Loaded:
+        if self.is_presumed_image and self.image != self.mask and is_label_map(image.voxels):
+            raise ScanError(
+                "The image holds only a few labels, so it is a mask. Name the columns of images with --image or "
+                "load_cohort(images=...), and that of masks with --mask or masks=."
+            )
         flags: list[str] = []
         if self.mask is None:
             region, alignment = np.ones(image.voxels.shape, dtype=bool), "no mask"

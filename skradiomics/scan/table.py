@@ -117,6 +117,4 @@ def _named(source: Source, row: int, column: str | None, patients: pd.Index | No
         patient = source.patient or f"in row {row}"
     else:
         patient = str(patients[row])
-    # Spelled out, since dataclasses.replace is several times slower and this runs for every scan.
-    image, mask, label, column = source.image, source.mask, source.label, column or source.column
-    return Source(image, mask, label, patient, column, source.change, source.voxel_size, source.person)
+    return source.named(patient, column or source.column)

@@ -129,6 +129,25 @@ def test_a_patients_rows_stay_in_one_fold_after_columns_are_picked(table, column
         evaluate(model, X[["flair"]][1:11], y[1:11], cv=2, test=(X[["flair"]].iloc[[11, 0]], y.iloc[[11, 0]]))
 
 
+@pytest.mark.parametrize(
+    ("columns", "chosen"),
+    [
+        (["case_id", "patient"], None),
+        (["patient", "case_id"], None),
+        (["case_id", "id"], None),
+        (["case_id", "MRN"], "MRN"),
+    ],
+)
+def test_a_column_of_cases_does_not_part_a_patients_rows(table, columns, chosen):
+    rows, _ = table
+    ids = {name: range(12) if name == "case_id" else np.arange(12) // 2 for name in columns}
+    rows.drop(columns="id").assign(**ids).to_csv("edited.csv", index=False)
+    X = load_cohort("edited.csv", id_column=chosen)
+    model = make_pipeline(TextureExtractor("firstorder_Mean"), NEAREST)
+    folds = evaluate(model, X[["flair"]], X["grade"], cv=3, inner_cv=2).predictions["fold"]
+    assert folds[::2].tolist() == folds[1::2].tolist()
+
+
 def test_a_column_of_patients_in_a_feature_table_keeps_them_together(lesions):
     X, y, groups = lesions
     model = make_pipeline(make_column_transformer(("passthrough", slice(0, 5))), NEAREST)

@@ -11,6 +11,8 @@ import nibabel
 import numpy as np
 import pytest
 import SimpleITK
+import tifffile
+from PIL import Image
 
 from skradiomics import IsotropicResampler, Quantizer, Scan, ScanError, load_cohort
 from tests.helpers import extract, random_arrays, to_nibabel, to_simpleitk, write
@@ -40,6 +42,10 @@ def one_file_of_each_format(folder):
     for extension in (".nhdr", ".mhd"):
         yield (path := write(folder / f"d{extension}", image)), Scan(path), False
         yield folder / "d.raw", Scan(path), False
+    Image.fromarray(image[0].astype(np.uint16)).save(path := folder / "i.png")
+    yield path, Scan(path), False
+    tifffile.imwrite(path := folder / "i.tif", image, compression="zlib")
+    yield path, Scan(path), False
     slices = make_slices(image)
     yield write_series(folder / "ct", slices) / "006.dcm", Scan(folder / "ct"), False
     yield (path := save(make_enhanced(slices), folder / "enhanced.dcm")), Scan(path), False

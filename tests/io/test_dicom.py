@@ -133,8 +133,9 @@ def test_a_truncated_end_slice_is_not_taken_for_a_stray_file(tmp_path, image, si
 def test_an_empty_file_among_the_slices(tmp_path, image, name):
     for k, dataset in enumerate(make_slices(image)):
         last = save(dataset, tmp_path / name.format(k, "abcdefg"[k]))
-    for stray in ("LOCKFILE", "notes.txt", ".keep"):
+    for stray in ("LOCKFILE", "_SUCCESS", "notes.txt", ".keep"):
         (tmp_path / stray).touch()
+    (tmp_path / name.format(2024, "g")).write_text("exported")
     scan = Scan(tmp_path)
     assert extract(scan, features="firstorder_Mean").item() == pytest.approx(image.mean())
     last.write_bytes(b"")
@@ -231,7 +232,10 @@ def ultrasound_region(across, down, unit=3):
             "UltrasoundImageStorage",
             {"SequenceOfUltrasoundRegions": [ultrasound_region(0.011, 0.013), ultrasound_region(1, 1, 4)]},
         ),
-        ("DigitalMammographyXRayImageStorageForPresentation", {"ImagerPixelSpacing": [0.13, 0.11]}),
+        (
+            "DigitalMammographyXRayImageStorageForPresentation",
+            {"ImagerPixelSpacing": [0.13, 0.11], "PixelSpacing": [0, 0]},
+        ),
         ("ComputedRadiographyImageStorage", {"ImagerPixelSpacing": [0.2, 0.2], "PixelSpacing": [0.13, 0.11]}),
     ],
 )

@@ -62,6 +62,35 @@ def test_an_imagej_stack(tmp_path, grey):
         Scan(tmp_path / "i.tif").load()
 
 
+@pytest.mark.parametrize("dtype", [">i2", ">f4", "i1", "f8"])
+@pytest.mark.parametrize("compression", [None, "zlib", "lzw"])
+def test_tiff_in_any_type_and_compression(tmp_path, image, dtype, compression):
+    pixels = (image % 256 - 128).astype(dtype)
+    tifffile.imwrite(tmp_path / "i.tif", pixels, compression=compression, byteorder=">" if ">" in dtype else "<")
+    tifffile.imwrite(tmp_path / "m.tif", pixels > 0)
+    assert_array_equal(Scan(tmp_path / "i.tif", tmp_path / "m.tif").load().values, pixels[pixels > 0])
+
+
+def test_tiff_stacks_however_they_were_written(tmp_path, grey):
+    tifffile.imwrite(tmp_path / "a.tif", grey, imagej=True, truncate=True, metadata={"axes": "ZYX"})
+    for plane in grey:
+        tifffile.imwrite(tmp_path / "b.tif", plane, append=True)
+    Image.fromarray(grey[0]).save(tmp_path / "c.tif", save_all=True, append_images=list(map(Image.fromarray, grey[1:])))
+    for name in "abc":
+        assert_array_equal(Scan(tmp_path / f"{name}.tif").load().image, grey)
+    tifffile.imwrite(tmp_path / "d.tif", grey[:6].reshape(3, 2, 12, 10), photometric="minisblack")
+    with pytest.raises(ScanError, match="channels"):
+        Scan(tmp_path / "d.tif").load()
+
+
+def test_masks_with_an_optimised_palette_or_transparency(tmp_path, grey):
+    mask = grey[0] > 99
+    Image.fromarray(mask * np.uint8(255)).convert("RGB").quantize(2).save(tmp_path / "a.png")
+    picture(tmp_path / "b.png", np.dstack([np.full_like(grey[0], 255)] * 3 + [mask * np.uint8(255)]))
+    for name in "ab":
+        assert_array_equal(Scan(grey[0], tmp_path / f"{name}.png").load().mask[0], mask)
+
+
 def test_a_folder_of_numbered_slices(tmp_path, rng):
     image, mask = random_arrays(rng, (12, 9, 8))
     image = (image % 256).astype(np.uint8)

@@ -114,6 +114,7 @@ def test_overlapping_and_repeated_contours_are_joined(filled):
     a, b = boxes(np.s_[2, 1:7, 1:6]), boxes(np.s_[2, 4:10, 3:9])
     assert_array_equal(filled([first, second]), a | b)
     assert_array_equal(filled([first, first, first[::-1]]), a)
+    assert_array_equal(filled([first, first[:3]]), a)
     assert_array_equal(filled([first, second], kind="CLOSEDPLANAR_XOR"), a ^ b)
 
     hole, h = rectangle(2, (2, 6), (2, 5)), boxes(np.s_[2, 2:6, 2:5])
@@ -179,6 +180,11 @@ def test_one_contour_takes_its_thickness_from_the_other_structures(tmp_path):
     thin = to_nibabel(np.zeros((21, 12, 10)), AFFINE @ np.diag([1 / 3, 1, 1, 1]))
     mask = Scan(thin, save(make_rtstruct(structures), tmp_path / "rs.dcm"), label="gtv").load().mask
     assert mask.sum(axis=(1, 2)).nonzero()[0].tolist() == [8, 9, 10]
+
+
+def test_a_thickness_that_was_inferred_is_flagged(tmp_path, image):
+    path = save(make_rtstruct({"gtv": drawn_and_label_map((1, 3, 5))[0]}), tmp_path / "rs.dcm")
+    assert "drawn on slices of 5 mm" in check_cohort([Scan(to_nibabel(image), path)])["flags"].item()
 
 
 def test_lesions_of_one_slice_each_stay_so(tmp_path, image, filled):

@@ -12,8 +12,6 @@ if TYPE_CHECKING:
 MASK_MODALITIES = ("RTSTRUCT", "SEG")
 _FIRST_TAG = re.compile(rb"[\x02\x08]\x00[\x00-\x18]\x00(?:[A-Z]{2}|.\x00\x00\x00)", re.DOTALL)
 """How a file without a preamble starts: an early element of group 2 or 8, then its type or its length."""
-_DISC_MARKERS = ("LOCKFILE", "VERSION")
-"""Files that scanners leave on a disc, often empty."""
 
 
 def is_dicom(path: Path) -> bool:
@@ -44,9 +42,12 @@ def _name_pattern(file: Path) -> tuple[Path, str]:
 
 def _is_lost_slice(file: Path, siblings: set[tuple[Path, str]]) -> bool:
     """A lost slice at either end of a series leaves no gap, so only its name or its emptiness gives it away."""
-    if _name_pattern(file) in siblings:
-        return True
-    return bool(siblings) and not file.suffix and file.name not in _DISC_MARKERS and not file.stat().st_size
+    is_named_alike = _name_pattern(file) in siblings
+    if not (is_named_alike or (siblings and not file.suffix and re.search(r"\d", file.name))):
+        return False
+    with file.open("rb") as stream:
+        start = stream.read(132)
+    return not start or (is_named_alike and not start.strip(b"\0"))  # Or cut off within the preamble of zeros.
 
 
 def holds_images(folder: Path) -> bool:
@@ -61,7 +62,7 @@ def read_header(path: Path) -> "Dataset":
 
     if not _starts_as_dicom(path):
         cause = "is truncated, or is not DICOM" if path.stat().st_size else "is empty, as a truncated copy can be"
-        raise ScanError(f"{path.name} {cause}. Export it again.")
+        raise ScanError(f"{path.name} {cause}. Export it again, or remove it if it is no slice.")
     dataset = pydicom.dcmread(path, defer_size="4 KB", force=True)
     if not len(dataset):
         raise ScanError(f"{path.name} is truncated. Export it again.")

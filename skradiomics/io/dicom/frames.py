@@ -69,7 +69,7 @@ class Frame(NamedTuple):
     def pixel_size(self) -> Array | None:
         """Of a picture without a position: the distance between its rows and between its columns, in mm."""
         for keyword in _PIXEL_SIZES:
-            if size := self.get(keyword):
+            if (size := self.get(keyword)) and all(size):
                 return np.array(size, dtype=float)
         sizes = {
             (10 * abs(region.PhysicalDeltaY), 10 * abs(region.PhysicalDeltaX))

@@ -48,6 +48,8 @@ class Stack(NamedTuple):
     places: Array
     """Each plane's slice, counted from the lowest plane."""
     spacing: float
+    doubt: str = ""
+    """What was taken for granted where the file leaves the thickness open."""
 
 
 def find_stack(heights: Array, image_spacing: float | None, clues: Clues) -> Stack:
@@ -83,8 +85,11 @@ def _stack_from_overlaps(heights: Array, on_image: Stack | None, clues: Clues) -
         if own is None:
             raise ScanError(f"It was drawn on another series, and the spacing of that cannot be told. {_ADVICE}")
         return own
-    if own is None or spacing < _NEIGHBORS * on_image.spacing:
+    if spacing < _NEIGHBORS * on_image.spacing:
         return on_image
+    if own is None:
+        doubt = "The mask refers to another series, whose slices are taken to be as thick as the image's."
+        return on_image._replace(doubt=doubt if clues.drawn_on_image is False else "")
     if clues.drawn_on_image is None and np.count_nonzero(steps < _NEIGHBORS * spacing) == 1:
         if round(spacing, 1) >= round(_THICKEST_MM):
             return on_image
@@ -92,7 +97,10 @@ def _stack_from_overlaps(heights: Array, on_image: Stack | None, clues: Clues) -
             f"It has two outlines {spacing:.3g} mm apart, on an image with slices of {on_image.spacing:.3g} mm. They "
             f"may be two lesions, or one that was drawn on another series with thicker slices. {_ADVICE}"
         )
-    return own
+    return own._replace(
+        doubt=f"The mask skips slices of the image, so it is taken to be drawn on slices of {own.spacing:.3g} mm. "
+        "If these are lesions of one slice each, export it as a label map."
+    )
 
 
 def _steps_between_overlaps(patches: list[Patch]) -> list[float]:

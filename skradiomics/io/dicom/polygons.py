@@ -58,9 +58,10 @@ def fill_plane(contours: list[Array], plane: Array, exclusive: bool) -> None:
 def _surrounds(outer: _Filled, inner: _Filled) -> bool:
     from skimage.measure import points_in_poly
 
-    if np.isclose(abs(inner.signed_area), abs(outer.signed_area), rtol=1e-6):
-        # A contour that is listed twice is no hole. But a tracer that follows pixel centres passes round a
-        # ring of one pixel's width twice, once in each direction.
+    shares_all_corners = np.isin(inner.corners @ (1, 1j), outer.corners @ (1, 1j)).all()
+    if shares_all_corners or np.isclose(abs(inner.signed_area), abs(outer.signed_area), rtol=1e-6):
+        # A contour that is listed twice, even with fewer points, is no hole. But a tracer that follows
+        # pixel centres passes round a ring of one pixel's width twice, once in each direction.
         is_traced = np.array_equal(inner.corners, inner.corners.round()) and _has_no_corner(inner)
         if not (is_traced and inner.signed_area * outer.signed_area < 0):
             return False

@@ -50,6 +50,7 @@ class StructureSet(Segmentation):
 
         clues = self._clues(structures, image, grid, axis)
         stack = find_stack(heights, spacing if grid is image.affine else None, clues)
+        self.doubt = stack.doubt
         start, step = np.zeros(3), np.ones(3)
         start[axis], step[axis] = heights.min() / spacing, stack.spacing / spacing
         exclusive = [_is_exclusive(structure) for structure in structures]

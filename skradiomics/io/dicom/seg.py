@@ -46,6 +46,7 @@ class DicomSegmentation(Segmentation):
             return make_unplaced(np.any(list(self._marked(frames, numbers)), axis=0)[np.newaxis])
 
         stack, affine = self._place(frames, numbers, image)
+        self.doubt = stack.doubt
         shape = (int(stack.places.max()) + 1, *size)
         check_size(shape)
         voxels = np.zeros(shape, dtype=bool)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _UNEVENNESS = 0.05
 """How far from its place on the grid rounding may put a slice, as a share of the slice spacing."""
+_PICTURES = ("CR", "DX", "MG", "RF", "US", "XA")
 _DERIVED = ("RT Dose Storage", "Parametric Map Storage")
 """Grids that exports put beside the scan that they were computed from."""
 
@@ -31,7 +32,7 @@ def read_series(path: Path) -> Raster:
         raise ScanError(f"Its slices differ in size: {sorted(shapes)}. Keep only the slices of one volume.")
     check_size((sum(map(count_frames, datasets)), *shapes.pop()))
     frames = [frame for dataset in datasets for frame in frames_of(dataset)]
-    if len(frames) == 1 and frames[0].get("ImagePositionPatient") is None:
+    if len(frames) == 1 and _is_picture(frames[0]):
         raster = _read_picture(frames[0])
     else:
         order, affine = _stack(frames)
@@ -40,6 +41,11 @@ def read_series(path: Path) -> Raster:
     uids = {text_of(dataset, keyword) for dataset in datasets for keyword in ("SOPInstanceUID", "SeriesInstanceUID")}
     patient, frame_of_reference = text_of(datasets[0], "PatientID"), text_of(datasets[0], "FrameOfReferenceUID")
     return replace(raster, provenance=Provenance(patient, frame_of_reference, frozenset(uids - {""})))
+
+
+def _is_picture(frame: Frame) -> bool:
+    has_no_depth = frame.dataset.get("Modality") in _PICTURES and not frame.length("SliceThickness")
+    return has_no_depth or frame.get("ImagePositionPatient") is None
 
 
 def _read_picture(frame: Frame) -> Raster:
