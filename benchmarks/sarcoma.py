@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_validate
 
 from skradiomics import load_cohort, make_fusion_model
-from skradiomics.evaluation.inspection import view_decisions
+from skradiomics.fusion.heldout import decisions_by_view
 
 
 def main(cohort: str) -> None:
@@ -26,7 +26,7 @@ def main(cohort: str) -> None:
     found = cross_validate(model, X, y, cv=folds, scoring="roc_auc", return_estimator=True, return_indices=True)
     models, rows = found["estimator"], []
     for fitted, test in zip(models, found["indices"]["test"], strict=True):
-        alone = view_decisions(fitted, X.iloc[test])
+        alone = decisions_by_view(fitted[-1], fitted[:-1].transform(X.iloc[test]))
         rows.append({view: roc_auc_score(y.iloc[test], scores[:, 1]) for view, scores in alone.items()})
     auc = pd.DataFrame(rows).assign(fused=found["test_score"])
 

@@ -33,5 +33,5 @@ result.comparisons.round(2)
 rows = result.predictions
 scores = {"Fused": rows.probability, "FLAIR": rows.score_flair, "Clinical": rows.score_clinical}
 _, (left, right) = plt.subplots(1, 2, figsize=(9, 4), layout="constrained")
-plotting.plot_roc(rows["true"], scores, ax=left)
+plotting.plot_roc(rows["true"], scores, folds=rows["fold"], ax=left)
 plotting.plot_decision_curve(rows["true"], rows.probability, ax=right)

@@ -1,19 +1,23 @@
 from . import datasets, metrics, plotting
 from ._version import __version__
 from .cohort.checks import check_cohort
-from .cohort.table import load_cohort
+from .cohort.loading import load_cohort
 from .deep.featurizer import CNN3DFeaturizer
 from .deep.resnet_classifier import ResNet18Classifier
 from .deep.resnet_featurizer import ResNet18Featurizer
 from .errors import FailedScansWarning, ScanError
-from .evaluation.calibrated import CalibratedModel
-from .evaluation.kernels import compare_kernels
+from .evaluation.evaluate import evaluate
+from .evaluation.kernel_comparison import compare_kernels
 from .evaluation.result import Evaluation
-from .evaluation.study import evaluate
 from .features.extractor import TextureExtractor
+from .features.pyradiomics import from_pyradiomics
+from .features.robustness import RobustnessSelector
+from .fusion.fused_kernel import FusedKernel
 from .fusion.search import OmegaSearchCV
 from .fusion.svc import MultiKernelSVC
 from .harmonization import ComBatHarmonizer
+from .model_selection.calibrated import CalibratedModel
+from .persistence.model_file import load_model, save_model
 from .preprocessing.bandpass import WaveletBandPass
 from .preprocessing.bank import FilterBank
 from .preprocessing.gradient import GradientMagnitude
@@ -25,12 +29,13 @@ from .preprocessing.resampling import IsotropicResampler
 from .preprocessing.resegmentation import Resegmenter
 from .preprocessing.subbands import WaveletSubbands
 from .preprocessing.transforms import IntensityTransform
-from .pyradiomics import from_pyradiomics
-from .recipes import make_fusion_model
-from .robustness import RobustnessSelector
 from .scan.scan import Scan
 from .selection.correlation import CorrelationSelector
 from .selection.relief import ReliefSelector
+from .study.models import make_fusion_model
+from .study.predicting import predict_cohort
+from .study.running import run_study
+from .study.settings import StudySettings
 from .volume import Volume
 
 __all__ = [
@@ -41,6 +46,7 @@ __all__ = [
     "Evaluation",
     "FailedScansWarning",
     "FilterBank",
+    "FusedKernel",
     "GradientMagnitude",
     "IntensityNormalizer",
     "IntensityTransform",
@@ -57,6 +63,7 @@ __all__ = [
     "RobustnessSelector",
     "Scan",
     "ScanError",
+    "StudySettings",
     "TextureExtractor",
     "Volume",
     "WaveletBandPass",
@@ -68,7 +75,11 @@ __all__ = [
     "evaluate",
     "from_pyradiomics",
     "load_cohort",
+    "load_model",
     "make_fusion_model",
     "metrics",
     "plotting",
+    "predict_cohort",
+    "run_study",
+    "save_model",
 ]

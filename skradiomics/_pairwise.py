@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from skradiomics._compute import kernel
+from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
 
 _FEATURES_AT_ONCE = 32

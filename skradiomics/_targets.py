@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from skradiomics._spelling import unify_spelling
+from skradiomics._spelling import unify_spelling, word_key
 from skradiomics._typing import Array
 
 
@@ -42,3 +42,12 @@ def encode_classes(estimator: BaseEstimator, y: Any) -> tuple[Array, Array]:
     if len(classes) < 2:
         raise ValueError(f"{name} needs two or more classes in y, and got one class: {classes.tolist()}.")
     return classes, codes
+
+
+def positive_classes(classes: Array, pos_label: Any) -> list[Any]:
+    """The classes that get a threshold and metrics: the positive one, or all if there are more than two."""
+    labels = classes.tolist()
+    named = [label for label in labels if word_key(label) == word_key(pos_label)]
+    if pos_label is not None and (not named or len(labels) > 2):
+        raise ValueError(f"pos_label must be one of two classes; got {pos_label!r} for {labels}.")
+    return labels if len(labels) > 2 else named[:1] or [labels[1]]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from skradiomics._compute import kernel
+from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
 
 Box = tuple[range, ...]

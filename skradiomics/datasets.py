@@ -10,7 +10,7 @@ from scipy import ndimage, special
 from sklearn.utils import check_random_state
 
 from skradiomics._typing import Array
-from skradiomics.cohort.table import load_cohort
+from skradiomics.cohort.loading import load_cohort
 from skradiomics.scan.scan import Scan
 
 __all__ = ["make_glioma_cohort"]

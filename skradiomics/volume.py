@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from skradiomics._compute import lazy
+from skradiomics._lazy import lazy
 from skradiomics._typing import Array
 from skradiomics.boxes import Box, slices, whole_box
 from skradiomics.errors import ScanError

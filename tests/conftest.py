@@ -39,11 +39,11 @@ def cohort():
 def computed(monkeypatch):
     """Counts each (patient, column, recipe, measure) that the runner computes rather than looks up."""
     counts = Counter()
-    evaluate = runner.evaluate
+    answer = runner.answer
 
     def counting(source, requests):
         counts.update((source.patient, source.column, recipe.key, repr(measure)) for recipe, measure in requests)
-        return evaluate(source, requests)
+        return answer(source, requests)
 
-    monkeypatch.setattr(runner, "evaluate", counting)
+    monkeypatch.setattr(runner, "answer", counting)
     return counts

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import joblib
 import openpyxl
 import pandas as pd
 import pytest
@@ -15,12 +14,23 @@ from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
-from skradiomics import TextureExtractor, evaluate, load_cohort
+from skradiomics import (
+    FailedScansWarning,
+    StudySettings,
+    TextureExtractor,
+    evaluate,
+    load_cohort,
+    load_model,
+    predict_cohort,
+    run_study,
+    save_model,
+)
 from skradiomics.cli import main
 from skradiomics.datasets import make_glioma_cohort
 from skradiomics.io.sheets import read_sheet
-from skradiomics.io.tables import write_table
-from tests.test_recipes import small_model
+from skradiomics.io.writing import write_table
+from tests.helpers import random_arrays, write
+from tests.test_models import small_model
 
 
 @pytest.fixture
@@ -29,8 +39,8 @@ def small_models(monkeypatch):
         methods = {f"columntransformer__{name}_texture__quantizer__method": ["equal"] for name in sequences}
         return small_model(sequences, deep=deep).set_params(**methods)
 
-    for command in ("demo", "study"):
-        monkeypatch.setattr(sys.modules[f"skradiomics.cli.{command}"], "make_fusion_model", make_model)
+    for module in ("cli.demo", "study.running"):
+        monkeypatch.setattr(sys.modules[f"skradiomics.{module}"], "make_fusion_model", make_model)
 
 
 @pytest.mark.usefixtures("small_models")
@@ -62,14 +72,13 @@ def test_study_then_predict_in_another_process(tmp_path, monkeypatch):
         == 0
     )
     predictions, metrics = pd.read_csv("out/predictions.csv"), pd.read_csv("out/metrics.csv", index_col=0)
-    assert metrics.loc["auc", "value"] == pytest.approx(
-        roc_auc_score(predictions["true"] == 0, predictions.probability)
-    )
+    by_fold = [roc_auc_score(rows["true"] == 0, rows.probability) for _, rows in predictions.groupby("fold")]
+    assert metrics.loc["auc", "value"] == pytest.approx(sum(by_fold) / 2)
     assert "External cohort" in Path("out/report.html").read_text(encoding="utf-8")
 
     shutil.rmtree("kept")
     pd.read_csv("new/cohort.csv").rename(columns=str.upper).to_csv("new/cohort.csv", index=False)
-    command = ["predict", "new/cohort.csv", "--model", "out/model.joblib", "-o", "p.csv"]
+    command = ["predict", "new/cohort.csv", "--model", "out/model.skr", "-o", "p.csv"]
     subprocess.run([sys.executable, "-c", "from skradiomics.cli import main; main()", *command], check=True)
     new, external = pd.read_csv("p.csv"), pd.read_csv("out/test_predictions.csv")
     assert_allclose(new.probability_0, external.probability)
@@ -171,7 +180,7 @@ def test_an_external_cohort_may_not_hold_other_lesions_of_the_same_patients(tmp_
     lesions[:10].to_csv("first.csv", index=False)
     lesions[10:].to_csv("second.csv", index=False)
     options = ["--target", "grade", "--folds", 2, "--group", "patient", "--test", "second.csv", "-o", "out"]
-    assert "The patient a is in both" in run("study", "first.csv", *options).stderr
+    assert "Patient a is in both" in run("study", "first.csv", *options).stderr
 
 
 @pytest.mark.usefixtures("small_models")
@@ -196,18 +205,18 @@ def test_from_folders_and_a_spreadsheet_to_a_prediction(tmp_path, monkeypatch):
     assert "positive class 'metastasis'" in result.stdout
     assert "Not used: Age" in result.stderr
     run("table", "new", "-o", "new.csv")
-    assert "1 patient to" in run("predict", "new.csv", "--model", "out/model.joblib", "-o", "p.csv").stderr
+    assert "1 patient to" in run("predict", "new.csv", "--model", "out/model.skr", "-o", "p.csv").stderr
     (row,) = pd.read_csv("p.csv", dtype={"id": str}).itertuples()
     assert (row.id, row.predicted == "metastasis") == ("007", row.probability_metastasis >= row.threshold_metastasis)
     one_row = load_cohort("new.csv").iloc[0]
-    assert joblib.load("out/model.joblib").predict_proba(one_row).loc["007", "none"] == pytest.approx(
+    assert load_model("out/model.skr").predict_table(one_row).loc["007", "probability_none"] == pytest.approx(
         row.probability_none
     )
 
     pd.read_csv("new.csv").drop(columns="mask").to_csv("bare.csv", index=False)
     assert (
         "It has no mask"
-        in run("predict", "bare.csv", "--model", "out/model.joblib", "-o", "q.csv", "--whole-image").stderr
+        in run("predict", "bare.csv", "--model", "out/model.skr", "-o", "q.csv", "--whole-image").stderr
     )
 
 
@@ -249,9 +258,8 @@ def test_table_takes_a_series_as_a_folder_and_not_as_loose_slices(tmp_path, monk
 def model_file(tmp_path_factory):
     X, y = make_glioma_cohort(12, random_state=0)
     model = make_pipeline(TextureExtractor("firstorder_Mean"), GaussianNB())
-    path = tmp_path_factory.mktemp("study") / "model.joblib"
-    joblib.dump(evaluate(model, X, y, 2).model, path)
-    return path
+    path = tmp_path_factory.mktemp("study") / "model.skr"
+    return save_model(evaluate(model, X, y, 2).model, path)
 
 
 def test_no_command_replaces_a_file_unasked(table, model_file):
@@ -349,3 +357,47 @@ def test_an_ambiguous_outcome_and_a_clinical_table_without_rows(table):
     assert "1.234 may have a decimal mark" in run("study", table, "--target", "grade", "-o", "out").stderr
     Path("clinical.csv").write_text("id,grade\n")
     assert "no patient below" in run("table", "c", "--join", "clinical.csv", "-o", "t.csv").stderr
+
+
+@pytest.mark.usefixtures("small_models")
+@pytest.mark.parametrize(("words", "positive"), [(("none", "metastasis"), "metastasis"), (("-", "+"), "+")])
+def test_python_does_what_study_and_predict_do(tmp_path, monkeypatch, words, positive):
+    monkeypatch.chdir(tmp_path)
+    make_glioma_cohort(12, random_state=0, folder="c")
+    rows = pd.read_csv("c/cohort.csv").drop(columns="flair")
+    rows.assign(grade=[words[grade] for grade in rows.grade]).to_csv("c/cohort.csv", index=False)
+    options = {"folds": 2, "repeats": 2, "permutations": 1, "deep": "none", "seed": 3}
+    printed = run("study", "c/cohort.csv", "--target", "grade", "-o", "a", *(f"--{k}={v}" for k, v in options.items()))
+    result = run_study(StudySettings("c/cohort.csv", "grade", "b", **options))
+    assert printed.stdout.startswith(f"{result}\n")
+    assert list(result.model.thresholds_) == [positive]
+    assert {path.name for path in Path("a").iterdir()} == {path.name for path in Path("b").iterdir()}
+    for name in ("predictions.csv", "metrics.csv", "report.html"):
+        assert Path("a", name).read_bytes() == Path("b", name).read_bytes()
+
+    Path("c/synthetic_002/mask.nii.gz").write_bytes(b"damaged")
+    run("predict", "c/cohort.csv", "--model", "a/model.skr", "-o", "a.csv")
+    with pytest.warns(FailedScansWarning, match="synthetic_002"):
+        table = predict_cohort("b/model.skr", "c/cohort.csv", "b.csv")
+    assert Path("a.csv").read_text() == Path("b.csv").read_text()
+    assert table["predicted"].isna().tolist() == [row == 1 for row in range(12)]
+
+
+def test_a_study_checks_its_folder_before_any_work(table, computed):
+    assert "no folder that you can write to" in run("study", table, "--target", "grade", "-o", table / "out").stderr
+    assert not computed
+
+
+def test_predict_takes_the_label_that_training_had(tmp_path, monkeypatch, rng):
+    monkeypatch.chdir(tmp_path)
+    for number in range(12):
+        image, mask = random_arrays(rng)
+        (
+            write(tmp_path / f"{number}.nii", image),
+            write(tmp_path / f"m{number}.nii", mask * rng.integers(1, 3, mask.shape)),
+        )
+    Path("c.csv").write_text("id,ct,mask\n" + "".join(f"p{n},{n}.nii,m{n}.nii\n" for n in range(12)))
+    X = load_cohort("c.csv", label=2)
+    model = make_pipeline(TextureExtractor("firstorder_Mean"), GaussianNB()).fit(X, [0, 1] * 6)
+    found = predict_cohort(save_model(model, "m.skr"), "c.csv")
+    assert_allclose(found[["probability_0", "probability_1"]], model.predict_proba(X))

@@ -4,12 +4,13 @@ import inspect
 import pickle
 import subprocess
 import sys
+import zipfile
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import estimator_checks, get_tags
 
@@ -37,6 +38,7 @@ ESTIMATORS = [
     skradiomics.Resegmenter(n_sigma=2),
     ReliefSelector(k=1, n_neighbors=3, power=1),
     MultiKernelSVC("chi2", probability=True),
+    skradiomics.CalibratedModel(MultiKernelSVC()),
 ]
 TRANSFORMERS = [estimator for estimator in ESTIMATORS if hasattr(estimator, "transform")]
 ON_SCANS = [
@@ -173,6 +175,23 @@ def test_the_classifier_on_scans(cohort, dimension):
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X.iloc[[4, 0, 2]]), expected[[4, 0, 2]])
     assert_array_equal(model.predict(X), expected.argmax(axis=1))
     assert joblib.hash(X) == before
+
+
+@numbers_as_signals
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_every_estimator_survives_the_model_file_as_plain_data(estimator, rng, tmp_path):
+    is_on_scans = estimator in ON_SCANS
+    X = [Scan(*random_arrays(rng), spacing=SPACING) for _ in range(12)] if is_on_scans else rng.random((12, 6))
+    fitted = clone(estimator).fit(X, np.arange(12) % 2)
+    loaded = skradiomics.load_model(skradiomics.save_model(fitted, tmp_path / "model.skr"))
+    assert repr(loaded) == repr(fitted)
+    if hasattr(fitted, "transform"):
+        assert_same(loaded.transform(X), fitted.transform(X))
+    else:
+        method = "predict_proba" if hasattr(fitted, "predict_proba") else "decision_function"
+        assert_allclose(getattr(loaded, method)(X), getattr(fitted, method)(X), atol=1e-12)
+    with zipfile.ZipFile(tmp_path / "model.skr") as archive:
+        assert [name for name in archive.namelist() if name.endswith("skops") and "Logistic" not in name] == []
 
 
 def test_the_suites_cover_the_public_estimators():

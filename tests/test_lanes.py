@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skradiomics._lanes import LANES, load, store, where, widen
+from skradiomics._native.lanes import LANES, load, store, where, widen
 
 
 @numba.njit

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 from skradiomics import Quantizer, RobustnessSelector, Scan, TextureExtractor
-from skradiomics.robustness import Perturbation, intraclass_correlation
+from skradiomics.features.robustness import Perturbation, intraclass_correlation
 
 pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")  # From within pingouin.
 

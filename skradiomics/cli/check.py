@@ -5,16 +5,16 @@ from pathlib import Path
 import click
 import pandas as pd
 
-from skradiomics.cli.options import cohort_command, count, read_table
+from skradiomics.cli.options import cohort_command, count, say
 from skradiomics.cohort.checks import check_cohort
-from skradiomics.cohort.table import Reading
+from skradiomics.cohort.loading import Reading, read_cohort
 from skradiomics.volume import format_size
 
 
 @cohort_command
 def check(cohort: Path, reading: Reading, jobs: int) -> None:
     """Read every scan of COHORT, a CSV, TSV or xlsx table, and report what it holds and any problem."""
-    X = read_table(cohort, reading).complete().scans()
+    X = read_cohort(cohort, reading, say).complete().scans()
     report = check_cohort(X, n_jobs=jobs)
     problems, flags = report.pop("problem"), report.pop("flags")
     for name in ("size", "spacing"):

@@ -9,10 +9,10 @@ from sklearn.model_selection import StratifiedShuffleSplit
 
 from skradiomics.cli.options import overwrite_option, plain_errors
 from skradiomics.datasets import make_glioma_cohort
-from skradiomics.evaluation.study import evaluate
+from skradiomics.evaluation.evaluate import evaluate
 from skradiomics.fusion.search import OmegaSearchCV
-from skradiomics.io.tables import check_folder, check_replaceable
-from skradiomics.recipes import make_fusion_model
+from skradiomics.io.writing import check_folder, check_replaceable
+from skradiomics.study.models import make_fusion_model
 
 _N_FOLDS = 3
 _N_TEXTURES = 10

@@ -1,6 +1,5 @@
 """``skradiomics extract``."""
 
-import warnings
 from pathlib import Path
 
 import click
@@ -12,15 +11,15 @@ from skradiomics.cli.options import (
     cache_option,
     cohort_command,
     count,
+    listing_failures,
     output_option,
     overwrite_option,
-    read_table,
+    say,
 )
-from skradiomics.cohort.table import Reading
-from skradiomics.errors import FailedScansWarning
+from skradiomics.cohort.loading import Reading, read_cohort
 from skradiomics.features.extractor import TextureExtractor
-from skradiomics.io.tables import check_replaceable, check_writable
-from skradiomics.pyradiomics import from_pyradiomics
+from skradiomics.features.pyradiomics import from_pyradiomics
+from skradiomics.io.writing import check_replaceable, check_writable
 
 
 @cohort_command
@@ -46,21 +45,15 @@ def extract(
     if params and features:
         raise click.UsageError("--params names the features itself. Leave out --features.")
     check_replaceable(output, overwrite, [cohort, params])
-    table = read_table(cohort, reading).complete()
+    table = read_cohort(cohort, reading, say).complete()
     pipeline = from_pyradiomics(params) if params else make_pipeline(TextureExtractor(features or "texture"))
     pipeline[-1].set_params(n_jobs=jobs, cache=cache, on_error="nan")
     scans = table.scans()
     names = pipeline.set_output(transform="pandas").fit(scans).get_feature_names_out()
     check_writable(output, table.beside(pd.DataFrame(columns=names, dtype=float)).shape[1])
 
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", FailedScansWarning)
+    with listing_failures() as errors:
         values = pipeline.transform(scans)
-    errors = [
-        e for warning in caught if isinstance(warning.message, FailedScansWarning) for e in warning.message.errors
-    ]
-    for error in errors:
-        click.echo(error, err=True)
     if len(errors) == scans.size:
         raise ValueError(f"Every scan failed, so {output} was not written.")
     table.write_beside(values, output)

@@ -1,6 +1,7 @@
 """What the commands that take a cohort table share."""
 
 import functools
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any
 
 import click
 
+from skradiomics.cohort.loading import Reading
 from skradiomics.cohort.pairing import Masks
-from skradiomics.cohort.table import CohortTable, Reading, read_cohort
+from skradiomics.errors import FailedScansWarning
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 cache_option = click.option(
@@ -39,11 +41,24 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def read_table(path: Path, reading: Reading) -> CohortTable:
-    table = read_cohort(path, reading)
-    if table.ids.row is None:
-        click.echo(f"{path.name} has no column 'id', so patients go by their row. Name one with --id.", err=True)
-    return table
+def say(line: str) -> None:
+    click.echo(line, err=True)
+
+
+@contextmanager
+def listing_failures() -> Iterator[list[str]]:
+    """Print why scans failed, a line each, and afterwards leave the lines in the list."""
+    failures: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", FailedScansWarning)
+        yield failures
+    for warning in caught:
+        if isinstance(warning.message, FailedScansWarning):
+            failures += warning.message.errors
+        else:
+            say(f"Warning: {warning.message}")
+    for failure in failures:
+        say(failure)
 
 
 def cohort_command(command: Callable[..., None]) -> click.Command:

@@ -15,7 +15,7 @@ from skradiomics.io.formats import EXTENSIONS, looks_like_image
 from skradiomics.io.nifti import PAIR_EXTENSIONS
 from skradiomics.io.pictures import picture_files
 from skradiomics.io.sheets import read_sheet
-from skradiomics.io.tables import check_replaceable, check_writable, write_table
+from skradiomics.io.writing import check_replaceable, check_writable, write_table
 
 _MAX_LOOSE_DICOM_FILES = 8
 """Masks and multi-frame images are single files, but so many are a series."""

@@ -23,9 +23,10 @@ class PatchArchitecture(NamedTuple):
         return CHANNELS[-1] * size**3
 
     def build(self, n_classes: int) -> "Network":
-        from skradiomics.deep.cnn3d import PatchNetwork
+        from skradiomics.deep.cnn3d import Layers, PatchNetwork
 
-        return PatchNetwork(self, n_classes)
+        layers = Layers(CHANNELS, self.kernel_size, self.stride, self.activation, self.pooling)
+        return PatchNetwork(layers, self.n_features, n_classes)
 
 
 class ResNetArchitecture(NamedTuple):

@@ -64,8 +64,7 @@ class NetworkExtractor(Extractor):
             self.classes_, classes = encode_classes(self, y)
             check_consistent_length(table.columns[0].sources, classes)
         networks = [self._cached_network(column, classes) for column in table.columns]
-        self.weights_ = [network["weights"].copy() for network in networks]
-        self._digests = [hashlib.sha256(weights.data).hexdigest() for weights in self.weights_]
+        self._set_weights([network["weights"].copy() for network in networks])
         self.history_ = [history_table(network["losses"]) for network in networks]
         return self
 
@@ -103,6 +102,19 @@ class NetworkExtractor(Extractor):
             raise ValueError(f'cam must be "fine" or "coarse", and target one of {self.classes_.tolist()}.')
         position = None if target is None else self.classes_.tolist().index(target)
         return self._measure(index).activation_map(scan.load(), position, cam == "fine")
+
+    def named_weights(self) -> list[dict[str, Array]]:
+        """Each column's network, as arrays under its layers' names."""
+        check_is_fitted(self)
+        return list(map(self._architecture.build(len(self.classes_)).name_weights, self.weights_))
+
+    def load_named_weights(self, networks: list[dict[str, Array]]) -> None:
+        """Set ``weights_`` from what :meth:`named_weights` gave."""
+        self._set_weights(list(map(self._architecture.build(len(self.classes_)).join_weights, networks)))
+
+    def _set_weights(self, vectors: list[Array]) -> None:
+        self.weights_ = vectors
+        self._digests = [hashlib.sha256(weights.data).hexdigest() for weights in vectors]
 
     def _column_index(self, column: Any) -> int:
         names = getattr(self, "feature_names_in_", np.array([])).tolist()

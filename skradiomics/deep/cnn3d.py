@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -11,10 +11,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skradiomics._typing import Array
-from skradiomics.deep.architecture import CHANNELS, PatchArchitecture
 from skradiomics.deep.network import Network
 
 _ACTIVATIONS = {"relu": torch.relu, "leaky_relu": functional.leaky_relu, "sigmoid": torch.sigmoid}
+
+
+class Layers(NamedTuple):
+    channels: tuple[int, ...]
+    kernel_size: int
+    stride: int
+    activation: str
+    pooling: str
 
 
 class PatchNetwork(Network):
@@ -27,12 +34,14 @@ class PatchNetwork(Network):
     piece_size = 8  # Few enough for their activations to stay in cache.
     fine_depth = 1
 
-    def __init__(self, architecture: PatchArchitecture, n_classes: int) -> None:
+    def __init__(self, layers: Layers, n_features: int, n_classes: int) -> None:
         super().__init__()
-        self.architecture = architecture
-        kernel = (architecture.kernel_size,) * 3
-        shapes: list[tuple[int, ...]] = [(n_out, n_in, *kernel) for n_in, n_out in itertools.pairwise((1, *CHANNELS))]
-        shapes.append((n_classes, architecture.n_features))
+        self.layers = layers
+        kernel = (layers.kernel_size,) * 3
+        shapes: list[tuple[int, ...]] = [
+            (n_out, n_in, *kernel) for n_in, n_out in itertools.pairwise((1, *layers.channels))
+        ]
+        shapes.append((n_classes, n_features))
         self.weights = nn.ParameterList(torch.empty(shape) for shape in shapes)
         self.biases = nn.ParameterList(torch.zeros(shape[0]) for shape in shapes)
 
@@ -48,7 +57,7 @@ class PatchNetwork(Network):
 
     def cell_positions(self, depth: int, spread: Array) -> tuple[Array, float]:
         # Each pooling, and each kernel of even size, looks half a step ahead.
-        _, size, stride, _, _ = self.architecture
+        size, stride = self.layers.kernel_size, self.layers.stride
         steps = (2 * stride) ** np.arange(3)
         return np.full(3, steps[2] * stride), (steps[:2].sum() * stride + steps.sum() * (size % 2 == 0)) / 2
 
@@ -58,7 +67,7 @@ class PatchNetwork(Network):
 
     def activations(self, patches: Tensor) -> Tensor:
         """The last convolution's output, of shape (n, channels, depth, height, width)."""
-        _, _, stride, activation, pooling = self.architecture
+        stride, activation, pooling = self.layers.stride, self.layers.activation, self.layers.pooling
         # Channels come last, where convolutions are fastest. An average's division is left to the next weights.
         x, scale = patches.unsqueeze(-1), 1.0
         *pooled, last, _ = zip(self.weights.parameters(), self.biases.parameters(), strict=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from skradiomics._compute import lazy
+from skradiomics._lazy import lazy
 from skradiomics._typing import Array
 from skradiomics.deep.architecture import Architecture
 from skradiomics.deep.devices import Map, reproducible

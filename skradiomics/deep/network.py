@@ -58,6 +58,21 @@ class Network(nn.Module):
             tensor.copy_(values.view_as(tensor))
         return self
 
+    def name_weights(self, vector: Array) -> dict[str, Array]:
+        """A vector of weights as the arrays of the network's layers, in their shapes."""
+        tensors = self.state_dict()
+        pieces = np.split(vector, np.cumsum([tensor.numel() for tensor in tensors.values()])[:-1])
+        return {
+            name: piece.reshape(tensor.shape) for (name, tensor), piece in zip(tensors.items(), pieces, strict=True)
+        }
+
+    def join_weights(self, named: dict[str, Array]) -> Array:
+        """The vector again, in whatever order the layers have today."""
+        shapes = {name: tuple(tensor.shape) for name, tensor in self.state_dict().items()}
+        if shapes != {name: array.shape for name, array in named.items()}:
+            raise ValueError("the stored weights do not have the names and shapes of the network's")
+        return np.concatenate([named[name].ravel() for name in shapes])
+
     def activation_map(self, samples: Tensor, targets: Tensor, fine: bool) -> Array:
         """What each place of each sample adds to its target's score, beyond the mean of all classes' scores.
 

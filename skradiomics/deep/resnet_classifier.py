@@ -15,16 +15,17 @@ from skradiomics.deep.architecture import ResNetArchitecture
 from skradiomics.deep.resnet_featurizer import ResNet18Featurizer
 from skradiomics.deep.sampling import Resized
 from skradiomics.deep.schedule import Schedule, history_table
+from skradiomics.deep.tabular import TableNetwork
 from skradiomics.scan.cache import CacheOption
 from skradiomics.scan.scan import Scan
 from skradiomics.scan.table import holds_scans
 
 
-class _SliceScores(ResNet18Featurizer):
+class SliceScores(ResNet18Featurizer):
     _gives_scores = True
 
 
-class _VolumeScores(_SliceScores):
+class VolumeScores(SliceScores):
     def _design(self) -> tuple[Resized, ResNetArchitecture]:
         return Resized(int(self.image_size), None), ResNetArchitecture(3)
 
@@ -130,8 +131,6 @@ class ResNet18Classifier(ClassifierMixin, BaseEstimator):
         return self._fit_scans(X, y) if self._on_scans else self._fit_table(X, y)
 
     def _fit_table(self, X: Any, y: Any) -> Self:
-        from skradiomics.deep.tabular import TableNetwork
-
         X, y = validate_data(self, X, y, dtype=np.float64)
         self.classes_, classes = encode_classes(self, y)
         self._network: Any = TableNetwork(X, classes, Schedule.of(self), self.device)
@@ -140,7 +139,7 @@ class ResNet18Classifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _fit_scans(self, X: Any, y: Any) -> Self:
-        kind, size = (_SliceScores, 224) if self.dimension == "2d" else (_VolumeScores, 48)
+        kind, size = (SliceScores, 224) if self.dimension == "2d" else (VolumeScores, 48)
         shared = {name: value for name, value in self.get_params().items() if name not in ("dimension", "cam")}
         shared["image_size"] = self.image_size or size
         self._network = kind(**shared).set_output(transform="default")

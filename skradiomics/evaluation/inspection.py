@@ -1,85 +1,56 @@
-"""Looks inside fitted models."""
+"""Finds the features that a fitted model uses."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import Pipeline
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import FeatureUnion, Pipeline
 
-from skradiomics._pipelines import final_input, final_step
 from skradiomics._typing import Array
-from skradiomics.fusion.calibration import per_class
-from skradiomics.fusion.heldout import Fold
 from skradiomics.fusion.svc import MultiKernelSVC
-from skradiomics.scan.extractor import Extractor
-
-
-def best_estimator(model: Any, stop_at: Any = ()) -> Any:
-    """What a search, or a search of searches, has refitted."""
-    while hasattr(model, "best_estimator_") and not isinstance(model, stop_at):
-        model = model.best_estimator_
-    return model
-
-
-def set_extractors(model: Any, **parameters: Any) -> None:
-    """Set parameters of every extractor in a model, fitted or not."""
-    model = best_estimator(model)
-    if isinstance(model, Extractor):
-        model.set_params(**parameters)
-    elif isinstance(model, Pipeline | ColumnTransformer):
-        parts = model.steps if isinstance(model, Pipeline) else getattr(model, "transformers_", model.transformers)
-        for _, step, *_ in parts:
-            set_extractors(step, **parameters)
-
-
-def omega_by_view(model: Any) -> pd.Series:
-    """A fitted fusion model's ω; empty for any other model."""
-    svc = final_step(best_estimator(model))
-    return pd.Series(svc.omega_, list(svc.views_)) if isinstance(svc, MultiKernelSVC) else pd.Series(dtype=float)
-
-
-def view_decisions(model: Any, X: Any) -> dict[Any, Array]:
-    """What an SVM on each view alone says of new rows, a column per class. Only the SVM is fitted again."""
-    if len(omega_by_view(model)) < 2:
-        return {}
-    pipeline = best_estimator(model)
-    fold = Fold(final_step(pipeline), final_input(pipeline, X))
-    return {
-        view: per_class(fold.decisions(omega)) for view, omega in zip(fold.views, np.eye(len(fold.views)), strict=True)
-    }
+from skradiomics.model_selection.walk import last_estimator, parts, transform_steps
 
 
 def used_features(model: Any, columns: pd.Index) -> pd.DataFrame:
-    """The features that reach a fitted model's last step, with what their extractors say of them."""
-    pipeline = best_estimator(model)
-    steps = (
-        [step for _, step in pipeline.steps[:-1] if hasattr(step, "transform")]
-        if isinstance(pipeline, Pipeline)
-        else []
-    )
-    names = getattr(final_step(pipeline), "feature_names_in_", None)
+    """The features that have a say in a fitted model's predictions, with what their extractors say of them."""
+    last = last_estimator(model)
+    names = getattr(last, "feature_names_in_", None)
     if names is None:
-        if not all(hasattr(step, "get_feature_names_out") for step in steps):
-            return pd.DataFrame()
+        steps = [(str(number), step) for number, step in enumerate(transform_steps(model))]
         try:
-            names = (
-                Pipeline([(str(n), step) for n, step in enumerate(steps)]).get_feature_names_out() if steps else columns
-            )
-        except AttributeError:  # A step further inside does not name its outputs.
+            names = Pipeline(steps).get_feature_names_out() if steps else columns
+        except AttributeError:  # Some step does not name its outputs.
             return pd.DataFrame()
-    return _descriptions(pipeline).reindex(names)
+    return _descriptions(model).reindex(np.asarray(names)[_has_a_say(last, len(names))])
+
+
+def _has_a_say(estimator: Any, n_features: int) -> Array:
+    """False for a coefficient of 0, a feature that no tree splits on, and a view without weight."""
+    if isinstance(estimator, MultiKernelSVC) and hasattr(estimator, "views_"):
+        views = zip(estimator.views_.values(), estimator.omega_, strict=True)
+        return np.isin(np.arange(n_features), np.concatenate([columns for columns, weight in views if weight]))
+    if hasattr(estimator, "get_support"):
+        return estimator.get_support()
+    for name in ("coef_", "feature_importances_"):
+        weights = getattr(estimator, name, None)
+        if isinstance(weights, np.ndarray) and weights.shape[-1] == n_features:
+            return np.count_nonzero(np.atleast_2d(weights), axis=0) > 0
+    return np.ones(n_features, dtype=bool)
 
 
 def _descriptions(estimator: Any) -> pd.DataFrame:
     if hasattr(estimator, "describe_features"):
         return estimator.describe_features()
+    is_prefixed = isinstance(estimator, ColumnTransformer | FeatureUnion) and estimator.verbose_feature_names_out
     tables = []
-    if isinstance(estimator, Pipeline):
-        tables = [_descriptions(step) for _, step in estimator.steps]
-    elif isinstance(estimator, ColumnTransformer):
-        for name, step in estimator.named_transformers_.items():
-            table = _descriptions(step)
-            tables.append(table.add_prefix(f"{name}__", axis=0) if estimator.verbose_feature_names_out else table)
-    tables = [table for table in tables if len(table)]
-    return pd.concat(tables).pipe(lambda t: t[~t.index.duplicated()]) if tables else pd.DataFrame()
+    for part in parts(estimator):
+        try:
+            table = _descriptions(part.estimator)
+        except NotFittedError:  # The pattern of an ensemble's members.
+            continue
+        if len(table):
+            tables.append(table.add_prefix(f"{part.name}__", axis=0) if is_prefixed else table)
+    described = pd.concat(tables) if tables else pd.DataFrame()
+    return described[~described.index.duplicated()]

@@ -10,6 +10,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from skradiomics._version import __version__
+from skradiomics.model_selection.walk import parts
 
 _PHRASES = {
     "CNN3DFeaturizer": "features of a 3D convolutional network trained on patches",
@@ -33,6 +34,7 @@ _PACKAGES = (
     "scikit-learn",
     "imbalanced-learn",
     "numpy",
+    "pandas",
     "scipy",
     "numba",
     "PyWavelets",
@@ -45,14 +47,12 @@ _PACKAGES = (
 def describe_model(model: Any) -> str:
     """One passage that follows the data through a fitted model."""
     if isinstance(model, Pipeline):
-        return ", then ".join(describe_model(step) for _, step in model.steps if step not in (None, "passthrough"))
+        return ", then ".join(describe_model(part.estimator) for part in parts(model))
     if isinstance(model, ColumnTransformer | FeatureUnion):
         branches: dict[str, list[str]] = {}
-        for name, step, *columns in getattr(model, "transformers_", None) or _unfitted_branches(model):
-            if step != "drop":
-                branches.setdefault(describe_model(step), []).append(
-                    name + "".join(f" (from {_show(c)})" for c in columns)
-                )
+        for name, step, columns in parts(model):
+            source = "" if columns is None else f" (from {_show(columns)})"
+            branches.setdefault(describe_model(step), []).append(f"{name}{source}")
         return (
             "side by side, "
             + "; ".join(f"for {' and '.join(names)}: {steps}" for steps, names in branches.items())
@@ -75,10 +75,6 @@ def describe_model(model: Any) -> str:
     )
 
 
-def _unfitted_branches(model: Any) -> list[Any]:
-    return model.transformers if isinstance(model, ColumnTransformer) else model.transformer_list
-
-
 def _show(value: Any) -> str:
     if isinstance(value, BaseEstimator):
         return f"[{describe_model(value)}]"
@@ -90,5 +86,9 @@ def _show(value: Any) -> str:
 
 
 def describe_versions() -> str:
-    packages = ", ".join(f"{package} {version(package)}" for package in _PACKAGES)
+    packages = ", ".join(f"{package} {number}" for package, number in library_versions().items())
     return f"skradiomics {__version__} on Python {platform.python_version()}, with {packages}"
+
+
+def library_versions() -> dict[str, str]:
+    return {package: version(package) for package in _PACKAGES}

@@ -1,5 +1,6 @@
-"""Checks the scans and the sites of both cohorts before the first model is fitted."""
+"""Checks the models, the scans and the sites of both cohorts before the first model is fitted."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,9 +10,12 @@ import pandas as pd
 
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
+from skradiomics.evaluation.sample import Sample
+from skradiomics.evaluation.splitting import Fold
 from skradiomics.harmonization import ComBatHarmonizer
 from skradiomics.io.segments import normalize_label
 from skradiomics.io.source import Source
+from skradiomics.model_selection.searches import check_searches_see_patients
 from skradiomics.model_selection.walk import find, used_columns
 from skradiomics.preprocessing.rules import RegionRules
 from skradiomics.scan.cache import open_store
@@ -20,13 +24,38 @@ from skradiomics.scan.survey import Finding, survey
 from skradiomics.scan.table import read_column, scan_columns
 
 
-def check_scans(models: Sequence[Any], X: pd.DataFrame, patients: Array, external: pd.DataFrame | None) -> Array | None:
+def check_models(models: Sequence[Any], sample: Sample, folds: list[Fold], external: Sample | None) -> None:
+    """Refuse inner folds that would leak, and held-out sites that ComBat would have no training rows of."""
+    X = sample.X
+    for model in models:
+        if sample.groups is not None:
+            check_searches_see_patients(model)
+        for harmonizer in find(model, ComBatHarmonizer):
+            if (column := str(harmonizer.site).rpartition("__")[2]) not in X:
+                continue
+            if external is not None:
+                _check_sites(X[column], external.X[column], "the external cohort")
+            for fold in folds:
+                _check_sites(X[column].iloc[fold.train], X[column].iloc[fold.test], "a held-out fold")
+
+
+def _check_sites(training: pd.Series, held_out: pd.Series, role: str) -> None:
+    if unseen := set(held_out.dropna()) - set(training):
+        raise ValueError(
+            f"The site {min(unseen, key=str)!r} of {role} was not among the training rows' sites, so "
+            "ComBatHarmonizer cannot know its effects. Merge it with another site, or leave ComBat out."
+        )
+
+
+def check_scans(models: Sequence[Any], sample: Sample, external: Sample | None) -> tuple[Array | None, Array | None]:
     """Refuse scans that a model would stop at, and any image that two patients share.
 
-    Returns the regions' volumes in mm³, of X and then of the external cohort, if some column has them all.
+    Returns the regions' volumes in mm³ in each cohort, from the first column that has them all.
     """
-    cohorts = [X] if external is None else [X, external]
-    owners = np.concatenate([pd.factorize(patients)[0], np.full(0 if external is None else len(external), -1)])
+    X = sample.X
+    cohorts = [X] if external is None else [X, external.X]
+    # The external cohort's patients are numbered below 0.
+    owners = np.concatenate([sample.patient_codes, [] if external is None else -1 - external.patient_codes])
     columns = [name for name in scan_columns(X) if any(name in used_columns(model, X.columns) for model in models)]
     # A second reader's column may have gaps; and a model without scans still has volume to beat.
     columns = [name for name in columns or scan_columns(X)[:1] if X[name].notna().all()]
@@ -50,10 +79,15 @@ def check_scans(models: Sequence[Any], X: pd.DataFrame, patients: Array, externa
         raise ScanError("Correct these first:" + "".join(f"\n- {problem}" for problem in problems))
 
     volumes = np.reshape([finding.region_mm3 for finding in found], (len(columns), len(owners)))
-    for column, values in zip(sources.values(), volumes, strict=True):
-        if all(source.mask is not None for source in column) and np.isfinite(values).all():
-            return values
-    return None
+    has_masks = [all(source.mask is not None for source in column) for column in sources.values()]
+    masked = list(volumes[has_masks]) if columns else []
+    for values in masked:
+        if np.isfinite(values).all():
+            return values[: len(X)], values[len(X) :]
+    if masked:
+        problem = next(finding.problem for finding in found if finding.problem)
+        warnings.warn(f"There is no comparison with tumour volume. {problem}", stacklevel=3)
+    return None, None
 
 
 def _sources(cohorts: list[pd.DataFrame], column: Any, label: int | None) -> list[Source]:
@@ -68,19 +102,8 @@ def _shared_images(sources: list[Source], findings: list[Finding], owners: Array
     for index, finding in enumerate(findings):
         first = first_use.setdefault(finding.fingerprint, index)
         if finding.fingerprint and owners[first] != owners[index]:
-            is_external = -1 in (owners[first], owners[index])
+            is_external = (owners[first] < 0) != (owners[index] < 0)
             fix = "Remove it from one cohort." if is_external else "Remove one, or give both rows one ID or group."
             problem = f"The same image is also listed under patient {sources[first].patient}, which would leak. {fix}"
             problems.append(sources[index].explain(problem))
     return problems
-
-
-def check_sites(models: Sequence[Any], X: pd.DataFrame, held_out: pd.DataFrame, role: str) -> None:
-    """Refuse held-out rows from a site whose effects ComBat would have no training rows to learn from."""
-    for harmonizer in (found for model in models for found in find(model, ComBatHarmonizer)):
-        column = str(harmonizer.site).rpartition("__")[2]
-        if column in X and (unseen := set(held_out[column].dropna()) - set(X[column])):
-            raise ValueError(
-                f"The site {min(unseen, key=str)!r} of {role} was not among the training rows' sites, so "
-                "ComBatHarmonizer cannot know its effects. Merge it with another site, or leave ComBat out."
-            )

@@ -1,143 +1,196 @@
-"""The tables of an evaluation."""
+"""The tables of an evaluation, all computed from its long table of predictions."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from skradiomics._lazy import lazy
 from skradiomics._typing import Array
-from skradiomics.evaluation.calibrated import CalibratedModel
-from skradiomics.evaluation.cohort import Cohort
-from skradiomics.evaluation.comparison import auc_interval, delong_test
-from skradiomics.evaluation.diagnostics import diagnostic_report
-from skradiomics.evaluation.probabilities import brier_score, calibration_slope
+from skradiomics.evaluation.outcome import Outcome, Scored
+from skradiomics.evaluation.running import Fit, design_of
+from skradiomics.evaluation.sample import Sample
+from skradiomics.io.writing import whole_or_not_at_all
 
 
-class HeldOut(NamedTuple):
-    """What one fitted model made of rows that it had not seen."""
+@dataclass(frozen=True, eq=False)
+class Run:
+    """All that fitting has yielded."""
 
-    y: Array
-    probabilities: pd.DataFrame
-    predicted: pd.Series
-    thresholds: dict[Any, float]
-    baselines: dict[Any, Array]
-    """Scores of each view alone and of volume, with a column per class."""
+    outcome: Outcome
+    sample: Sample
+    table: pd.DataFrame
+    fits: dict[Any, list[Fit]]
+    final_models: dict[Any, Any]
+    volumes: Array | None
+    external: tuple[Sample, pd.DataFrame] | None
+    permutation_scores: Array
+
+
+class _Cohort:
+    """One cohort's long table, seen from one of its models."""
+
+    def __init__(self, sample: Sample, table: pd.DataFrame, outcome: Outcome, name: Any) -> None:
+        self._sample, self._outcome = sample, outcome
+        self.others = dict(iter(table.groupby("model", sort=False)))
+        self.rows = self.others.pop(name)
+        self.design = design_of(self.rows, sample)
+
+    @lazy
+    def predictions(self) -> pd.DataFrame:
+        columns = {name: self.rows[name].to_numpy() for name in ("repeat", "fold", "true")}
+        columns |= self._outcome.side_by_side(self.rows, self.others)
+        return pd.DataFrame(columns, self._sample.X.index[self.rows["row"]])
+
+    @lazy
+    def metrics(self) -> pd.DataFrame:
+        return self._outcome.measure(self.rows, self.design)
+
+    @lazy
+    def comparisons(self) -> pd.DataFrame:
+        return self._outcome.compare(self.rows, self.others, self.design)
+
+    def scored(self, title: str, fold_metrics: pd.DataFrame | None) -> Scored:
+        kinds = {name: rows["kind"].iloc[0] for name, rows in self.others.items()}
+        comparisons = self.comparisons.assign(kind=self.comparisons.index.get_level_values(-1).map(kinds))
+        return Scored(title, self.predictions, self.design, self.metrics, comparisons, fold_metrics)
 
 
 class Evaluation:
-    """What :func:`evaluate` found.
+    """What :func:`evaluate` found, for its first model. ``result[name]`` is the same for another.
 
     With more than two classes, each class stands against the rest: metric tables get the class as
     their first index level, and the names of per-class columns end in ``_<class>``.
 
     Attributes
     ----------
-    predictions : DataFrame
-        For each held-out row: ``fold``, ``true``, ``predicted``, the calibrated ``probability`` of
-        the positive class, that fold's ``threshold``, and a ``score_<name>`` for each comparison.
     metrics : DataFrame
-        :func:`metrics.diagnostic_report` of all held-out rows, then ``brier`` and ``calibration_slope``.
-    fold_metrics : DataFrame
-        The same values for each fold that holds both outcomes.
+        The rows of :func:`metrics.diagnostic_report`, then ``brier`` and ``calibration_slope``, with the
+        columns ``value``, ``low`` and ``high``. The AUC counts pairs within folds, over all folds and repeats.
     comparisons : DataFrame
-        The ``auc`` with its interval (``low``, ``high``) of each view alone and of tumour volume
-        alone, the model's lead over it (``difference``), and DeLong's ``pvalue``.
+        For each other model, each view of the first model alone, and tumour volume: its ``auc`` with
+        ``low`` and ``high``, this model's lead over it (``difference``, ``difference_low``,
+        ``difference_high``), and the paired test's ``pvalue``. A view or a baseline whose name is
+        taken gets ``(view)`` or ``(baseline)`` after it.
+    pvalue : float or None
+        The permutation test's: how often shuffled outcomes reach the first model's AUC, or its mean over classes.
+    permutation_scores : ndarray
+        The AUC under each permutation.
+    predictions : DataFrame
+        For each held-out row in each repeat: ``repeat``, ``fold``, ``true``, ``predicted``, the calibrated
+        ``probability`` of the positive class, that fold's ``threshold``, and a ``score_<name>`` for each
+        comparison. Folds are numbered on through the repeats.
+    all_predictions : DataFrame
+        The long table from which all else is computed: ``model``, its ``kind`` (model, view or baseline),
+        ``repeat``, ``fold``, the ``row``'s position in X, ``true``, ``prediction``, ``threshold`` and ``predicted``.
+    fold_metrics : DataFrame
+        The metrics' values for each fold that holds both outcomes.
     test_predictions, test_metrics, test_comparisons : DataFrame or None
         The same for the external cohort.
     omega : DataFrame
         ω by fold and view.
     features : DataFrame
-        The features that reached the classifier, with their settings and the number of ``folds`` in which they did.
-    model : CalibratedModel
+        The features that the classifier used, with their settings and the number of ``folds`` in which it did.
+        One with a coefficient, an importance or a view's weight of 0 was not used.
+    model : CalibratedModel or None
         Fitted on all of X, for new patients.
     """
 
-    def __init__(
-        self,
-        cohort: Cohort,
-        folds: list[HeldOut],
-        external: HeldOut | None,
-        model: CalibratedModel,
-        omegas: list[pd.Series],
-        features: list[pd.DataFrame],
-        log_volumes: Array | None,
-    ) -> None:
-        self._cohort, self.model, self.positives = cohort, model, cohort.positives
-        self._volumes = None if log_volumes is None else np.exp(log_volumes)
-        self._baselines = [name for name in folds[0].baselines if all(name in fold.baselines for fold in folds)]
+    def __init__(self, run: Run, name: Any) -> None:
+        self._run, self._name = run, name
+        self._validation = _Cohort(run.sample, run.table, run.outcome, name)
+        self._external = run.external and _Cohort(*run.external, run.outcome, name)
+        self.model = run.final_models.get(name)
+        self.all_predictions = run.table
+        is_first = name == next(iter(run.fits))
+        self.permutation_scores = run.permutation_scores if is_first else np.zeros(0)
 
-        rows = np.concatenate([held_out for _, held_out in cohort.splits])
-        tables = [self._tabulate(fold, self._baselines).assign(fold=number) for number, fold in enumerate(folds, 1)]
-        self.predictions = pd.concat(tables).set_axis(cohort.ids[rows]).iloc[rows.argsort()]
-        self.predictions.insert(0, "fold", self.predictions.pop("fold"))
-        self.metrics = self._per_class(self._measure, self.predictions)
-        self.comparisons = self._per_class(self._compare, self.predictions)
-        self.fold_metrics = self._per_class(self._measure_folds, self.predictions)
+    def __getitem__(self, name: Any) -> "Evaluation":
+        if name not in self._run.fits:
+            raise KeyError(f"No model is named {name!r}. There are {list(self._run.fits)}.")
+        return Evaluation(self._run, name)
 
-        self.test_predictions = self.test_metrics = self.test_comparisons = None
-        if external is not None:
-            self.test_predictions = self._tabulate(external, list(external.baselines))
-            self.test_metrics = self._per_class(self._measure, self.test_predictions)
-            self.test_comparisons = self._per_class(self._compare, self.test_predictions)
+    @lazy
+    def metrics(self) -> pd.DataFrame:
+        return self._validation.metrics
 
-        self.omega = pd.DataFrame(omegas, index=pd.RangeIndex(1, len(folds) + 1, name="fold"))
-        used = pd.concat(features)
+    @lazy
+    def comparisons(self) -> pd.DataFrame:
+        return self._validation.comparisons
+
+    @lazy
+    def predictions(self) -> pd.DataFrame:
+        return self._validation.predictions
+
+    @lazy
+    def fold_metrics(self) -> pd.DataFrame:
+        return self._run.outcome.measure_folds(self._validation.rows)
+
+    @lazy
+    def test_metrics(self) -> pd.DataFrame | None:
+        return self._external.metrics if self._external else None
+
+    @lazy
+    def test_comparisons(self) -> pd.DataFrame | None:
+        return self._external.comparisons if self._external else None
+
+    @lazy
+    def test_predictions(self) -> pd.DataFrame | None:
+        return self._external.predictions.drop(columns=["repeat", "fold"]) if self._external else None
+
+    @lazy
+    def pvalue(self) -> float | None:
+        if not len(self.permutation_scores):
+            return None
+        observed = self._run.outcome.headline_value(self._validation.rows, self._validation.design)
+        # The true outcomes are one of the permutations, so the p-value is never 0.
+        n_as_good = 1 + int(np.count_nonzero(self.permutation_scores >= observed - 1e-12))
+        return n_as_good / (1 + len(self.permutation_scores))
+
+    @lazy
+    def omega(self) -> pd.DataFrame:
+        fits = self._run.fits[self._name]
+        return pd.DataFrame([fit.omega for fit in fits], index=pd.RangeIndex(1, len(fits) + 1, name="fold"))
+
+    @lazy
+    def features(self) -> pd.DataFrame:
+        used = pd.concat([fit.features for fit in self._run.fits[self._name]])
         counted = used.assign(folds=used.index.value_counts())[~used.index.duplicated()]
-        self.features = counted.sort_values("folds", ascending=False, kind="stable")
+        return counted.sort_values("folds", ascending=False, kind="stable")
 
     def to_html(self, path: str | os.PathLike[str], title: str = "Radiomics study") -> Path:
         """Write the report: one page that needs no other file and no network. Returns its path."""
-        from skradiomics.evaluation.report import render
+        from skradiomics.evaluation.report import Findings, render
 
+        if self.model is None:
+            raise ValueError("The report describes the final model. Call evaluate without refit=False.")
+        run = self._run
+        cohorts = [self._validation.scored("Cross-validation", self.fold_metrics)]
+        cohorts += [self._external.scored("External cohort", None)] if self._external else []
+        permutations = len(self.permutation_scores)
+        findings = Findings(cohorts, self.model, self.omega, self.features, run.volumes, self.pvalue, permutations)
+        page = render(title, run.outcome, run.sample, findings)
         path = Path(path).expanduser()
-        path.write_text(render(self, title), encoding="utf-8")
+        with whole_or_not_at_all(path) as partial:
+            partial.write_text(page, encoding="utf-8")
         return path
 
-    def _column(self, name: str, label: Any) -> str:
-        """The column of ``predictions`` that holds ``name`` for one of ``positives``."""
-        return name if len(self.positives) == 1 else f"{name}_{label}"
-
-    def _tabulate(self, held_out: HeldOut, baselines: list[Any]) -> pd.DataFrame:
-        columns = {"true": held_out.y, "predicted": held_out.predicted.to_numpy()}
-        for label in self.positives:
-            position = self.model.classes_.tolist().index(label)
-            columns[self._column("probability", label)] = held_out.probabilities[label].to_numpy()
-            columns[self._column("threshold", label)] = np.full(len(held_out.y), held_out.thresholds[label])
-            columns |= {
-                self._column(f"score_{name}", label): held_out.baselines[name][:, position] for name in baselines
-            }
-        return pd.DataFrame(columns, index=held_out.probabilities.index)
-
-    def _per_class(self, measure: Any, predictions: pd.DataFrame) -> pd.DataFrame:
-        tables = {label: measure(predictions, label) for label in self.positives}
-        return pd.concat(tables, names=["class"]) if len(tables) > 1 else tables[self.positives[0]]
-
-    def _measure(self, predictions: pd.DataFrame, label: Any) -> pd.DataFrame:
-        outcome = predictions["true"], predictions[self._column("probability", label)]
-        report = diagnostic_report(*outcome, predictions[self._column("threshold", label)], label)
-        report.loc["brier", "value"] = brier_score(*outcome, label)
-        report.loc["calibration_slope", "value"] = calibration_slope(*outcome, label)
-        return report.rename_axis("metric")
-
-    def _measure_folds(self, predictions: pd.DataFrame, label: Any) -> pd.DataFrame:
-        folds = [(fold, rows) for fold, rows in predictions.groupby("fold") if (rows["true"] == label).nunique() == 2]
-        return pd.DataFrame({fold: self._measure(rows, label)["value"] for fold, rows in folds}).T.rename_axis("fold")
-
-    def _compare(self, predictions: pd.DataFrame, label: Any) -> pd.DataFrame:
-        positive, own = (predictions["true"] == label).to_numpy(), predictions[self._column("probability", label)]
-        rows = {}
-        for name in self._baselines:
-            if (scores := predictions.get(self._column(f"score_{name}", label))) is not None:
-                test = delong_test(positive, own, scores)
-                rows[name] = (*auc_interval(positive, scores.to_numpy()), test.difference, test.pvalue)
-        columns = ["auc", "low", "high", "difference", "pvalue"]
-        return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("alone")
-
     def __repr__(self) -> str:
-        tables = [self.metrics, self.comparisons] + ([] if self.test_metrics is None else [self.test_metrics])
-        titles = [f"Cross-validation of {len(self.predictions)} rows", "Comparisons", "External cohort"]
-        titles[0] += f", positive class {self.positives[0]!r}" if len(self.positives) == 1 else ""
-        parts = zip(titles, tables, strict=False)
-        return "\n\n".join(f"{title}\n{t.to_string(float_format='%.2f', na_rep='')}" for title, t in parts if len(t))
+        rows = self._validation.rows
+        repeats = f" in {n_repeats} repeats" if (n_repeats := rows["repeat"].max()) > 1 else ""
+        tables = {
+            f"Cross-validation of {rows['row'].nunique()} rows{repeats}, {self._run.outcome.describe()}": self.metrics,
+            "Comparisons": self.comparisons.drop(columns=["difference_low", "difference_high"]),
+            "External cohort": self.test_metrics,
+        }
+        parts = [
+            f"{title}\n{table.to_string(float_format='%.2f', na_rep='')}"
+            for title, table in tables.items()
+            if table is not None and len(table)
+        ]
+        if self.pvalue is not None:
+            parts.append(f"Permutation test: p = {self.pvalue:.3f} from {len(self.permutation_scores)} permutations")
+        return "\n\n".join(parts)

@@ -14,8 +14,8 @@ import itertools
 import numpy as np
 from numpy import uint64
 
-from skradiomics._compute import kernel
-from skradiomics._lanes import LANES, load, store, where, widen
+from skradiomics._native.compiler import kernel
+from skradiomics._native.lanes import LANES, load, store, where, widen
 from skradiomics._typing import Array
 
 DIRECTIONS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from skradiomics._compute import kernel
+from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
 
 _LOG2 = np.array([0, *map(math.log2, range(1, 1024))])

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skradiomics._compute import kernel, lazy
+from skradiomics._lazy import lazy
+from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
 from skradiomics.features.feature import Depends, define, ratio
 from skradiomics.volume import rounding_tolerance

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skradiomics._compute import lazy
-from skradiomics._lanes import LANES
+from skradiomics._lazy import lazy
+from skradiomics._native.lanes import LANES
 from skradiomics._typing import Array
 from skradiomics.boxes import bounding_box, slices
 from skradiomics.features import counting, zones

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from skradiomics._compute import kernel
+from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
 
 _ACROSS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0), (1, 2), (2, 1), (1, -2), (2, -1))

@@ -4,7 +4,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from skradiomics._compute import kernel
+from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
 from skradiomics.features.feature import Depends, Formulas, define
 

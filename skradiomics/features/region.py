@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from skradiomics._compute import lazy
+from skradiomics._lazy import lazy
 from skradiomics._parallel import spread
 from skradiomics._typing import Array
 from skradiomics.boxes import Box

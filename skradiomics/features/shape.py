@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.special import elliprg
 
-from skradiomics._compute import lazy
+from skradiomics._lazy import lazy
 from skradiomics._typing import Array
 from skradiomics.boxes import bounding_box, slices
 from skradiomics.features import mesh

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from scipy import fft
 
-from skradiomics._compute import lazy
+from skradiomics._lazy import lazy
 from skradiomics._typing import Array
 from skradiomics.boxes import bounding_box
 from skradiomics.features.feature import Depends, define, ratio

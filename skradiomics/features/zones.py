@@ -5,8 +5,8 @@ import functools
 import numpy as np
 from numpy import uint64
 
-from skradiomics._compute import kernel
-from skradiomics._lanes import LANES, load, store, where
+from skradiomics._native.compiler import kernel
+from skradiomics._native.lanes import LANES, load, store, where
 from skradiomics._typing import Array
 from skradiomics.features.counting import DIRECTIONS, collect_cells
 

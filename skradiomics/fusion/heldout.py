@@ -2,37 +2,37 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
 from skradiomics._typing import Array
-from skradiomics.fusion.calibration import Calibration, per_class
-from skradiomics.fusion.kernels import fuse
 from skradiomics.fusion.svc import MultiKernelSVC
+from skradiomics.model_selection.calibration import Calibration, per_class
+from skradiomics.model_selection.walk import last_estimator
 
 _GRID_STEPS = 20
 _MAX_GRID_VIEWS = 6
 
 
-class Fold:
-    """A fitted SVM's training rows and some held-out rows, with each view's blocks computed once."""
+Fold = Callable[[Array], Array]
+"""Gives a fold's held-out decision values under any ω."""
 
-    def __init__(self, svc: MultiKernelSVC, held_out: Any, *, kernel: str | None = None) -> None:
-        self._svc = svc
-        self._kernel = svc._unscaled_kernel()._replace(name=kernel or svc.kernel)
-        self.views = list(svc.views_)
-        self._training = list(svc._blocks(svc._rows, svc._rows, self._kernel))
-        self._held_out = list(svc._blocks(svc._read(held_out), svc._rows, self._kernel))
 
-    def decisions(self, omega: Array) -> Array:
-        """What the SVM would say of the held-out rows had it been fitted with this ω."""
-        fused = fuse(self._training, omega)
-        kernel = self._kernel.scaled_to(fused)
-        svc = self._svc._fit_svc(kernel(fused), self._svc._classes)
-        return svc.decision_function(kernel(fuse(self._held_out, omega)))
+def omega_by_view(model: Any) -> pd.Series:
+    """A fitted fusion model's ω; empty for any other model."""
+    svc = last_estimator(model)
+    is_fused = isinstance(svc, MultiKernelSVC) and hasattr(svc, "omega_")
+    return pd.Series(svc.omega_, list(svc.views_)) if is_fused else pd.Series(dtype=float)
+
+
+def decisions_by_view(svc: MultiKernelSVC, X: Any) -> dict[Any, Array]:
+    """What an SVM on each view alone says of new rows, a column per class. Only the SVM is fitted again."""
+    decisions = svc.decisions_by_omega(X)
+    return {view: per_class(decisions(omega)) for view, omega in zip(svc.views_, np.eye(len(svc.views_)), strict=True)}
 
 
 class Choice(NamedTuple):
@@ -43,9 +43,8 @@ class Choice(NamedTuple):
     """Of all folds' held-out rows in turn, each under the ω that the other folds would choose."""
 
 
-def choose_omega(folds: Sequence[Fold], classes: Sequence[Array], strategy: str) -> Choice:
+def choose_omega(folds: Sequence[Fold], classes: Sequence[Array], n_views: int, strategy: str) -> Choice:
     """Set ω, and calibrate, on the folds' held-out rows, whose classes are given."""
-    n_views = len(folds[0].views)
     alone = _Scores(folds, classes, np.eye(n_views))
     grid = _Scores(folds, classes, simplex_grid(n_views)) if strategy == "grid" else None
 
@@ -58,7 +57,7 @@ def choose_omega(folds: Sequence[Fold], classes: Sequence[Array], strategy: str)
     everything = np.arange(len(folds))
     omega = choose(everything)
     omegas = [choose(np.delete(everything, fold)) for fold in everything] if len(folds) > 1 else [omega]
-    decisions = np.concatenate([fold.decisions(weights) for fold, weights in zip(folds, omegas, strict=True)])
+    decisions = np.concatenate([fold(weights) for fold, weights in zip(folds, omegas, strict=True)])
     calibration = Calibration.fit(decisions, np.concatenate(classes))
     return Choice(omega, alone.auc(everything), calibration, calibration.probabilities(decisions))
 
@@ -90,8 +89,10 @@ class _Scores:
 
     def __init__(self, folds: Sequence[Fold], classes: Sequence[Array], omegas: Array) -> None:
         self.omegas, self._classes = omegas, classes
-        self._decisions = [np.array([per_class(fold.decisions(omega)) for omega in omegas]) for fold in folds]
-        self._wins, self._pairs = map(np.array, zip(*map(_count_wins, self._decisions, classes), strict=True))
+        self._decisions = [np.array([per_class(fold(omega)) for omega in omegas]) for fold in folds]
+        counts = [_count_wins(decisions, known) for decisions, known in zip(self._decisions, classes, strict=True)]
+        self._wins = np.array([wins for wins, _ in counts])
+        self._pairs = np.array([pairs for _, pairs in counts])
 
     def auc(self, used: Array) -> Array:
         """One-against-rest, averaged over classes. Pairs of patients are compared within a fold if there are any."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from skradiomics._typing import Array
-from skradiomics.fusion.kernels import Kernel, fuse
+from skradiomics.fusion.formulas import Kernel, fuse
 
 _SHRINKAGE = 2.0
 

@@ -10,13 +10,13 @@ from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from skradiomics._pipelines import final_input, final_step
 from skradiomics._sklearn import StrOptions, fit_context, take_rows
 from skradiomics._targets import encode_classes
 from skradiomics._typing import Array
-from skradiomics.fusion.heldout import Fold, choose_omega
-from skradiomics.fusion.splits import make_splits
+from skradiomics.fusion.heldout import choose_omega
 from skradiomics.fusion.svc import MultiKernelSVC
+from skradiomics.model_selection.folds import make_splits
+from skradiomics.model_selection.walk import final_input, final_step
 
 
 class OmegaSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -48,7 +48,8 @@ class OmegaSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     best_estimator_ : estimator
         The pipeline, refitted on all rows with ``omega_``.
     held_out_ : DataFrame
-        The calibrated probabilities of the inner folds' held-out rows, indexed by position.
+        The calibrated probabilities of the inner folds' held-out rows, indexed by position. A model
+        file leaves them out.
     classes_ : ndarray of shape (n_classes,)
 
     Examples
@@ -86,11 +87,20 @@ class OmegaSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """
         self.classes_, classes = encode_classes(self, y)
         X, groups = indexable(X, classes, groups)[::2]
-        fitted, tests = fit_folds(self, X, self.classes_[classes], classes, groups)
-        folds = [Fold(*pair) for pair in fitted]
-        choice = choose_omega(folds, [classes[test] for test in tests], self.strategy)
+        if not isinstance(final_step(self.estimator), MultiKernelSVC):
+            raise ValueError(
+                f"OmegaSearchCV needs a pipeline that ends in MultiKernelSVC; got {final_step(self.estimator)!r}. "
+                "To tune other parameters as well, put it inside the GridSearchCV."
+            )
+        splits = make_splits(5 if self.cv is None else self.cv, X, classes, groups)
+        tests = [test for _, test in splits]
+        fits = (delayed(_fit_fold)(self.estimator, X, self.classes_[classes], *split) for split in splits)
+        fitted = Parallel(self.n_jobs)(fits)
+        folds = [svc.decisions_by_omega(features) for svc, features in fitted]
+        views = list(fitted[0][0].views_)
+        choice = choose_omega(folds, [classes[test] for test in tests], len(views), self.strategy)
         self.omega_, self._calibration = choice.omega, choice.calibration
-        self.view_scores_ = pd.Series(choice.view_scores, index=folds[0].views, name="auc")
+        self.view_scores_ = pd.Series(choice.view_scores, index=views, name="auc")
         self.held_out_ = pd.DataFrame(choice.probabilities, index=np.concatenate(tests), columns=self.classes_)
         self.best_estimator_ = _with_omega(self.estimator, self.omega_).fit(X, self.classes_[classes])
         return self
@@ -130,21 +140,7 @@ def _with_omega(model: Any, omega: Any) -> Any:
     return model
 
 
-def fit_folds(
-    search: OmegaSearchCV, X: Any, y: Array, classes: Array, groups: Any
-) -> tuple[list[tuple[Any, Any]], list[Array]]:
-    """Each fold's fitted SVM with the features of its held-out rows, and those rows' positions."""
-    if not isinstance(final_step(search.estimator), MultiKernelSVC):
-        raise ValueError(
-            f"OmegaSearchCV needs a pipeline that ends in MultiKernelSVC; got {final_step(search.estimator)!r}. "
-            "To tune other parameters as well, put it inside the GridSearchCV."
-        )
-    splits = make_splits(5 if search.cv is None else search.cv, X, classes, groups)
-    fits = (delayed(fit_fold)(search.estimator, X, y, train, test) for train, test in splits)
-    return Parallel(search.n_jobs)(fits), [test for _, test in splits]
-
-
-def fit_fold(estimator: Any, X: Any, y: Array, train: Array, test: Array) -> tuple[MultiKernelSVC, Any]:
+def _fit_fold(estimator: Any, X: Any, y: Array, train: Array, test: Array) -> tuple[MultiKernelSVC, Any]:
     """The SVM of a pipeline that was fitted on the training rows, and what reaches it of the test rows."""
     model = _with_omega(estimator, "uniform")
     final_step(model).set_params(probability=False)

@@ -1,25 +1,24 @@
 """A support vector classifier on a fused kernel."""
 
-from collections.abc import Iterator, Mapping
-from numbers import Integral, Real
+import copy
+from collections.abc import Callable
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.svm import SVC
-from sklearn.utils import compute_class_weight
+from sklearn.utils import check_consistent_length, compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skradiomics._sklearn import Interval, StrOptions, fit_context
 from skradiomics._targets import encode_classes
 from skradiomics._typing import Array
-from skradiomics.fusion.calibration import Calibration
-from skradiomics.fusion.kernels import BLOCKS, Kernel, fuse
-from skradiomics.fusion.omega import given_omega, learn_omega
-from skradiomics.fusion.splits import deal_folds
-from skradiomics.fusion.views import resolve_views
+from skradiomics.fusion.formulas import Kernel, fuse
+from skradiomics.fusion.fused_kernel import FusedKernel
+from skradiomics.fusion.svm import SupportVectorMachine
+from skradiomics.model_selection.calibration import Calibration
+from skradiomics.model_selection.folds import deal_folds
 
 _CALIBRATION_FOLDS = 5
 
@@ -82,11 +81,13 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    fused_kernel_ : FusedKernel
+        The next three are its attributes.
     views_ : dict
         Each view's name and the positions of its columns.
     omega_ : ndarray of shape (n_views,)
         Non-negative weights that sum to 1, in the order of ``views_``.
-    kernel_ : Kernel
+    kernel_ : named tuple
         The kernel's name and parameters, with ``"scale"`` resolved.
     support_ : ndarray
         The positions of the support vectors among the training rows.
@@ -100,14 +101,8 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
     """
 
     _parameter_constraints = {
-        "kernel": [StrOptions(set(BLOCKS))],
-        "views": ["array-like", Mapping, None],
-        "omega": [StrOptions({"learn", "uniform"}), "array-like", Mapping],
+        **FusedKernel._parameter_constraints,
         "C": [Interval(Real, 0, None, closed="neither")],
-        "sigma": [StrOptions({"scale"}), Interval(Real, 0, None, closed="neither")],
-        "degree": [Interval(Integral, 1, None, closed="left")],
-        "beta": [StrOptions({"scale"}), Interval(Real, 0, None, closed="neither")],
-        "theta": [Interval(Real, None, None, closed="neither")],
         "class_weight": [StrOptions({"balanced"}), dict, None],
         "probability": ["boolean"],
         "tol": [Interval(Real, 0, None, closed="neither")],
@@ -153,34 +148,35 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
         y : array-like of shape (n_samples,)
             Two or more classes.
         """
-        X = validate_data(self, X, dtype=np.float64)
-        self.classes_, classes = encode_classes(self, y)
-        if len(X) != len(classes):
-            raise ValueError(f"X and y have inconsistent numbers of samples: {len(X)} and {len(classes)}.")
-        self.views_ = resolve_views(self.views, getattr(self, "feature_names_in_", None), X.shape[1])
+        self.classes_, self._classes = encode_classes(self, y)
+        fused_kernel = FusedKernel.of(self)
+        gram = fused_kernel.fit_gram(X, self._classes)
+        check_consistent_length(gram, self._classes)
+        validate_data(self, X, skip_check_array=True)  # The kernel has checked the values.
         self.class_weight_ = np.ones(len(self.classes_))
         if self.class_weight is not None:
-            y = self.classes_[classes]
+            y = self.classes_[self._classes]
             self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
-        self.kernel_ = self._unscaled_kernel()
-        self._rows, self._classes = X.copy(), classes
-
-        blocks: Any = self._blocks(X, X)
-        if not isinstance(self.omega, str):
-            self.omega_ = given_omega(self.omega, list(self.views_))
-        elif self.omega == "learn":
-            blocks = list(blocks)
-            self.omega_ = learn_omega(blocks, self.kernel_, classes)
-        else:
-            self.omega_ = np.full(len(self.views_), 1 / len(self.views_))
-        fused = fuse(blocks, self.omega_)
-        self.kernel_ = self.kernel_.scaled_to(fused)
-        gram = self.kernel_(fused)
-
-        self._svc = self._fit_svc(gram, classes)
-        self.support_ = self._svc.support_
-        self._calibration = self._calibrate(gram, classes) if self.probability else None
+        self.fused_kernel_ = fused_kernel
+        self._machine = self._fit_machine(gram, self._classes)
+        self._calibration = self._calibrate(gram) if self.probability else None
         return self
+
+    @property
+    def views_(self) -> dict[Any, Array]:
+        return self.fused_kernel_.views_
+
+    @property
+    def omega_(self) -> Array:
+        return self.fused_kernel_.omega_
+
+    @property
+    def kernel_(self) -> Kernel:
+        return self.fused_kernel_.kernel_
+
+    @property
+    def support_(self) -> Array:
+        return self._machine.support
 
     def decision_function(self, X: Any) -> Array:
         """Score the rows of X.
@@ -191,10 +187,24 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
             With two classes, positive for ``classes_[1]``. With more, one-against-rest scores
             drawn from the one-against-one SVMs, as in scikit-learn's ``SVC``.
         """
-        X = self._read(X)
-        gram = np.zeros((len(X), len(self._rows)))
-        gram[:, self.support_] = self.kernel_(fuse(self._blocks(X, self._rows[self.support_]), self.omega_))
-        return self._svc.decision_function(gram)
+        self._check_columns(X)
+        return self._machine.decisions(self.fused_kernel_.gram(X, self.support_))
+
+    def decisions_by_omega(self, X: Any) -> Callable[[Array], Array]:
+        """A function from ω to what :meth:`decision_function` would give for X, had the SVM been fitted with that ω.
+
+        Each view's block is computed once, so a call only solves the SVM again.
+        """
+        self._check_columns(X)
+        training, held_out = list(self.fused_kernel_.blocks()), list(self.fused_kernel_.blocks(X))
+
+        def decisions(omega: Array) -> Array:
+            fused = fuse(training, omega)
+            kernel = self.fused_kernel_.unscaled().scaled_to(fused)
+            machine = self._fit_machine(kernel(fused), self._classes)
+            return machine.decisions(kernel(fuse(held_out, omega)[:, machine.support]))
+
+        return decisions
 
     def predict(self, X: Any) -> Array:
         """The class with the highest score for each row of X."""
@@ -209,30 +219,33 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
             raise ValueError("This model was fitted with probability=False. Fit it again.")
         return self._calibration.probabilities(scores)
 
-    def _read(self, X: Any) -> Array:
-        check_is_fitted(self)
-        return validate_data(self, X, dtype=np.float64, reset=False)
+    def without_row_order(self) -> "MultiKernelSVC":
+        """A copy that decides the same, and whose training rows are sorted by their values."""
+        order = np.lexsort(self.fused_kernel_.rows_.T)
+        twin = copy.copy(self)
+        twin.fused_kernel_ = copy.copy(self.fused_kernel_)
+        twin.fused_kernel_.rows_, twin._classes = self.fused_kernel_.rows_[order], self._classes[order]
+        support = np.argsort(order)[self.support_]
+        twin._machine = self._machine._replace(
+            support=np.sort(support), weights=self._machine.weights[support.argsort()]
+        )
+        return twin
 
-    def _unscaled_kernel(self) -> Kernel:
-        return Kernel(self.kernel, self.sigma, self.degree, self.beta, self.theta)
+    def _check_columns(self, X: Any) -> None:
+        """The kernel would check too, but under its own name."""
+        check_is_fitted(self, "fused_kernel_")
+        if getattr(X, "ndim", 0) == 2 and X.shape[1] != self.n_features_in_:
+            validate_data(self, X, reset=False, skip_check_array=True)
 
-    def _blocks(self, A: Array, B: Array, kernel: Kernel | None = None) -> Iterator[Array]:
-        for view in self.views_.values():
-            rows = A[:, view]
-            yield BLOCKS[(kernel or self.kernel_).name](rows, rows if B is A else B[:, view])
+    def _fit_machine(self, gram: Array, classes: Array) -> SupportVectorMachine:
+        return SupportVectorMachine.fit(gram, classes, self.C, self.class_weight_, self.tol)
 
-    def _fit_svc(self, gram: Array, classes: Array) -> SVC:
-        class_weight = None if self.class_weight is None else dict(enumerate(self.class_weight_))
-        svc = SVC(C=self.C, kernel="precomputed", class_weight=class_weight, tol=self.tol, random_state=0)
-        with config_context(skip_parameter_validation=True):
-            return svc.fit(gram, classes)
-
-    def _calibrate(self, gram: Array, classes: Array) -> Calibration:
-        splits = deal_folds(classes, _CALIBRATION_FOLDS, self.random_state)
-        decisions = [
-            self._fit_svc(gram[np.ix_(train, train)], classes[train]).decision_function(gram[np.ix_(test, train)])
-            for train, test in splits
-        ]
-        tested = np.concatenate([classes[test] for _, test in splits])
+    def _calibrate(self, gram: Array) -> Calibration:
+        splits = deal_folds(self._classes, _CALIBRATION_FOLDS, self.random_state)
+        decisions = []
+        for train, test in splits:
+            machine = self._fit_machine(gram[np.ix_(train, train)], self._classes[train])
+            decisions.append(machine.decisions(gram[np.ix_(test, train[machine.support])]))
+        tested = np.concatenate([self._classes[test] for _, test in splits])
         # Without intercepts, the most probable class is always the predicted one.
         return Calibration.fit(np.concatenate(decisions), tested, self.class_weight_[tested], intercepts=False)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skradiomics._compute import lazy
+from skradiomics._lazy import lazy
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
 from skradiomics.volume import format_size

@@ -52,7 +52,8 @@ def _check_complete(tiff: "TiffFile", n_slices: int) -> None:
     """Of a file that is cut short, tifffile logs the fact and returns the pages that are left."""
     tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
     ends_properly = tiff.filehandle.read(tiff.tiff.offsetsize) == bytes(tiff.tiff.offsetsize)
-    if not ends_properly or n_slices < (tiff.imagej_metadata or {}).get("images", 1):
+    are_pages_whole = all(page.dataoffsets for page in tiff.pages)
+    if not (ends_properly and are_pages_whole) or n_slices < (tiff.imagej_metadata or {}).get("images", 1):
         raise ScanError("It is truncated: some of its pages are missing. Copy or export it again.")
 
 

@@ -1,5 +1,6 @@
 """The one walk over a nested model, fitted or not."""
 
+import copy
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-_FITTED_PARTS = ("best_estimator_", "estimator_", "extractor_")
+_FITTED_COPIES = ("best_estimator_", "estimator_", "extractor_")
 """Where searches, calibrated models and selectors keep the fitted copy of what they were given."""
 
 
@@ -29,26 +30,41 @@ def parts(model: Any) -> list[Part]:
     if isinstance(model, ColumnTransformer):
         branches = getattr(model, "transformers_", [*model.transformers, ("remainder", model.remainder, None)])
         return [Part(*branch) for branch in branches if branch[1] != "drop"]
-    for name in _FITTED_PARTS:
-        if name in getattr(model, "__dict__", ()):
-            return [Part(name, getattr(model, name))]
+    if name := fitted_copy_name(model):
+        return [Part(name, getattr(model, name))]
+    return _given_parts(model)
+
+
+def fitted_copy_name(model: Any) -> str | None:
+    """The attribute in which a model keeps the estimator that it has fitted, if it does."""
+    if hasattr(model, "estimators_"):  # An ensemble's estimator_ is only the pattern of its members.
+        return None
+    return next((name for name in _FITTED_COPIES if name in getattr(model, "__dict__", ())), None)
+
+
+def _given_parts(model: Any) -> list[Part]:
     parameters = model.get_params(deep=False) if hasattr(model, "get_params") else {}
-    return [Part(name, estimator) for name, value in parameters.items() for estimator in _estimators_in(value)]
+    return [Part(name, estimator) for name, value in parameters.items() for estimator in estimators_in(value)]
 
 
-def _estimators_in(value: Any) -> Iterator[Any]:
+def estimators_in(value: Any) -> Iterator[Any]:
+    """The value itself if it is an estimator, or those among its items."""
     if isinstance(value, list | tuple):
         for item in value:
-            yield from _estimators_in(item)
+            yield from estimators_in(item)
     elif hasattr(value, "get_params") and not isinstance(value, type):
         yield value
 
 
-def walk(model: Any) -> Iterator[Any]:
-    """The model and every estimator within it, in the order in which data reach them."""
+def walk(model: Any, templates: bool = False) -> Iterator[Any]:
+    """The model and every estimator within it, in the order in which data reach them.
+
+    With ``templates``, also the unfitted estimators from which a search made its fitted copy.
+    """
     yield model
-    for part in parts(model):
-        yield from walk(part.estimator)
+    given = _given_parts(model) if templates and fitted_copy_name(model) else []
+    for part in parts(model) + given:
+        yield from walk(part.estimator, templates)
 
 
 def find(model: Any, kind: type) -> list[Any]:
@@ -57,16 +73,54 @@ def find(model: Any, kind: type) -> list[Any]:
 
 
 def is_wrapper(model: Any) -> bool:
-    """Whether a model only hands X on to one other, as a search does."""
-    has_estimator = "estimator" in getattr(model, "__dict__", ())
-    return has_estimator and hasattr(model, "cv") and not hasattr(model, "get_support") and len(parts(model)) >= 1
+    """Whether a model cross-validates one other, to which it hands X as it is, as a search does."""
+    return {"estimator", "cv"} <= set(getattr(model, "__dict__", ())) and not hasattr(model, "get_support")
+
+
+def wrapped(model: Any) -> Any:
+    """The estimator directly within a wrapper: its fitted copy if there is one."""
+    return getattr(model, fitted_copy_name(model) or "estimator")
 
 
 def unwrap(model: Any) -> Any:
     """The pipeline or the estimator within any searches and calibration."""
-    while is_wrapper(model):
-        inner = parts(model)[0]
-        model = inner.estimator if inner.name in _FITTED_PARTS else model.estimator
+    return unwrap(wrapped(model)) if is_wrapper(model) else model
+
+
+def final_step(model: Any) -> Any:
+    """The last step of a pipeline, however nested."""
+    return final_step(model[-1]) if isinstance(model, Pipeline) else model
+
+
+def last_estimator(model: Any) -> Any:
+    """The estimator that makes a model's predictions, within any pipelines and searches."""
+    inner = final_step(unwrap(model))
+    return inner if inner is model else last_estimator(inner)
+
+
+def transform_steps(model: Any) -> list[Any]:
+    """The steps that new rows pass through on their way to :func:`last_estimator`. Samplers act only in training."""
+    model = unwrap(model)
+    if not isinstance(model, Pipeline):
+        return []
+    return [step for _, step in model.steps[:-1] if hasattr(step, "transform")] + transform_steps(model[-1])
+
+
+def final_input(model: Any, X: Any) -> Any:
+    """What a fitted model hands its last estimator for new rows."""
+    for step in transform_steps(model):
+        X = step.transform(X)
+    return X
+
+
+def without_transforms(model: Any) -> Any:
+    """A view of a fitted model that predicts from :func:`final_input`, with its calibration and threshold."""
+    if isinstance(model, Pipeline):
+        return without_transforms(model[-1])
+    if is_wrapper(model) and (name := fitted_copy_name(model)):
+        view = copy.copy(model)
+        setattr(view, name, without_transforms(wrapped(model)))
+        return view
     return model
 
 
@@ -86,3 +140,10 @@ def used_columns(model: Any, columns: pd.Index) -> pd.Index:
             return columns
         picked += list(names)
     return columns[columns.isin(picked)]
+
+
+def set_running(model: Any, **parameters: Any) -> None:
+    """Set ``n_jobs`` or ``cache`` on every estimator that reads scans."""
+    for estimator in walk(model):
+        if "cache" in getattr(estimator, "__dict__", ()):
+            estimator.set_params(**parameters)

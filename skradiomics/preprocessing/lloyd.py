@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skradiomics._compute import kernel
+from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
 
 _CANDIDATES_PER_LEVEL = 8

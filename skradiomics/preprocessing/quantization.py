@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from skradiomics._compute import kernel
+from skradiomics._native.compiler import kernel
 from skradiomics._sklearn import Interval, StrOptions
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError

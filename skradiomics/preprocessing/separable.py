@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from skradiomics._compute import kernel
-from skradiomics._lanes import LANES, load, store
+from skradiomics._native.compiler import kernel
+from skradiomics._native.lanes import LANES, load, store
 from skradiomics._typing import Array
 from skradiomics.boxes import Box
 

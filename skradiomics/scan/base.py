@@ -5,7 +5,8 @@ from typing import Any
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skradiomics.scan.table import Table, read_table
+from skradiomics.io.segments import Label
+from skradiomics.scan.table import Column, Table, read_table
 
 
 class ScanTransformer(TransformerMixin, BaseEstimator):
@@ -15,6 +16,7 @@ class ScanTransformer(TransformerMixin, BaseEstimator):
         table = read_table(self, X, reset=True)
         self._signals = table.signals
         self._recipes = tuple(column.recipe for column in table.columns)
+        self._labels = tuple(_common_label(column) for column in table.columns)
         # Scans are looked at on their way in, before any step has fanned them out.
         self._masked = [
             index
@@ -22,6 +24,15 @@ class ScanTransformer(TransformerMixin, BaseEstimator):
             if not recipe.stages and all(source.mask for source in sources)
         ]
         return table
+
+    def describe_inputs(self) -> dict[str, dict[str, Any]]:
+        """What each named column of scans was in ``fit``, for those that came straight from the user."""
+        names = getattr(self, "feature_names_in_", ())
+        return {
+            name: {"masked": index in self._masked, "label": self._labels[index]}
+            for index, name in enumerate(names)
+            if not (self._signals or self._recipes[index].stages)
+        }
 
     def _read_for_transform(self, X: Any) -> Table:
         if not hasattr(self, "_recipes"):
@@ -42,3 +53,8 @@ class ScanTransformer(TransformerMixin, BaseEstimator):
                 problem = "It has no mask, but the model was fitted on masked regions. Give its mask."
                 raise ValueError(source.explain(problem))
         return table
+
+
+def _common_label(column: Column) -> Label:
+    labels = {source.label for source in column.sources}
+    return labels.pop() if len(labels) == 1 else None

@@ -15,7 +15,7 @@ from typing import Protocol
 
 import numpy as np
 
-from skradiomics._compute import source_digest
+from skradiomics._native.compiler import source_digest
 from skradiomics._typing import Array
 
 Results = dict[str, Array]

@@ -51,7 +51,7 @@ class _Route(NamedTuple):
     children: list[tuple[Operation, Cut, "_Route"]]
 
 
-def evaluate(source: Source, requests: Sequence[Request]) -> list[Any]:
+def answer(source: Source, requests: Sequence[Request]) -> list[Any]:
     """Answer each request, reading the scan once and doing what recipes share once."""
     root = _Node()
     for index, (recipe, measure) in enumerate(requests):

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import joblib
 
-from skradiomics._compute import lazy
+from skradiomics._lazy import lazy
 from skradiomics._parallel import in_parallel
 from skradiomics._sklearn import StrOptions
 from skradiomics._typing import Array
 from skradiomics.errors import FailedScansWarning, ScanError
 from skradiomics.io.source import Source
 from skradiomics.scan.cache import Results, Store, make_key
-from skradiomics.scan.plan import Request, evaluate
+from skradiomics.scan.plan import Request, answer
 
 RUNNER_CONSTRAINTS = {
     "n_jobs": [Integral, None],
@@ -99,9 +99,9 @@ def _complete(pending: _Pending, on_error: str) -> list[Array] | ScanError:
     (source, plan), _, known = pending
     try:
         if not known:
-            return evaluate(source, plan.requests)
+            return answer(source, plan.requests)
         missing = {key: r for key, r in zip(plan.keys, plan.requests, strict=True) if key not in known}
-        results = {**known, **dict(zip(missing, evaluate(source, list(missing.values())), strict=True))}
+        results = {**known, **dict(zip(missing, answer(source, list(missing.values())), strict=True))}
         return [results[key] for key in plan.keys]
     except ScanError as error:
         if on_error == "raise":

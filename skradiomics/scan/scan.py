@@ -5,7 +5,7 @@ from typing import Any
 
 from skradiomics.boxes import Box, whole_box
 from skradiomics.io.source import Source
-from skradiomics.scan.plan import Measure, Request, evaluate
+from skradiomics.scan.plan import Measure, Request, answer
 from skradiomics.scan.recipe import Grid, Recipe
 from skradiomics.volume import Volume
 
@@ -47,7 +47,7 @@ class Scan:
 
     def load(self) -> Volume:
         """Read the scan and run its recipe on the whole image."""
-        return evaluate(self._source, [Request(self._recipe, _WholeVolume())])[0]
+        return answer(self._source, [Request(self._recipe, _WholeVolume())])[0]
 
     def __repr__(self) -> str:
         steps = f"; {self._recipe}" if self._recipe.stages else ""

@@ -9,7 +9,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skradiomics._compute import kernel
+from skradiomics._native.compiler import kernel
 from skradiomics._pairwise import Term, sum_terms
 from skradiomics._sklearn import Interval, Options, StrOptions, fit_context
 from skradiomics._targets import encode_classes

@@ -6,11 +6,10 @@ import torch
 from torch import nn
 
 from skradiomics.deep.architecture import PatchArchitecture
-from skradiomics.deep.cnn3d import PatchNetwork
 
 
 def plain_layers(network):
-    _, size, stride, activation, pooling = network.architecture
+    _, size, stride, activation, pooling = network.layers
     activation = {"relu": nn.ReLU, "leaky_relu": nn.LeakyReLU, "sigmoid": nn.Sigmoid}[activation]
     layers = []
     for weight, bias in zip(network.weights[:3], network.biases[:3], strict=True):
@@ -27,7 +26,7 @@ def plain_layers(network):
 def test_values_and_gradients_equal_plain_layers(options):
     generator = torch.Generator().manual_seed(0)
     architecture = PatchArchitecture(7 if options[1] == 1 else 17, *options)
-    network = PatchNetwork(architecture, 2).initialize(generator).double()
+    network = architecture.build(2).initialize(generator).double()
     for bias in network.biases:
         nn.init.normal_(bias, std=0.1, generator=generator)
     patches = torch.randn(2, *[architecture.patch_size] * 3, generator=generator, dtype=torch.float64)

@@ -112,6 +112,8 @@ class NeverFitted(ClassifierMixin, BaseEstimator):
     def fit(self, X, y):
         raise AssertionError("Nothing may be fitted before the checks are done.")
 
+    decision_function = fit
+
 
 @pytest.mark.parametrize("columns", [["id"], ["Patient ID"], ["id", "Patient ID"]])
 def test_a_patients_rows_stay_in_one_fold_after_columns_are_picked(table, columns):

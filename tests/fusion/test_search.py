@@ -22,8 +22,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 from skradiomics import MultiKernelSVC, OmegaSearchCV, ReliefSelector, compare_kernels, metrics
-from skradiomics.fusion.calibration import Calibration
 from skradiomics.fusion.heldout import simplex_grid
+from skradiomics.model_selection.calibration import Calibration
 
 VIEWS = {"strong": slice(0, 3), "weak": slice(3, 6), "noise": slice(6, None)}
 

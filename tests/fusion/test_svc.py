@@ -8,7 +8,7 @@ from sklearn.datasets import make_classification
 from sklearn.metrics import brier_score_loss
 from sklearn.svm import SVC
 
-from skradiomics import MultiKernelSVC
+from skradiomics import FusedKernel, MultiKernelSVC
 
 KERNELS = ["linear", "poly", "rbf", "sigmoid", "intersection", "chi2"]
 VIEWS = {"a": [0, 1], "b": [2, 3, 4], "c": [5]}
@@ -48,7 +48,16 @@ def test_kernels_equal_their_definitions(table, rng, name):
     assert_allclose(model.decision_function(new), svc.decision_function(gram(name, new, X, **parameters)), atol=1e-6)
 
 
-@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("name", KERNELS)
+def test_the_fused_kernel_by_itself(table, name):
+    X, _ = table
+    parameters = {"sigma": 0.7, "degree": 2, "beta": 0.4, "theta": 0.3}
+    kernel = FusedKernel(name, VIEWS, OMEGA, **parameters)
+    assert_allclose(kernel.fit_transform(X[:20]), gram(name, X[:20], X[:20], **parameters), atol=1e-12)
+    assert_allclose(kernel.transform(X[20:30]), gram(name, X[20:30], X[:20], **parameters), atol=1e-12)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 4])
 @pytest.mark.parametrize("class_weight", [None, "balanced", {"c0": 3}])
 def test_one_view_under_rbf_equals_svc(n_classes, class_weight):
     X, y = make_classification(

@@ -15,12 +15,13 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
-from skradiomics import CNN3DFeaturizer, FilterBank, TextureExtractor, WaveletSubbands, _compute, evaluate, load_cohort
+from skradiomics import CNN3DFeaturizer, FilterBank, TextureExtractor, WaveletSubbands, evaluate, load_cohort
+from skradiomics._native.compiler import kernel
 from skradiomics.datasets import make_glioma_cohort
 from skradiomics.features import counting
 from skradiomics.scan import runner
 from tests.helpers import extract, random_scan
-from tests.test_recipes import small_model
+from tests.test_models import small_model
 
 N_SCANS = 24
 RUN = """
@@ -28,8 +29,8 @@ import signal, sys, time
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts background jobs with it ignored.
 from skradiomics import TextureExtractor, load_cohort
 from skradiomics.scan import runner
-evaluate = runner.evaluate
-runner.evaluate = lambda *arguments: time.sleep(float(sys.argv[1])) or evaluate(*arguments)
+answer = runner.answer
+runner.answer = lambda *arguments: time.sleep(float(sys.argv[1])) or answer(*arguments)
 TextureExtractor(cache="cache", n_jobs=2).fit_transform(load_cohort("c/cohort.csv")["flair"])
 """
 
@@ -101,7 +102,7 @@ def test_a_full_disk_is_named_and_leaves_nothing_behind(rng, tmp_path, monkeypat
 def test_kernels_compile_where_nothing_can_be_written():
     namespace = {}
     exec("def double(x): return 2 * x", namespace)  # Without a file, Numba has no place for it either.
-    assert _compute.kernel(namespace["double"])(2) == 4
+    assert kernel(namespace["double"])(2) == 4
 
 
 @pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
@@ -113,7 +114,7 @@ def test_kernels_compile_again_where_numbas_files_are_cut_short(tmp_path, monkey
     def compiled():
         namespace = {"__name__": "math"}
         exec(compile("def double(x): return 2 * x", tmp_path / "double.py", "exec"), namespace)
-        double = _compute.kernel(namespace["double"])
+        double = kernel(namespace["double"])
         return double(2), double.stats.cache_hits.total()
 
     assert [compiled(), compiled()] == [(4, 0), (4, 1)]

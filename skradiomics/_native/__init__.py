@@ -1,0 +1,1 @@
+"""The kernel decorator and vector lanes: the only unchecked access to memory."""

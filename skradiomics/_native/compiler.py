@@ -1,0 +1,52 @@
+"""Compiles kernels."""
+
+import functools
+import hashlib
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.caching import FunctionCache
+
+# glibc hands large blocks back to the system, and faults them in again for the next array, until it has
+# seen a larger one freed. Showing it one, never touched, saves a third of the time on mid-sized regions.
+np.empty(31 * 2**20, dtype=np.uint8)
+
+
+@functools.cache
+def source_digest(*words: bytes) -> str:
+    """The version as the source itself, which also tells two commits apart; with ``words``, of files that have one."""
+    contents = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    return hashlib.sha256(b"".join(c for c in contents if not words or any(word in c for word in words))).hexdigest()
+
+
+class _MendingCache(FunctionCache):
+    """Numba's cache, which starts afresh where a full disk or a power cut has left one of its files unreadable."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (EOFError, pickle.UnpicklingError):
+            self.flush()
+            return None
+
+
+def kernel(function: Callable[..., Any] | None = None, *, any_order: bool = False, brief: bool = False) -> Any:
+    """Compile on first use, keep the machine code on disk, and run without the GIL.
+
+    A ``brief`` kernel keeps the GIL, which would take longer to get back than the kernel runs.
+    ``any_order`` lets sums of floats be vectorised. Their order then depends on their length alone.
+    """
+    if function is None:
+        return functools.partial(kernel, any_order=any_order, brief=brief)
+    # Numba names the stored code after the function, and would miss an edit to a kernel that it calls in another file.
+    function.__qualname__ += "_" + source_digest(b"@kernel", b"intrinsic")[:8]
+    options: Any = {"nogil": not brief, "error_model": "numpy", "fastmath": {"reassoc"} if any_order else set()}
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # Neither the package's folder nor the user's cache folder can be written to.
+        compiled._cache = _MendingCache(function)  # Where cache=True puts Numba's own.
+    return compiled

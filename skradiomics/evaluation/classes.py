@@ -1,0 +1,167 @@
+"""Classes as the outcome. With more than two, each stands against the rest."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skradiomics._spelling import word_key
+from skradiomics._targets import encode_classes, positive_classes, read_classes
+from skradiomics._typing import Array
+from skradiomics.evaluation.outcome import Outcome, Scored
+from skradiomics.metrics.auc import auc_interval, auc_value, compare_aucs
+from skradiomics.metrics.design import Design
+from skradiomics.metrics.diagnostics import measure_test, values_of_test
+from skradiomics.metrics.probabilities import brier_score, slope_within_folds
+from skradiomics.model_selection.calibrated import CalibratedModel, class_scores
+from skradiomics.model_selection.folds import Split
+from skradiomics.model_selection.searches import fit_by_patient
+
+
+class Classes(Outcome):
+    headline = "auc"
+    template = "classes.html"
+
+    def __init__(self, model: Any, y: Any, ids: pd.Index, pos_label: Any) -> None:
+        self.name = str(getattr(y, "name", None) or "outcome")
+        self.classes, codes = encode_classes(model, read_classes(y, ids))
+        self.y = self.classes[codes]
+        self.positives = positive_classes(self.classes, pos_label)
+
+    def column(self, name: str, label: Any) -> str:
+        """The column that holds ``name`` for one of ``positives``."""
+        return name if len(self.positives) == 1 else f"{name}_{label}"
+
+    def strata(self, y: Array) -> Array:
+        return np.unique(y, return_inverse=True)[1]
+
+    def read_external(self, y: Any, ids: pd.Index) -> Array:
+        spelling = {word_key(label): label for label in self.classes.tolist()}
+        labels = read_classes(y, ids).tolist()
+        if set(map(word_key, labels)) != set(spelling):
+            found = list(dict.fromkeys(labels))[:10]
+            raise ValueError(f"The test cohort needs the classes {self.classes.tolist()}, and has {found}.")
+        return np.array([spelling[word_key(label)] for label in labels], dtype=self.y.dtype)
+
+    def check_splits(self, y: Array, splits: list[Split], patients: Array) -> None:
+        for label in self.classes.tolist():
+            if min(len(np.unique(patients[train][y[train] == label])) for train, _ in splits) < 2:
+                raise ValueError(
+                    f"A fold leaves the class {label!r} only one training patient, too few to set a threshold. "
+                    "Use more folds, or merge rare classes."
+                )
+        # Each fold's model has its own scale, so only rows of one fold can be ranked against each other.
+        tests = [test for _, test in splits if len(np.unique(patients[test])) > 1]
+        for label in self.positives:
+            if not any(0 < np.count_nonzero(y[test] == label) < len(test) for test in tests):
+                raise ValueError(
+                    f"No fold holds out patients of the class {label!r} together with others, so there is no AUC. "
+                    "Ranking patients across folds, as leave-one-out would need, is biased: it gives about 0.4 on "
+                    "noise. For a small cohort, use cv=5 with repeats=10."
+                )
+
+    def wrap(self, model: Any, inner_cv: Any) -> CalibratedModel:
+        pos_label = self.positives[0] if len(self.positives) == 1 else None
+        return CalibratedModel(model, inner_cv, threshold="youden", pos_label=pos_label)
+
+    def predict(self, fitted: CalibratedModel, X: Any) -> pd.DataFrame:
+        probabilities = fitted.predict_proba(X)
+        columns = self._by_positive(probabilities)
+        for label, threshold in fitted.thresholds_.items():
+            columns[self.column("threshold", label)] = np.full(len(probabilities), threshold)
+        # As objects, so that classes keep their type beside the empty cells of views and baselines.
+        return pd.DataFrame(columns | {"predicted": pd.Series(fitted.decide(probabilities), dtype=object)})
+
+    def predict_from_scores(self, scores: Array) -> pd.DataFrame:
+        return pd.DataFrame(self._by_positive(scores))
+
+    def _by_positive(self, scores: Array) -> dict[str, Array]:
+        labels = self.classes.tolist()
+        return {self.column("prediction", label): scores[:, labels.index(label)] for label in self.positives}
+
+    def predict_from_number(self, values: Array, y: Array, design: Design) -> pd.DataFrame:
+        signs = [1 if auc_value(y == label, values, design) >= 0.5 else -1 for label in self.classes.tolist()]
+        return self.predict_from_scores(np.outer(values, signs))
+
+    def fit_and_rank(self, model: Any, training: tuple[Any, Array, Any], X: Any, inner_cv: Any) -> pd.DataFrame:
+        if len(self.classes) > 2:
+            return self.predict(self.wrap(model, inner_cv).fit(*training), X)
+        # Of two classes, calibration keeps the patients' order.
+        return self.predict_from_scores(class_scores(fit_by_patient(model, *training), X))
+
+    def headline_value(self, rows: pd.DataFrame, design: Design) -> float:
+        return float(np.mean([auc_value(*self._scores(rows, label), design) for label in self.positives]))
+
+    def measure(self, rows: pd.DataFrame, design: Design) -> pd.DataFrame:
+        def of_class(label: Any) -> pd.DataFrame:
+            table = measure_test(*self._scores(rows, label), self._called(rows, label), design)
+            for metric, value in self._measure_probabilities(rows, label, design).items():
+                table.loc[metric, "value"] = value
+            return table.rename_axis("metric")
+
+        return self._per_class(of_class)
+
+    def measure_folds(self, rows: pd.DataFrame) -> pd.DataFrame:
+        def of_class(label: Any) -> pd.DataFrame:
+            values = {}
+            for fold, held_out in rows.groupby("fold"):
+                positive, scores = self._scores(held_out, label)
+                if positive.any() and not positive.all():
+                    values[fold] = values_of_test(positive, scores, self._called(held_out, label))
+                    values[fold] |= self._measure_probabilities(held_out, label, Design.of(len(held_out)))
+            return pd.DataFrame.from_dict(values, orient="index").rename_axis(index="fold", columns="metric")
+
+        return self._per_class(of_class)
+
+    def _measure_probabilities(self, rows: pd.DataFrame, label: Any, design: Design) -> dict[str, float]:
+        scores = self._scores(rows, label)
+        return {"brier": brier_score(*scores), "calibration_slope": slope_within_folds(*scores, design)}
+
+    def compare(self, rows: pd.DataFrame, others: dict[Any, pd.DataFrame], design: Design) -> pd.DataFrame:
+        def of_class(label: Any) -> pd.DataFrame:
+            positive, own = self._scores(rows, label)
+            found = []
+            for other in others.values():
+                _, scores = self._scores(other, label)
+                test = compare_aucs(positive, own, scores, design)
+                found.append(
+                    (*auc_interval(positive, scores, design), test.difference, test.low, test.high, test.pvalue)
+                )
+            columns = ["auc", "low", "high", "difference", "difference_low", "difference_high", "pvalue"]
+            return pd.DataFrame(found, pd.Index(list(others), name="alone", tupleize_cols=False), columns, dtype=float)
+
+        return self._per_class(of_class)
+
+    def side_by_side(self, rows: pd.DataFrame, others: dict[Any, pd.DataFrame]) -> dict[str, Array]:
+        columns = {"predicted": rows["predicted"].to_numpy(dtype=self.y.dtype)}
+        for label in self.positives:
+            columns[self.column("probability", label)] = self._scores(rows, label)[1]
+            columns[self.column("threshold", label)] = rows[self.column("threshold", label)].to_numpy()
+            for name, other in others.items():
+                columns[self.column(f"score_{name}", label)] = self._scores(other, label)[1]
+        return columns
+
+    def describe(self) -> str:
+        return f"positive class {self.positives[0]!r}" if len(self.positives) == 1 else "each class against the rest"
+
+    def report_context(self, cohorts: list[Scored], model: Any, volumes: Array | None) -> dict[str, Any]:
+        from skradiomics.evaluation.classes_report import count_classes, show_cohort
+
+        return {
+            "cohorts": [show_cohort(cohort, self.positives, self.column) for cohort in cohorts],
+            "classes": count_classes(self.y, cohorts[1:], volumes),
+            "is_binary": len(self.positives) == 1,
+            "thresholds": model.thresholds_,
+        }
+
+    def _scores(self, rows: pd.DataFrame, label: Any) -> tuple[Array, Array]:
+        """Who is of a class, and the predictions for it."""
+        return (rows["true"] == label).to_numpy(), rows[self.column("prediction", label)].to_numpy()
+
+    def _called(self, rows: pd.DataFrame, label: Any) -> Array:
+        return (rows[self.column("prediction", label)] >= rows[self.column("threshold", label)]).to_numpy()
+
+    def _per_class(self, measure: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
+        tables = {label: measure(label) for label in self.positives}
+        return pd.concat(tables, names=["class"]) if len(tables) > 1 else tables[self.positives[0]]

@@ -1,0 +1,137 @@
+"""Cross-validation from which nothing leaks."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_regressor
+
+from skradiomics.evaluation.classes import Classes
+from skradiomics.evaluation.outcome import Outcome
+from skradiomics.evaluation.patients import find_patients
+from skradiomics.evaluation.permutation import permutation_scores
+from skradiomics.evaluation.preflight import check_models, check_scans
+from skradiomics.evaluation.result import Evaluation, Run
+from skradiomics.evaluation.running import Contender, Runner, long_table
+from skradiomics.evaluation.sample import Sample, as_frame, read_external
+from skradiomics.evaluation.splitting import Fold, Splitting
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any,
+    cv: Any = 5,
+    groups: Any = None,
+    test: tuple[Any, ...] | None = None,
+    *,
+    repeats: int = 1,
+    permutations: int = 0,
+    pos_label: Any = None,
+    inner_cv: Any = 3,
+    refit: bool = True,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+) -> Evaluation:
+    """Cross-validate models on the same folds, compare them with their views and tumour volume, and fit them on all.
+
+    Every step, any search included, is fitted on each fold's training patients alone. So are the
+    calibration and the threshold, which come from inner held-out predictions of the whole pipeline.
+
+    Parameters
+    ----------
+    model : classifier, or dict from names to classifiers
+        A pipeline, an :class:`OmegaSearchCV` or a ``GridSearchCV``, for example. It is not changed.
+        Of several, the first is the one that the others are compared with.
+    X : DataFrame or array-like, with one row per sample
+    y : array-like of shape (n_samples,)
+        Two or more classes.
+    cv : int, splitter or list of splits, default=5
+        A number gives shuffled, stratified folds. A row that is held out again starts a new repeat. Some
+        fold must hold out both classes, so leave-one-out is refused.
+    groups : array-like of shape (n_samples,), optional
+        Each row's patient. A patient's rows stay together in every fold, also in those of a search
+        around the pipeline, and count as one in every interval and test. By default, rows with one ID do.
+    test : (X, y) or (X, y, groups), optional
+        An external cohort, scored by the models that were fitted on all of ``X``.
+    repeats : int, default=1
+        How often to cross-validate, each time in other folds. On a few dozen patients one split is a lottery: use 10.
+    permutations : int, default=0
+        How often to cross-validate the first model again with the outcomes moved between patients, for ``pvalue``.
+    pos_label : optional
+        Of two classes, the one that sensitivity is about. By default the one that sorts last.
+    inner_cv : int or splitter, default=3
+        The folds for calibration and threshold. An :class:`OmegaSearchCV` uses its own.
+    refit : bool, default=True
+        Fit the final models, which ``test`` and the report need.
+    n_jobs : int, optional
+        Folds to fit at once, in separate processes.
+    random_state : int, RandomState instance or None, default=0
+        Shuffles the folds, and draws the permutations.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> X = np.random.default_rng(0).normal(size=(60, 3))
+    >>> models = {"linear": LogisticRegression(), "nearest": KNeighborsClassifier()}
+    >>> result = evaluate(models, X, X[:, 0] > 0, repeats=2)
+    >>> bool(result.metrics.loc["auc", "low"] > 0.9), result.comparisons.index.tolist()
+    (True, ['nearest'])
+    """
+    models = dict(model) if isinstance(model, Mapping) else {"model": model}
+    _check_options(models, repeats, permutations, refit or test is None)
+    X = as_frame(X, y=y, groups=groups)
+    outcome = _read_outcome(models, y, X.index, pos_label)
+    sample = Sample(X, outcome.y, find_patients(X, groups))
+    external = None if test is None else read_external(test, sample, groups, outcome)
+    splitting = Splitting(cv, repeats, random_state)
+    folds = splitting.folds(sample, outcome)
+    check_models(list(models.values()), sample, folds, external)
+    volumes, external_volumes = check_scans(list(models.values()), sample, external)
+
+    runner = Runner(outcome, sample, inner_cv, n_jobs)
+    fits = runner.cross_validate(models, folds)
+    by_fold: list[dict[Contender, pd.DataFrame]] = [{} for _ in folds]
+    for model_fits in fits.values():
+        for predictions, fit in zip(by_fold, model_fits, strict=True):
+            predictions.update(fit.predictions)
+    table = long_table(by_fold, folds, sample, outcome, volumes)
+
+    primary = next(iter(models))
+    final_models = runner.fit_on_all(models) if refit else {}
+    tested = None
+    if external is not None:
+        predictions = {}
+        for name, fitted in final_models.items():
+            predictions |= runner.predict(name, fitted, external.X, with_views=name == primary)
+        everyone = Fold(1, 1, np.arange(len(X)), np.arange(len(external.y)))
+        tested = external, long_table([predictions], [everyone], external, outcome, external_volumes)
+    scores = permutation_scores(models[primary], runner, splitting, permutations) if permutations else np.zeros(0)
+    return Evaluation(Run(outcome, sample, table, fits, final_models, volumes, tested, scores), primary)
+
+
+def _check_options(models: dict[Any, Any], repeats: Any, permutations: Any, can_test: bool) -> None:
+    if not models or not all(hasattr(model, "fit") for model in models.values()):
+        raise ValueError('model must be an estimator, or a dict of them: {"lasso": lasso, "forest": forest}.')
+    if len(set(map(str, models))) < len(models):
+        raise ValueError(f"The models need different names; got {list(models)}.")
+    for name, value, least in [("repeats", repeats, 1), ("permutations", permutations, 0)]:
+        if not isinstance(value, Integral) or value < least:
+            raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
+    if not can_test:
+        raise ValueError("An external cohort is scored by the final models. Leave out refit=False.")
+
+
+def _read_outcome(models: dict[Any, Any], y: Any, ids: pd.Index, pos_label: Any) -> Outcome:
+    """The kind of outcome follows from the models and from ``y``."""
+    for name, model in models.items():
+        if hasattr(model, "__sklearn_tags__") and is_regressor(model):
+            raise ValueError(f"evaluate takes classifiers, and {name!r} is a regressor.")
+    return Classes(next(iter(models.values())), y, ids, pos_label)

@@ -1,0 +1,79 @@
+"""The rows of an evaluation, with their outcomes and their patients."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_consistent_length
+
+from skradiomics._typing import Array
+from skradiomics.evaluation.outcome import Outcome
+from skradiomics.evaluation.patients import find_patients, shared_patient
+
+
+class Sample(NamedTuple):
+    X: pd.DataFrame
+    y: Array
+    patients: Array
+    """Each row's, by name."""
+
+    @property
+    def patient_codes(self) -> Array:
+        return pd.factorize(self.patients)[0]
+
+    @property
+    def groups(self) -> Array | None:
+        """The patients, if any has several rows."""
+        return self.patients if len(set(self.patients.tolist())) < len(self.y) else None
+
+    def training(self, rows: Array) -> tuple[pd.DataFrame, Array, Array | None]:
+        """The arguments of ``fit`` for some of the rows."""
+        # Under row numbers an index can repeat without meaning one patient, which fit would take it to mean.
+        needs_groups = self.groups is not None or not self.X.index.is_unique
+        return self.X.iloc[rows], self.y[rows], self.patients[rows] if needs_groups else None
+
+
+def read_external(test: tuple[Any, ...], training: Sample, groups: Any, outcome: Outcome) -> Sample:
+    """Check ``test=(X, y)`` or ``(X, y, groups)`` against the training cohort."""
+    if not isinstance(test, tuple | list) or len(test) not in (2, 3):
+        raise ValueError("test must be (X, y), or (X, y, groups).")
+    own_groups = test[2] if len(test) == 3 else None
+    X = as_frame(test[0], y=test[1], groups=own_groups)
+    y = outcome.read_external(test[1], X.index)
+    if lacking := [name for name in training.X if name not in X]:
+        raise ValueError(f"The test cohort needs all the columns of X, and lacks {lacking[:10]}.")
+    shared = shared_patient(training.X, X)
+    if shared is None and groups is not None and own_groups is not None:
+        shared = shared_patient(_named_by(groups), _named_by(own_groups))
+    if shared is not None:
+        raise ValueError(f"Patient {shared} is in both cohorts. Remove them from one, or tell their IDs apart.")
+    return Sample(X[training.X.columns], y, find_patients(X, own_groups))
+
+
+def _named_by(groups: Any) -> pd.DataFrame:
+    return pd.DataFrame(index=pd.Index(np.asarray(groups).ravel(), name="group"))
+
+
+def as_frame(X: Any, **per_row: Any) -> pd.DataFrame:
+    """X as a table, whose rows are matched by position with those of ``y`` and ``groups``."""
+    frame, y = pd.DataFrame(X), per_row["y"]
+    check_consistent_length(frame, *per_row.values())
+    if isinstance(X, pd.DataFrame | pd.Series):
+        for name, values in per_row.items():
+            if isinstance(values, pd.DataFrame | pd.Series) and _disagree(X.index, values.index):
+                raise ValueError(
+                    f"X and {name} list the patients in different orders, or under different IDs. "
+                    f"Pass {name}.loc[X.index]."
+                )
+    if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series) and y.name in X and X[y.name].equals(y):
+        raise ValueError(f"The outcome {y.name!r} is still a column of X. Take it out: y = X.pop({y.name!r}).")
+    return frame
+
+
+def _disagree(first: pd.Index, second: pd.Index) -> bool:
+    """Whether two indexes name the same patients but not row by row. Bare row numbers name no one."""
+    if first.equals(second):
+        return False
+    if pd.RangeIndex(len(first)).equals(first) or pd.RangeIndex(len(first)).equals(second):
+        return set(first) == set(second)
+    return not set(first).isdisjoint(second)

@@ -1,0 +1,27 @@
+"""What a model file says of its model, for people and for other programs."""
+
+from typing import Any
+
+import pandas as pd
+
+from skradiomics.model_selection.calibrated import CalibratedModel
+from skradiomics.model_selection.walk import find, used_columns
+from skradiomics.scan.base import ScanTransformer
+
+
+def describe_inputs(model: Any) -> dict[str, dict[str, Any]]:
+    """The columns that a fitted model needs. Of scans: whether they had masks, and the label if all had the same."""
+    scans: dict[str, dict[str, Any]] = {}
+    for step in find(model, ScanTransformer):
+        scans = step.describe_inputs() | scans
+    columns = used_columns(model, pd.Index(getattr(model, "feature_names_in_", [])))
+    return {name: {"kind": "scan", **scans[name]} if name in scans else {"kind": "data"} for name in columns}
+
+
+def describe_outcome(model: Any) -> dict[str, Any]:
+    classes = getattr(model, "classes_", None)
+    outcome: dict[str, Any] = {} if classes is None else {"kind": "classes", "classes": classes.tolist()}
+    if isinstance(model, CalibratedModel) and classes is not None:
+        thresholds = [{"class": label, "threshold": value} for label, value in model.thresholds_.items()]
+        outcome |= {"name": model.outcome_name_, "thresholds": thresholds}
+    return outcome

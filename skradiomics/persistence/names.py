@@ -1,0 +1,87 @@
+"""The names under which our types are stored. A name never changes, wherever its class moves."""
+
+from skradiomics.deep.architecture import PatchArchitecture, ResNetArchitecture
+from skradiomics.deep.featurizer import CNN3DFeaturizer
+from skradiomics.deep.resnet_classifier import ResNet18Classifier, SliceScores, VolumeScores
+from skradiomics.deep.resnet_featurizer import ResNet18Featurizer
+from skradiomics.deep.sampling import Patches, Resized
+from skradiomics.deep.tabular import TableNetwork
+from skradiomics.features.extractor import TextureExtractor
+from skradiomics.features.region import Settings
+from skradiomics.features.robustness import RobustnessSelector
+from skradiomics.fusion.formulas import Kernel
+from skradiomics.fusion.fused_kernel import FusedKernel
+from skradiomics.fusion.search import OmegaSearchCV
+from skradiomics.fusion.svc import MultiKernelSVC
+from skradiomics.fusion.svm import SupportVectorMachine
+from skradiomics.harmonization import ComBatHarmonizer
+from skradiomics.model_selection.calibrated import CalibratedModel
+from skradiomics.model_selection.calibration import Calibration
+from skradiomics.preprocessing.bandpass import BandPass, WaveletBandPass
+from skradiomics.preprocessing.bank import FilterBank
+from skradiomics.preprocessing.gradient import Gradient, GradientMagnitude
+from skradiomics.preprocessing.laplacian import Laplacian, LaplacianOfGaussian
+from skradiomics.preprocessing.margin import Margin, RegionMargin
+from skradiomics.preprocessing.normalization import IntensityNormalizer, Normalize
+from skradiomics.preprocessing.quantization import Quantize, Quantizer
+from skradiomics.preprocessing.resampling import IsotropicResampler, Resample
+from skradiomics.preprocessing.resegmentation import Resegment, Resegmenter
+from skradiomics.preprocessing.rules import RegionRules, RequireSize
+from skradiomics.preprocessing.subbands import Subband, WaveletSubbands
+from skradiomics.preprocessing.transforms import IntensityTransform, Transform
+from skradiomics.scan.recipe import Keep, Recipe, Stage
+from skradiomics.selection.correlation import CorrelationSelector
+from skradiomics.selection.relief import ReliefSelector
+
+OUR_TYPES: dict[str, type] = {
+    "CalibratedModel": CalibratedModel,
+    "CNN3DFeaturizer": CNN3DFeaturizer,
+    "ComBatHarmonizer": ComBatHarmonizer,
+    "CorrelationSelector": CorrelationSelector,
+    "FilterBank": FilterBank,
+    "FusedKernel": FusedKernel,
+    "GradientMagnitude": GradientMagnitude,
+    "IntensityNormalizer": IntensityNormalizer,
+    "IntensityTransform": IntensityTransform,
+    "IsotropicResampler": IsotropicResampler,
+    "LaplacianOfGaussian": LaplacianOfGaussian,
+    "MultiKernelSVC": MultiKernelSVC,
+    "OmegaSearchCV": OmegaSearchCV,
+    "Quantizer": Quantizer,
+    "RegionMargin": RegionMargin,
+    "RegionRules": RegionRules,
+    "ReliefSelector": ReliefSelector,
+    "Resegmenter": Resegmenter,
+    "ResNet18Classifier": ResNet18Classifier,
+    "ResNet18Featurizer": ResNet18Featurizer,
+    "RobustnessSelector": RobustnessSelector,
+    "TextureExtractor": TextureExtractor,
+    "WaveletBandPass": WaveletBandPass,
+    "WaveletSubbands": WaveletSubbands,
+    # What fitted estimators hold.
+    "BandPass": BandPass,
+    "Calibration": Calibration,
+    "Gradient": Gradient,
+    "Keep": Keep,
+    "Kernel": Kernel,
+    "Laplacian": Laplacian,
+    "Margin": Margin,
+    "Normalize": Normalize,
+    "PatchArchitecture": PatchArchitecture,
+    "Patches": Patches,
+    "Quantize": Quantize,
+    "Recipe": Recipe,
+    "RequireSize": RequireSize,
+    "Resample": Resample,
+    "Resegment": Resegment,
+    "Resized": Resized,
+    "ResNetArchitecture": ResNetArchitecture,
+    "Settings": Settings,
+    "SliceScores": SliceScores,
+    "Stage": Stage,
+    "Subband": Subband,
+    "SupportVectorMachine": SupportVectorMachine,
+    "TableNetwork": TableNetwork,
+    "Transform": Transform,
+    "VolumeScores": VolumeScores,
+}

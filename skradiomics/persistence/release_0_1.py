@@ -1,0 +1,143 @@
+"""The migration from the ``model.joblib`` of release 0.1.0, which pickled that release's classes."""
+
+import itertools
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import InconsistentVersionWarning
+
+from skradiomics._typing import Array
+from skradiomics.deep.base import NetworkExtractor
+from skradiomics.deep.resnet_classifier import ResNet18Classifier
+from skradiomics.deep.schedule import history_table
+from skradiomics.deep.tabular import TableNetwork
+from skradiomics.features.robustness import RobustnessSelector
+from skradiomics.fusion.fused_kernel import FusedKernel
+from skradiomics.fusion.search import OmegaSearchCV
+from skradiomics.fusion.svc import MultiKernelSVC
+from skradiomics.fusion.svm import SupportVectorMachine
+from skradiomics.model_selection.calibrated import CalibratedModel
+from skradiomics.model_selection.calibration import Calibration
+from skradiomics.model_selection.walk import last_estimator
+from skradiomics.persistence.codecs import later_parameters
+from skradiomics.persistence.encoding import Encoder, decode
+from skradiomics.persistence.names import OUR_TYPES
+from skradiomics.persistence.pickles import Record, contents, unpickle
+from skradiomics.persistence.trust import RefusedModel, Trusted, check_trusted, resolve
+from skradiomics.scan.base import ScanTransformer
+
+_AS_RECORDS = ("pandas.", "pyarrow.", "pathlib.", "skradiomics.evaluation.calibrated.PatientFolds")
+"""These differ between versions and machines, so what matters in them is read from their records."""
+_MOVED = {"skradiomics.evaluation.diagnostics._score": "skradiomics.metrics.diagnostics._score"}
+
+
+def read_pickle(path: Path, trusted: Trusted) -> Any:
+    def find(name: str) -> Any:
+        name = _MOVED.get(name, name)
+        if name.startswith(_AS_RECORDS):
+            return Record.named(name)
+        if name.startswith("skradiomics.") and (ours := OUR_TYPES.get(name.rpartition(".")[2].lstrip("_"))):
+            return ours
+        check_trusted([name], trusted)
+        return resolve(name)
+
+    with warnings.catch_warnings():
+        # What a study's model has of scikit-learn is rebuilt below. Other estimators warn again there.
+        warnings.simplefilter("ignore", InconsistentVersionWarning)
+        model = unpickle(path.read_bytes(), find, _upgrade)
+    if not isinstance(model, BaseEstimator):
+        raise RefusedModel("It holds no model. Give the model file of a study.")
+    encoder = Encoder()
+    return decode(encoder.encode(model), encoder.files.__getitem__, trusted=True)
+
+
+def _upgrade(value: Any) -> None:
+    """Bring an object from 0.1.0's attributes to today's. Those within it have had their turn."""
+    if not isinstance(value, BaseEstimator | TableNetwork):
+        return
+    state = vars(value)
+    if type(value) in OUR_TYPES.values():
+        state.update(later_parameters(type(value)) | state)
+    if isinstance(value, CalibratedModel) and "thresholds" in state:
+        _upgrade_calibrated(state)
+    if isinstance(value, MultiKernelSVC) and "_svc" in state:
+        _upgrade_svc(value, state)
+    if isinstance(value, ScanTransformer) and "_recipes" in state:
+        state.setdefault("_labels", (None,) * len(state["_recipes"]))
+    if isinstance(value, TableNetwork) and "weights" in state:
+        state["weights_"] = state.pop("weights")
+
+    if isinstance(value, OmegaSearchCV) and "held_out_" in state:
+        del state["held_out_"]
+        views = list(last_estimator(value).views_)
+        value.view_scores_ = pd.Series(_numbers(value.view_scores_), views, name="auc")
+    if isinstance(value, RobustnessSelector) and "icc_" in state:
+        value.icc_ = pd.Series(_numbers(value.icc_), value.extractor_.get_feature_names_out(), name="icc")
+    if isinstance(value, NetworkExtractor | ResNet18Classifier) and "history_" in state:
+        value.history_ = [history_table(_numbers(table).T) for table in value.history_]
+    state.update({key: _without_records(held) for key, held in state.items()})
+
+
+def _upgrade_calibrated(state: dict[str, Any]) -> None:
+    fitted, thresholds, calibration = state["estimator"], state.pop("thresholds"), state.pop("calibration")
+    state.update(
+        estimator=clone(fitted),
+        threshold="youden",
+        pos_label=next(iter(thresholds)) if len(thresholds) == 1 else None,
+        estimator_=fitted,
+        calibration_=calibration or Calibration.identity(len(state["classes_"])),
+        thresholds_=thresholds,
+        outcome_name_=None,
+    )
+
+
+def _upgrade_svc(svc: MultiKernelSVC, state: dict[str, Any]) -> None:
+    """The kernel has become an object of its own, and scikit-learn's SVC plain arrays."""
+    state.update({key: _without_records(state[key]) for key in ("views", "omega")})
+    kernel = FusedKernel.of(svc)
+    kernel.views_, kernel.omega_, kernel.kernel_ = state.pop("views_"), state.pop("omega_"), state.pop("kernel_")
+    kernel.rows_, kernel.n_features_in_ = state.pop("_rows"), state["n_features_in_"]
+    if "feature_names_in_" in state:
+        kernel.feature_names_in_ = state["feature_names_in_"]
+    del state["support_"]
+    state.update(fused_kernel_=kernel, _machine=SupportVectorMachine.from_libsvm(state.pop("_svc"), state["_classes"]))
+
+
+def _numbers(record: Record) -> Array:
+    """The floats of a Series, or those of a DataFrame with a row per column."""
+    return next(item for item in contents(record) if isinstance(item, np.ndarray) and item.dtype.kind == "f")
+
+
+def _without_records(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_without_records, value))
+    if type(value) is dict:
+        return {key: _without_records(item) for key, item in value.items()}
+    if not isinstance(value, Record):
+        return value
+    if value.name.endswith("PatientFolds"):  # It held the training patients' IDs.
+        return value.state["cv"]
+    if value.name.startswith("pathlib."):
+        return "/".join(value.arguments)
+    if value.name.endswith("_new_Index"):
+        return _labels(value)
+    raise RefusedModel(f"It holds a {value.name} where we expect none. Fit it again under this version.")
+
+
+def _labels(index: Record) -> list[Any]:
+    """Of a pandas Index that picks columns."""
+    _, fields = index.arguments
+    if "data" not in fields:
+        return list(range(fields["start"], fields["stop"], fields["step"]))
+    for item in contents(fields["data"]):
+        if isinstance(item, np.ndarray):
+            return item.tolist()
+        if isinstance(item, Record) and item.name.endswith("_restore_array"):  # Arrow's text: offsets, then bytes.
+            ((_, length, _, first, (_, offsets, text), *_),) = item.arguments
+            bounds = np.frombuffer(offsets.arguments[0], np.int64)[first : first + length + 1]
+            return [bytes(text.arguments[0][start:stop]).decode() for start, stop in itertools.pairwise(bounds)]
+    raise RefusedModel("It picks columns by an index that cannot be read. Fit it again under this version.")

@@ -1,0 +1,75 @@
+"""Which types of other libraries a model file may name."""
+
+import pkgutil
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+Trusted = bool | Collection[str]
+_LIBRARIES = ("sklearn", "imblearn")
+_NOT_MODELS = ("conftest", "datasets", "experimental", "externals", "keras", "tensorflow", "tests", "utils")
+"""Their parts that touch files or the network, or that do something on being imported."""
+_WITH_FUNCTIONS = ("sklearn.metrics.", "sklearn.feature_selection.", "sklearn.neighbors.")
+_UFUNC_HOMES: list[list[str]] = [[], ["_core", "_multiarray_umath"]]
+_PLAIN_DATA = {
+    *(f"builtins.{name}" for name in ("bytearray", "complex", "frozenset", "range", "set", "slice")),
+    *(f"builtins.{name}" for name in ("bool", "dict", "float", "int", "list", "object", "str", "tuple")),
+    *(f"numpy.{name}" for name in ("bool", "dtype", "float32", "float64", "int32", "int64", "ndarray")),
+    *(f"scipy.sparse._{name}.{name}_{kind}" for name in ("csc", "csr") for kind in ("array", "matrix")),
+    "collections.OrderedDict",
+    "collections.defaultdict",
+    "numpy._core.multiarray._reconstruct",
+    "numpy._core.multiarray.scalar",
+    "numpy._core.numeric._frombuffer",
+    "numpy.ma.MaskedArray",
+    "numpy.ma.core._mareconstruct",
+    "numpy.random._mt19937.MT19937",
+    "numpy.random._pcg64.PCG64",
+    "numpy.random._pickle.__bit_generator_ctor",
+    "numpy.random._pickle.__generator_ctor",
+    "numpy.random._pickle.__randomstate_ctor",
+    "numpy.random.bit_generator.SeedSequence",
+    "numpy.random.bit_generator.__pyx_unpickle_SeedSequence",
+}
+_OTHERS = {"sklearn.utils._bunch.Bunch", "skradiomics.metrics.diagnostics._score"}
+
+
+class RefusedModel(Exception):
+    """A model file is whole, and cannot be loaded for the reason that the message gives."""
+
+
+def is_known(name: str) -> bool:
+    """Whether a dotted name is plain data, a class of scikit-learn or imbalanced-learn, a metric or a ufunc."""
+    library, *inner = name.split(".")
+    if name in _PLAIN_DATA or name in _OTHERS:
+        return True
+    if library == "numpy":
+        return isinstance(vars(np).get(inner[-1] if inner else ""), np.ufunc) and inner[:-1] in _UFUNC_HOMES
+    if library not in _LIBRARIES or any(
+        part in _NOT_MODELS or part.startswith(("__", "_build")) for part in inner[:-1]
+    ):
+        return False
+    try:
+        found = resolve(name)
+    except (ImportError, AttributeError, ValueError):
+        return False
+    # Where it was defined, so that nothing is reached by way of a module that merely imports it.
+    is_at_home = f"{getattr(found, '__module__', '')}.{getattr(found, '__name__', '')}" == name
+    return is_at_home and (isinstance(found, type) or name.startswith(_WITH_FUNCTIONS))
+
+
+def resolve(name: str) -> Any:
+    module, _, attribute = name.rpartition(".")
+    return pkgutil.resolve_name(f"{module}:{attribute}")
+
+
+def check_trusted(names: Iterable[str], trusted: Trusted) -> None:
+    allowed = () if isinstance(trusted, bool) else trusted
+    if trusted is not True and (
+        unknown := sorted(name for name in names if name not in allowed and not is_known(name))
+    ):
+        raise RefusedModel(
+            f"It holds types that we do not know, and loading them could run any code: {', '.join(unknown)}. "
+            f"If you trust its author, call load_model(path, trusted={unknown}), or give --trust."
+        )

@@ -1,0 +1,16 @@
+"""Plots. Each function draws on the axes that it is given, or on new ones, and returns them."""
+
+from skradiomics.plotting.models import plot_feature_importances, plot_omega, plot_training_curves
+from skradiomics.plotting.predictions import plot_calibration, plot_confusion_matrix, plot_decision_curve, plot_roc
+from skradiomics.plotting.scans import plot_scan
+
+__all__ = [
+    "plot_calibration",
+    "plot_confusion_matrix",
+    "plot_decision_curve",
+    "plot_feature_importances",
+    "plot_omega",
+    "plot_roc",
+    "plot_scan",
+    "plot_training_curves",
+]

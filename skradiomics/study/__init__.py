@@ -1,0 +1,1 @@
+"""Settings, ready-made models, and running a study."""

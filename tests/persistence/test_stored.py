@@ -1,0 +1,94 @@
+"""Models that releases have saved, all of synthetic cohorts, with the probabilities that those releases gave.
+
+From 0.1.0: ``fusion`` is a grouped study with a small network; ``nyul`` was saved with a cache folder; ``combat``,
+``search`` (grouped), ``forest`` (filters and SMOTE) and ``three`` (classes, from PyRadiomics' parameters) are
+evaluated pipelines; ``plain`` was only fitted.
+Add a file of today's format with: python -m tests.persistence.test_stored
+"""
+
+import os
+import zipfile
+from pathlib import Path
+
+import joblib
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from skradiomics import OmegaSearchCV, evaluate, load_model, save_model
+from skradiomics.cli import main
+from skradiomics.datasets import make_glioma_cohort
+from skradiomics.persistence.model_file import FORMAT_VERSION
+from tests.test_models import small_model
+
+FOLDER = Path(__file__).parents[1] / "stored"
+MODELS = sorted([*FOLDER.glob("*/*.joblib"), *FOLDER.glob("*/*.skr")])
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+
+def new_patients():
+    return make_glioma_cohort(4, random_state=1)[0].assign(site=list("abba"))
+
+
+def assert_gives_its_probabilities(found, path, tolerance=1e-9):
+    # Networks compute in single precision, which differs between processors.
+    tolerance = 1e-4 if path.stem == "fusion" else tolerance
+    assert_allclose(found, pd.read_csv(path.with_suffix(".csv"), index_col=0), atol=tolerance)
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_saved_model_still_gives_its_probabilities(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = load_model(path)
+    assert_gives_its_probabilities(model.predict_proba(new_patients()), path)
+    assert list(tmp_path.iterdir()) == []  # No cache folder of its author's.
+    assert_gives_its_probabilities(load_model(save_model(model, "again.skr")).predict_proba(new_patients()), path)
+    with zipfile.ZipFile("again.skr") as archive:
+        assert b"synthetic_" not in b"".join(map(archive.read, archive.namelist()))
+
+    make_glioma_cohort(4, random_state=1, folder="new")
+    pd.read_csv("new/cohort.csv").assign(Site=list("abba")).to_csv("new/cohort.csv", index=False)
+    command = ["predict", "new/cohort.csv", "--model", str(path), "-o", "p.csv"]
+    assert CliRunner().invoke(main, command, catch_exceptions=False).exit_code == 0
+    # A NIfTI header holds the voxel size in single precision.
+    assert_gives_its_probabilities(pd.read_csv("p.csv").filter(like="probability"), path, 1e-6)
+
+
+def test_a_model_of_release_0_1_is_a_whole_estimator():
+    model = load_model(FOLDER / "0.1.0/nyul.joblib")
+    assert (model.pos_label, list(model.thresholds_)) == ("high", ["high"])
+    X, y = make_glioma_cohort(16, random_state=0)
+    refitted = clone(model).fit(X, y.map({0: "low", 1: "high"}))
+    assert_gives_its_probabilities(refitted.predict_proba(new_patients()), FOLDER / "0.1.0/nyul.joblib")
+    search = load_model(FOLDER / "0.1.0/fusion.joblib").estimator_
+    assert (search.cv, search.view_scores_.index.tolist()) == (2, ["t1ce_texture", "t1ce_deep"])
+
+
+class Trap:
+    def __reduce__(self):
+        return os.mkdir, ("sprung",)
+
+
+@pytest.mark.parametrize("compress", [0, 3, ("gzip", 3), ("xz", 3)])
+def test_a_pickle_runs_nothing_unless_it_is_trusted(tmp_path, monkeypatch, compress):
+    monkeypatch.chdir(tmp_path)
+    hidden = pd.Series([Trap()]).to_numpy()  # joblib gives an array of objects a pickle of its own.
+    joblib.dump(make_pipeline(FunctionTransformer(kw_args={"x": hidden})), "model.joblib", compress=compress)
+    with pytest.raises(ValueError, match=r"types that we do not know.*\.mkdir.*--trust"):
+        load_model("model.joblib")
+    assert not Path("sprung").exists()
+    load_model("model.joblib", trusted=True)
+    assert Path("sprung").exists()
+
+
+if __name__ == "__main__":
+    X, y = make_glioma_cohort(16, random_state=0)
+    model = evaluate(OmegaSearchCV(small_model(["t1ce"]), cv=2), X, y, cv=2).model
+    folder = FOLDER / f"format-{FORMAT_VERSION}"
+    folder.mkdir(exist_ok=True)
+    save_model(model, folder / "fusion.skr")
+    pd.DataFrame(model.predict_proba(new_patients())).to_csv(folder / "fusion.csv")
