@@ -27,7 +27,7 @@ def main(cohort: str) -> None:
     models, rows = found["estimator"], []
     for fitted, test in zip(models, found["indices"]["test"], strict=True):
         alone = decisions_by_view(fitted[-1], fitted[:-1].transform(X.iloc[test]))
-        rows.append({view: roc_auc_score(y.iloc[test], scores[:, 1]) for view, scores in alone.items()})
+        rows.append({view: roc_auc_score(y.iloc[test], scores) for view, scores in alone.items()})
     auc = pd.DataFrame(rows).assign(fused=found["test_score"])
 
     table = auc.agg(["mean", "std"]).T.rename(columns={"mean": "AUC", "std": "SD"})

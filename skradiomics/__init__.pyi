@@ -1,4 +1,5 @@
 from . import datasets, metrics, plotting
+from ._survival import make_survival
 from ._version import __version__
 from .cohort.checks import check_cohort
 from .cohort.loading import load_cohort
@@ -12,11 +13,15 @@ from .evaluation.result import Evaluation
 from .features.extractor import TextureExtractor
 from .features.pyradiomics import from_pyradiomics
 from .features.robustness import RobustnessSelector
+from .fusion.cox import MultiKernelCox
 from .fusion.fused_kernel import FusedKernel
+from .fusion.ridge import MultiKernelRidge, MultiKernelRidgeClassifier
 from .fusion.search import OmegaSearchCV
 from .fusion.svc import MultiKernelSVC
 from .harmonization import ComBatHarmonizer
 from .model_selection.calibrated import CalibratedModel
+from .model_selection.final import RegressionModel
+from .model_selection.survival_model import SurvivalModel
 from .persistence.model_file import load_model, save_model
 from .preprocessing.bandpass import WaveletBandPass
 from .preprocessing.bank import FilterBank
@@ -30,10 +35,16 @@ from .preprocessing.resegmentation import Resegmenter
 from .preprocessing.subbands import WaveletSubbands
 from .preprocessing.transforms import IntensityTransform
 from .scan.scan import Scan
+from .selection.clinical import ClinicalEncoder
 from .selection.correlation import CorrelationSelector
+from .selection.equation import lasso_equation
+from .selection.lasso import LassoClassifier, LassoCox, LassoRegressor
+from .selection.ranks import RankNormalizer
 from .selection.relief import ReliefSelector
+from .selection.relief_weights import ReliefWeighter
 from .study.models import make_fusion_model
 from .study.predicting import predict_cohort
+from .study.radiomics_model import make_radiomics_model
 from .study.running import run_study
 from .study.settings import StudySettings
 from .volume import Volume
@@ -41,6 +52,7 @@ from .volume import Volume
 __all__ = [
     "CNN3DFeaturizer",
     "CalibratedModel",
+    "ClinicalEncoder",
     "ComBatHarmonizer",
     "CorrelationSelector",
     "Evaluation",
@@ -52,11 +64,20 @@ __all__ = [
     "IntensityTransform",
     "IsotropicResampler",
     "LaplacianOfGaussian",
+    "LassoClassifier",
+    "LassoCox",
+    "LassoRegressor",
+    "MultiKernelCox",
+    "MultiKernelRidge",
+    "MultiKernelRidgeClassifier",
     "MultiKernelSVC",
     "OmegaSearchCV",
     "Quantizer",
+    "RankNormalizer",
     "RegionMargin",
+    "RegressionModel",
     "ReliefSelector",
+    "ReliefWeighter",
     "ResNet18Classifier",
     "ResNet18Featurizer",
     "Resegmenter",
@@ -64,6 +85,7 @@ __all__ = [
     "Scan",
     "ScanError",
     "StudySettings",
+    "SurvivalModel",
     "TextureExtractor",
     "Volume",
     "WaveletBandPass",
@@ -74,9 +96,12 @@ __all__ = [
     "datasets",
     "evaluate",
     "from_pyradiomics",
+    "lasso_equation",
     "load_cohort",
     "load_model",
     "make_fusion_model",
+    "make_radiomics_model",
+    "make_survival",
     "metrics",
     "plotting",
     "predict_cohort",

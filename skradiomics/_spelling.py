@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-_GENOTYPE = re.compile(r"([a-z])\1", re.IGNORECASE)
+_GENOTYPE = re.compile(r"([a-hj-z])\1", re.IGNORECASE)  # II is a stage or a grade.
 
 
 def word_key(word: object) -> object:

@@ -1,14 +1,15 @@
-"""Reads class labels."""
+"""Reads classes and numbers as outcomes."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from skradiomics._spelling import unify_spelling, word_key
+from skradiomics._survival import HOW_TO_CALL, is_survival
 from skradiomics._typing import Array
 
 
@@ -27,11 +28,27 @@ def read_classes(y: Any, patients: pd.Index) -> Array:
     return np.array([spelling[word] for word in words], dtype=object)
 
 
+def _check_given(name: str, y: Any) -> None:
+    if y is None:
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    if is_survival(y):
+        raise ValueError(f"{name} is no survival model, and got times with events. Call {HOW_TO_CALL}.")
+
+
+def read_numbers(estimator: BaseEstimator, y: Any) -> Array:
+    _check_given(type(estimator).__name__, y)
+    return column_or_1d(check_array(y, ensure_2d=False, dtype=np.float64, copy=True, input_name="y"), warn=True)
+
+
+def most_likely(scores: Array, classes: Array) -> Array:
+    """The classes that decision values speak for."""
+    return classes[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+
+
 def encode_classes(estimator: BaseEstimator, y: Any) -> tuple[Array, Array]:
     """The sorted classes, and each sample's position among them."""
     name = type(estimator).__name__
-    if y is None:
-        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    _check_given(name, y)
     if isinstance(y, list | tuple) and any(isinstance(cell, str) for cell in y):
         y = read_classes(y, pd.Index([f"in row {row}" for row in range(len(y))]))
     y = column_or_1d(y, warn=True)

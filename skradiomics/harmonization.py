@@ -1,5 +1,6 @@
 """ComBat harmonisation of features from several sites."""
 
+import copy
 import warnings
 from numbers import Integral
 from typing import Any, Self
@@ -11,11 +12,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from skradiomics._sklearn import check_feature_names_in, fit_context
+from skradiomics._sklearn import StrOptions, check_feature_names_in, fit_context
 from skradiomics._typing import Array
 
 _MOST_CLASSES = 10
 """A column with more values is a measurement, which is most unlikely to sort the classes apart by chance."""
+FEWEST_TO_ADOPT = 5
 
 
 def shrink_site_effects(scores: Array) -> tuple[Array, Array]:
@@ -57,6 +59,9 @@ class ComBatHarmonizer(TransformerMixin, BaseEstimator):
         or a recoding of it, is refused: it would be written into the features of held-out patients.
     reference : optional
         A site that stays as it is, and to which the others are matched. By default all move to their pooled mean.
+    unseen : {"error", "adopt"}, default="error"
+        What ``transform`` does with a site that it does not know. ``"adopt"`` estimates its effects as
+        :meth:`adopt` does, from its rows in that call, and forgets them. Use it to evaluate on held-out sites.
 
     Attributes
     ----------
@@ -75,12 +80,16 @@ class ComBatHarmonizer(TransformerMixin, BaseEstimator):
         "site": [str, Integral, None],
         "covariates": [str, Integral, "array-like", None],
         "reference": "no_validation",
+        "unseen": [StrOptions({"error", "adopt"})],
     }
 
-    def __init__(self, site: str | int | None = "site", covariates: Any = None, reference: Any = None) -> None:
+    def __init__(
+        self, site: str | int | None = "site", covariates: Any = None, reference: Any = None, *, unseen: str = "error"
+    ) -> None:
         self.site = site
         self.covariates = covariates
         self.reference = reference
+        self.unseen = unseen
 
     @fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -102,7 +111,7 @@ class ComBatHarmonizer(TransformerMixin, BaseEstimator):
         self.shifts_ = np.zeros((len(known), features.shape[1]))
         self.scales_ = np.ones_like(self.shifts_)
         self._mean, self._slopes = np.zeros(features.shape[1]), np.zeros((covariates.shape[1], features.shape[1]))
-        if len(known) == 1:
+        if len(known) == 1 and self.unseen == "error":
             warnings.warn("ComBatHarmonizer has one site, so it changes nothing. Give site= a column.", stacklevel=3)
             return self
         if counts.min() < 2:
@@ -119,28 +128,59 @@ class ComBatHarmonizer(TransformerMixin, BaseEstimator):
         anchor = np.ones(len(sites), dtype=bool) if self.reference is None else sites == self.reference
         self._slopes, self._mean = coefficients[len(known) :], members[anchor].mean(axis=0) @ coefficients[: len(known)]
         spread = np.sqrt(np.mean((features - design @ coefficients)[anchor] ** 2, axis=0))
-        varies = spread > 1e-10 * np.abs(features).max(axis=0)
+        self._spread = spread * (spread > 1e-10 * np.abs(features).max(axis=0))
+        self._is_constant = np.ptp(features, axis=0) == 0
         residuals = features - self._mean - covariates @ self._slopes
         for index, site in enumerate(known):
-            if site != self.reference:
-                rows = residuals[members[:, index]]
-                self.shifts_[index] = rows.mean(axis=0) * (np.ptp(features, axis=0) > 0)
-                shift, variance = shrink_site_effects(rows[:, varies] / spread[varies])
-                self.shifts_[index, varies], self.scales_[index, varies] = shift * spread[varies], np.sqrt(variance)
+            if site != self.reference and len(known) > 1:
+                self.shifts_[index], self.scales_[index] = self._effects(residuals[members[:, index]])
+        return self
+
+    def _effects(self, residuals: Array) -> tuple[Array, Array]:
+        """One site's shift and scale."""
+        varies = self._spread > 0
+        shifts, scales = residuals.mean(axis=0) * ~self._is_constant, np.ones(len(varies))
+        shift, variance = shrink_site_effects(residuals[:, varies] / self._spread[varies])
+        shifts[varies], scales[varies] = shift * self._spread[varies], np.sqrt(variance)
+        return shifts, scales
+
+    def adopt(self, X: Any) -> Self:
+        """Learn the effects of X's new sites from their own features, and change nothing for the known sites.
+
+        No outcome is needed. A new site's patients must be a mix like the training patients', and at least
+        five: if it has more of one outcome, that difference is taken for the site's and removed.
+        """
+        check_is_fitted(self)
+        features, sites, covariates = self._read(X, reset=False)
+        residuals = features - self._mean - covariates @ self._slopes
+        new = pd.Series(sites[pd.Index(self.sites_).get_indexer(sites) < 0]).value_counts(sort=False)
+        if not hasattr(self, "_spread"):
+            raise ValueError('To match a new site to its training rows, fit this harmonizer with unseen="adopt".')
+        if (new < FEWEST_TO_ADOPT).any():
+            raise ValueError(
+                f"The new site {new.index.tolist()[new.argmin()]!r} has {new.min()} rows, and adopting it needs "
+                f"{FEWEST_TO_ADOPT}. Call adopt once with more of its patients."
+            )
+        for site in new.index:
+            shifts, scales = self._effects(residuals[sites == site])
+            self.sites_ = np.append(self.sites_.astype(object), site)
+            self.shifts_, self.scales_ = np.vstack([self.shifts_, shifts]), np.vstack([self.scales_, scales])
         return self
 
     def transform(self, X: Any) -> Array:
-        """Harmonise the features of rows from the sites seen in ``fit``."""
+        """Harmonise the features."""
         check_is_fitted(self)
         features, sites, covariates = self._read(X, reset=False)
-        index = pd.Index(self.sites_).get_indexer(sites)
-        if (index < 0).any():
+        is_new = pd.Index(self.sites_).get_indexer(sites) < 0
+        if is_new.any() and self.unseen == "error":
             raise ValueError(
-                f"The site {sites[index < 0].tolist()[0]!r} was not among the training rows' sites, "
-                f"{self.sites_.tolist()}, so its effects are unknown. Fit on some of its patients too."
+                f"The site {sites[is_new].tolist()[0]!r} was not among the training rows' sites, "
+                f'{self.sites_.tolist()}, so its effects are unknown. Call adopt on its rows, or set unseen="adopt".'
             )
+        known = copy.copy(self).adopt(X) if is_new.any() else self
+        index = pd.Index(known.sites_).get_indexer(sites)
         residuals = features - self._mean - covariates @ self._slopes
-        return features + ((residuals - self.shifts_[index]) / self.scales_[index] - residuals)
+        return features + ((residuals - known.shifts_[index]) / known.scales_[index] - residuals)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The input's names, without the site and the covariates."""

@@ -6,7 +6,7 @@ import SimpleITK
 from scipy import ndimage
 from sklearn.pipeline import make_pipeline
 
-from skradiomics import Scan, TextureExtractor
+from skradiomics import Scan, TextureExtractor, make_survival
 
 SPACING = (2.5, 0.8, 1.1)
 AFFINE = np.array([[0, 0, -1.1, 30], [0, -0.8, 0, -12], [2.5, 0, 0, 7], [0, 0, 0, 1]])
@@ -59,3 +59,9 @@ def write(path, voxels, affine=AFFINE):
     else:
         SimpleITK.WriteImage(to_simpleitk(voxels, affine), str(path))
     return path
+
+
+def random_survival(rng, log_hazards):
+    """Exponential times, of which about a third are censored."""
+    times, ends = rng.exponential(np.exp(-log_hazards)), rng.exponential(2.5, len(log_hazards))
+    return make_survival(np.minimum(times, ends), times <= ends)

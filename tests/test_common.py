@@ -12,10 +12,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import estimator_checks, get_tags
+from sklearn.utils import check_array, column_or_1d, estimator_checks, get_tags
 
 import skradiomics
 from skradiomics import CNN3DFeaturizer, MultiKernelSVC, Quantizer, ReliefSelector, Scan, TextureExtractor
+from skradiomics.model_selection.survival_mixin import CoxMixin
 from skradiomics.scan.base import ScanTransformer
 from tests.helpers import SPACING, random_arrays
 
@@ -25,12 +26,39 @@ SMALL = {
     skradiomics.ResNet18Featurizer: {"weights": None, "image_size": 8, "slices_per_scan": 2, "random_state": 0},
     skradiomics.ResNet18Classifier: {**NETWORK, "max_epochs": 2, "image_size": 8, "slices_per_scan": 2},
     skradiomics.OmegaSearchCV: {"estimator": MultiKernelSVC()},
+    skradiomics.SurvivalModel: {"estimator": skradiomics.MultiKernelCox()},
     skradiomics.ComBatHarmonizer: {"site": None},
     skradiomics.RobustnessSelector: {"extractor": TextureExtractor("firstorder"), "threshold": 0.3},
 }
 CLASSES = [c for _, c in inspect.getmembers(skradiomics, inspect.isclass) if issubclass(c, BaseEstimator)]
+FOR_SURVIVAL = [cls for cls in CLASSES if issubclass(cls, CoxMixin)]
+FILL_GAPS = ("ClinicalEncoder", "Lasso", "RankNormalizer")
+
+
+def with_numbers_as_times(cls):
+    """scikit-learn's checks know no survival, so their y becomes times, with two in three of them events."""
+
+    def as_survival(y):
+        if y is None:
+            return None
+        times = column_or_1d(check_array(y, ensure_2d=False, dtype=float), warn=True)
+        return skradiomics.make_survival(times - times.min(), np.arange(len(times)) % 3 < 2)
+
+    def fit(self, X, y):
+        return cls.fit(self, X, as_survival(y))
+
+    def score(self, X, y):
+        return cls.score(self, X, as_survival(y))
+
+    name = f"Timed{cls.__name__}"
+    globals()[name] = type(name, (cls,), {"fit": fit, "score": score, "__module__": __name__})  # For pickle.
+    return globals()[name]
+
+
+TIMED = [with_numbers_as_times(cls)(**SMALL.get(cls, {})) for cls in FOR_SURVIVAL]
 ESTIMATORS = [
-    *(cls(**SMALL.get(cls, {})) for cls in CLASSES),
+    *(cls(**SMALL.get(cls, {})) for cls in CLASSES if cls not in FOR_SURVIVAL),
+    skradiomics.OmegaSearchCV(skradiomics.MultiKernelRidge()),
     skradiomics.IsotropicResampler([0.7, 2]),
     Quantizer(["equal", "lloyd"], 4),
     skradiomics.FilterBank([skradiomics.WaveletBandPass([0.5, 2]), skradiomics.GradientMagnitude()]),
@@ -50,7 +78,7 @@ numbers_as_signals = pytest.mark.filterwarnings(
 
 
 @numbers_as_signals
-@estimator_checks.parametrize_with_checks(ESTIMATORS)
+@estimator_checks.parametrize_with_checks(ESTIMATORS + TIMED)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -60,8 +88,9 @@ def test_no_tag_opts_out_of_checks(estimator):
     tags = get_tags(estimator)
     assert tags.input_tags.two_d_array
     assert tags.requires_fit
-    assert not any([tags.no_validation, tags.non_deterministic, tags._skip_test, tags.input_tags.allow_nan])
-    assert not getattr(tags.classifier_tags, "poor_score", False)
+    assert not any([tags.no_validation, tags.non_deterministic, tags._skip_test])
+    assert tags.input_tags.allow_nan == type(estimator).__name__.startswith(FILL_GAPS)
+    assert not getattr(tags.classifier_tags or tags.regressor_tags, "poor_score", False)
 
 
 @numbers_as_signals
@@ -178,20 +207,26 @@ def test_the_classifier_on_scans(cohort, dimension):
 
 
 @numbers_as_signals
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+@pytest.mark.parametrize("estimator", ESTIMATORS + [cls(**SMALL.get(cls, {})) for cls in FOR_SURVIVAL], ids=repr)
 def test_every_estimator_survives_the_model_file_as_plain_data(estimator, rng, tmp_path):
     is_on_scans = estimator in ON_SCANS
     X = [Scan(*random_arrays(rng), spacing=SPACING) for _ in range(12)] if is_on_scans else rng.random((12, 6))
-    fitted = clone(estimator).fit(X, np.arange(12) % 2)
+    y = skradiomics.make_survival(rng.random(12), np.ones(12)) if isinstance(estimator, CoxMixin) else np.arange(12) % 2
+    fitted = clone(estimator).fit(X, y)
     loaded = skradiomics.load_model(skradiomics.save_model(fitted, tmp_path / "model.skr"))
     assert repr(loaded) == repr(fitted)
     if hasattr(fitted, "transform"):
         assert_same(loaded.transform(X), fitted.transform(X))
     else:
-        method = "predict_proba" if hasattr(fitted, "predict_proba") else "decision_function"
+        method = next(name for name in ("predict_proba", "decision_function", "predict") if hasattr(fitted, name))
         assert_allclose(getattr(loaded, method)(X), getattr(fitted, method)(X), atol=1e-12)
     with zipfile.ZipFile(tmp_path / "model.skr") as archive:
-        assert [name for name in archive.namelist() if name.endswith("skops") and "Logistic" not in name] == []
+        assert [name for name in archive.namelist() if name.endswith("skops") and not is_default(name)] == []
+
+
+def is_default(file):
+    """What CalibratedModel and RegressionModel wrap if they are given nothing."""
+    return file.endswith(("_LogisticRegression.skops", "_Ridge.skops"))
 
 
 def test_the_suites_cover_the_public_estimators():

@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
-from skradiomics import ComBatHarmonizer
+from skradiomics import ComBatHarmonizer, evaluate
 
 
 @pytest.mark.parametrize(
@@ -90,3 +92,42 @@ def test_a_coarser_or_rescaled_outcome_is_refused_and_a_mere_predictor_is_not(ta
         assert_array_equal(
             harmonizer.fit_transform(X.assign(marker=marker), y), harmonizer.fit_transform(X.assign(marker=marker))
         )
+
+
+def three_sites(rng):
+    site = np.repeat(["a", "b", "c"], 60)
+    y = rng.permutation(180) % 2
+    values = rng.normal(size=(180, 12)) + y[:, None] / 2
+    moved = values * np.repeat([1, 2, 0.5], 60)[:, None] + np.repeat([0, 3, 30], 60)[:, None]
+    return pd.DataFrame(moved).add_prefix("f").assign(site=site), y, values
+
+
+def test_adopting_a_site_matches_it_and_leaves_the_others(rng):
+    X, _, values = three_sites(rng)
+    harmonizer = ComBatHarmonizer(reference="a").fit(X[:120])
+    before = harmonizer.transform(X[:120])
+    with pytest.raises(ValueError, match="Call adopt"):
+        harmonizer.transform(X[120:])
+    with pytest.raises(ValueError, match="'c' has 2 rows"):
+        harmonizer.adopt(X[120:122])
+    harmonizer.adopt(X)
+    assert_array_equal(harmonizer.transform(X[:120]), before)
+    # With a reference site, no site's effects depend on a third, so adopting is as good as having been there.
+    assert_allclose(harmonizer.transform(X[120:]), ComBatHarmonizer(reference="a").fit_transform(X)[120:])
+    assert np.abs(harmonizer.transform(X[179:]) - values[179:]).mean() < 0.3
+
+
+@pytest.mark.parametrize("n_training", [60, 120])
+def test_a_held_out_hospital(rng, n_training):
+    X, y, values = three_sites(rng)
+    model = make_pipeline(ComBatHarmonizer(unseen="adopt"), LogisticRegression())
+    result = evaluate(model, X[:n_training], y[:n_training], cv=2, test=(X[120:], y[120:]))
+    without_sites = evaluate(
+        LogisticRegression(), values[:n_training], y[:n_training], cv=2, test=(values[120:], y[120:])
+    )
+    assert_allclose(
+        result.test_metrics.loc[["auc", "brier"], "value"],
+        without_sites.test_metrics.loc[["auc", "brier"], "value"],
+        atol=0.03,
+    )
+    assert "c" not in result.model.estimator_[0].sites_

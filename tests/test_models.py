@@ -79,6 +79,4 @@ def test_views_alone_score_as_their_own_models(cohort):
     X, y = cohort
     model = small_model(X.columns, deep=False).fit(X[:6], y[:6])
     alone = decisions_by_view(model[-1], model[:-1].transform(X[6:]))["t1ce_texture"]
-    assert_allclose(
-        alone[:, 1] - alone[:, 0], small_model("t1ce", deep=False).fit(X[:6], y[:6]).decision_function(X[6:])
-    )
+    assert_allclose(alone, small_model("t1ce", deep=False).fit(X[:6], y[:6]).decision_function(X[6:]))

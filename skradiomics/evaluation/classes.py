@@ -7,25 +7,43 @@ import numpy as np
 import pandas as pd
 
 from skradiomics._spelling import word_key
+from skradiomics._survival import HOW_TO_CALL
 from skradiomics._targets import encode_classes, positive_classes, read_classes
 from skradiomics._typing import Array
-from skradiomics.evaluation.outcome import Outcome, Scored
+from skradiomics.evaluation.outcome import Outcome, Scored, comparison_table
 from skradiomics.metrics.auc import auc_interval, auc_value, compare_aucs
 from skradiomics.metrics.design import Design
 from skradiomics.metrics.diagnostics import measure_test, values_of_test
 from skradiomics.metrics.probabilities import brier_score, slope_within_folds
 from skradiomics.model_selection.calibrated import CalibratedModel, class_scores
+from skradiomics.model_selection.calibration import per_class
 from skradiomics.model_selection.folds import Split
 from skradiomics.model_selection.searches import fit_by_patient
 
+_MOST_NUMBERED_CLASSES = 10
+
+
+def _refuse_measurements(labels: Array) -> None:
+    if labels.dtype.kind not in "iuf":
+        return
+    values, counts = np.unique(labels, return_counts=True)
+    if (len(values) > _MOST_NUMBERED_CLASSES and counts.min() < 3) or (len(values) > 2 and (values % 1).any()):
+        raise ValueError(
+            f"The model is a classifier, but the outcome has {len(values)} different numbers. For times to an event, "
+            f'call {HOW_TO_CALL}. For a measurement, use a regressor, or outcome="continuous".'
+        )
+
 
 class Classes(Outcome):
+    are_classes = True
     headline = "auc"
     template = "classes.html"
 
     def __init__(self, model: Any, y: Any, ids: pd.Index, pos_label: Any) -> None:
         self.name = str(getattr(y, "name", None) or "outcome")
-        self.classes, codes = encode_classes(model, read_classes(y, ids))
+        labels = read_classes(y, ids)
+        _refuse_measurements(labels)
+        self.classes, codes = encode_classes(model, labels)
         self.y = self.classes[codes]
         self.positives = positive_classes(self.classes, pos_label)
 
@@ -33,8 +51,8 @@ class Classes(Outcome):
         """The column that holds ``name`` for one of ``positives``."""
         return name if len(self.positives) == 1 else f"{name}_{label}"
 
-    def strata(self, y: Array) -> Array:
-        return np.unique(y, return_inverse=True)[1]
+    def caption(self, value: Any) -> str:
+        return f"{self.name} “{value}”"
 
     def read_external(self, y: Any, ids: pd.Index) -> Array:
         spelling = {word_key(label): label for label in self.classes.tolist()}
@@ -52,9 +70,8 @@ class Classes(Outcome):
                     "Use more folds, or merge rare classes."
                 )
         # Each fold's model has its own scale, so only rows of one fold can be ranked against each other.
-        tests = [test for _, test in splits if len(np.unique(patients[test])) > 1]
         for label in self.positives:
-            if not any(0 < np.count_nonzero(y[test] == label) < len(test) for test in tests):
+            if not any(0 < np.count_nonzero(y[test] == label) < len(test) for _, test in splits):
                 raise ValueError(
                     f"No fold holds out patients of the class {label!r} together with others, so there is no AUC. "
                     "Ranking patients across folds, as leave-one-out would need, is biased: it gives about 0.4 on "
@@ -74,7 +91,7 @@ class Classes(Outcome):
         return pd.DataFrame(columns | {"predicted": pd.Series(fitted.decide(probabilities), dtype=object)})
 
     def predict_from_scores(self, scores: Array) -> pd.DataFrame:
-        return pd.DataFrame(self._by_positive(scores))
+        return pd.DataFrame(self._by_positive(per_class(scores)))
 
     def _by_positive(self, scores: Array) -> dict[str, Array]:
         labels = self.classes.tolist()
@@ -121,15 +138,12 @@ class Classes(Outcome):
     def compare(self, rows: pd.DataFrame, others: dict[Any, pd.DataFrame], design: Design) -> pd.DataFrame:
         def of_class(label: Any) -> pd.DataFrame:
             positive, own = self._scores(rows, label)
-            found = []
-            for other in others.values():
+
+            def judge(other: pd.DataFrame) -> Any:
                 _, scores = self._scores(other, label)
-                test = compare_aucs(positive, own, scores, design)
-                found.append(
-                    (*auc_interval(positive, scores, design), test.difference, test.low, test.high, test.pvalue)
-                )
-            columns = ["auc", "low", "high", "difference", "difference_low", "difference_high", "pvalue"]
-            return pd.DataFrame(found, pd.Index(list(others), name="alone", tupleize_cols=False), columns, dtype=float)
+                return auc_interval(positive, scores, design), compare_aucs(positive, own, scores, design)
+
+            return comparison_table(self.headline, others, judge)
 
         return self._per_class(of_class)
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from skradiomics._typing import Array
 from skradiomics.evaluation.outcome import Scored
@@ -51,22 +50,14 @@ def show_cohort(cohort: Scored, positives: list[Any], column: Callable[[str, Any
 
 
 def _show_class(cohort: Scored, label: Any, is_one_of_many: bool, column: Callable[[str, Any], str]) -> dict[str, Any]:
-    def of_class(table: pd.DataFrame) -> pd.DataFrame:
-        return table[table.index.get_level_values(0) == label].droplevel(0) if is_one_of_many else table
-
-    rows, comparisons = cohort.predictions, of_class(cohort.comparisons)
+    cohort = cohort.of_class(label) if is_one_of_many else cohort
+    rows, others = cohort.predictions, cohort.comparisons.index
     true, probabilities = rows["true"], rows[column("probability", label)]
-    own_name = "This model" if "Model" in comparisons.index else "Model"
-    scores = {own_name: probabilities} | {name: rows[column(f"score_{name}", label)] for name in comparisons.index}
-    has_folds = cohort.fold_metrics is not None and cohort.design.is_cross_validated
-    by_fold = of_class(cohort.fold_metrics) if has_folds else pd.DataFrame()
-    metrics = of_class(cohort.metrics).assign(least=by_fold.min(), most=by_fold.max())
+    own_name = "This model" if "Model" in others else "Model"
+    scores = {own_name: probabilities} | {name: rows[column(f"score_{name}", label)] for name in others}
     return {
+        **cohort.shown(_METRICS),
         "label": label,
-        "metrics": metrics.rename(_METRICS).to_dict("index"),
-        "has_folds": has_folds,
-        "comparisons": comparisons.to_dict("index"),
-        "baselines": comparisons[comparisons["kind"] == "baseline"].to_dict("records"),
         "roc": as_data_url(plot_roc, true, scores, label, folds=cohort.design.folds),
         "calibration": as_data_url(plot_calibration, true, probabilities, label, patients=cohort.design.patients),
         "decision": as_data_url(plot_decision_curve, true, probabilities, label),

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_regressor
 
-from skradiomics.evaluation.classes import Classes
-from skradiomics.evaluation.outcome import Outcome
+from skradiomics.evaluation.kinds import read_outcome
 from skradiomics.evaluation.patients import find_patients
 from skradiomics.evaluation.permutation import permutation_scores
+from skradiomics.evaluation.precomputing import with_precomputed_branches
 from skradiomics.evaluation.preflight import check_models, check_scans
 from skradiomics.evaluation.result import Evaluation, Run
 from skradiomics.evaluation.running import Contender, Runner, long_table
@@ -30,6 +29,8 @@ def evaluate(
     repeats: int = 1,
     permutations: int = 0,
     pos_label: Any = None,
+    times: Any = None,
+    explain: bool = False,
     inner_cv: Any = 3,
     refit: bool = True,
     n_jobs: int | None = None,
@@ -42,15 +43,15 @@ def evaluate(
 
     Parameters
     ----------
-    model : classifier, or dict from names to classifiers
+    model : estimator, or dict from names to estimators
         A pipeline, an :class:`OmegaSearchCV` or a ``GridSearchCV``, for example. It is not changed.
         Of several, the first is the one that the others are compared with.
     X : DataFrame or array-like, with one row per sample
     y : array-like of shape (n_samples,)
-        Two or more classes.
+        Two or more classes for a classifier, numbers for a regressor, or what :func:`make_survival` gives.
     cv : int, splitter or list of splits, default=5
-        A number gives shuffled, stratified folds. A row that is held out again starts a new repeat. Some
-        fold must hold out both classes, so leave-one-out is refused.
+        A number gives shuffled, stratified folds. A row that is held out again starts a new repeat. Rows are
+        ranked only within a fold, so for classes and survival leave-one-out is refused.
     groups : array-like of shape (n_samples,), optional
         Each row's patient. A patient's rows stay together in every fold, also in those of a search
         around the pipeline, and count as one in every interval and test. By default, rows with one ID do.
@@ -62,6 +63,10 @@ def evaluate(
         How often to cross-validate the first model again with the outcomes moved between patients, for ``pvalue``.
     pos_label : optional
         Of two classes, the one that sensitivity is about. By default the one that sorts last.
+    times : list of float, optional
+        For survival: when to give the AUC, the Brier score and the calibration. By default at the events' median time.
+    explain : bool, default=False
+        Find what each view and each family of features adds to the first model, for ``explanation``.
     inner_cv : int or splitter, default=3
         The folds for calibration and threshold. An :class:`OmegaSearchCV` uses its own.
     refit : bool, default=True
@@ -88,16 +93,17 @@ def evaluate(
     models = dict(model) if isinstance(model, Mapping) else {"model": model}
     _check_options(models, repeats, permutations, refit or test is None)
     X = as_frame(X, y=y, groups=groups)
-    outcome = _read_outcome(models, y, X.index, pos_label)
-    sample = Sample(X, outcome.y, find_patients(X, groups))
+    outcome = read_outcome(models, X, y, pos_label, times)
+    sample = Sample(X, outcome.y, find_patients(X, groups), groups is not None)
     external = None if test is None else read_external(test, sample, groups, outcome)
     splitting = Splitting(cv, repeats, random_state)
     folds = splitting.folds(sample, outcome)
     check_models(list(models.values()), sample, folds, external)
     volumes, external_volumes = check_scans(list(models.values()), sample, external)
 
-    runner = Runner(outcome, sample, inner_cv, n_jobs)
-    fits = runner.cross_validate(models, folds)
+    runner = Runner(outcome, sample, inner_cv, n_jobs, explain)
+    for_folds = {name: with_precomputed_branches(model, X) for name, model in models.items()}
+    fits = runner.cross_validate(for_folds, folds)
     by_fold: list[dict[Contender, pd.DataFrame]] = [{} for _ in folds]
     for model_fits in fits.values():
         for predictions, fit in zip(by_fold, model_fits, strict=True):
@@ -113,25 +119,17 @@ def evaluate(
             predictions |= runner.predict(name, fitted, external.X, with_views=name == primary)
         everyone = Fold(1, 1, np.arange(len(X)), np.arange(len(external.y)))
         tested = external, long_table([predictions], [everyone], external, outcome, external_volumes)
-    scores = permutation_scores(models[primary], runner, splitting, permutations) if permutations else np.zeros(0)
-    return Evaluation(Run(outcome, sample, table, fits, final_models, volumes, tested, scores), primary)
+    scores = permutation_scores(for_folds[primary], runner, splitting, permutations) if permutations else np.zeros(0)
+    return Evaluation(Run(outcome, sample, folds, table, fits, final_models, volumes, tested, scores), primary)
 
 
 def _check_options(models: dict[Any, Any], repeats: Any, permutations: Any, can_test: bool) -> None:
     if not models or not all(hasattr(model, "fit") for model in models.values()):
         raise ValueError('model must be an estimator, or a dict of them: {"lasso": lasso, "forest": forest}.')
-    if len(set(map(str, models))) < len(models):
-        raise ValueError(f"The models need different names; got {list(models)}.")
+    if len(set(map(str, models))) < len(models) or None in models:
+        raise ValueError(f"The models need different names, other than None; got {list(models)}.")
     for name, value, least in [("repeats", repeats, 1), ("permutations", permutations, 0)]:
         if not isinstance(value, Integral) or value < least:
             raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
     if not can_test:
         raise ValueError("An external cohort is scored by the final models. Leave out refit=False.")
-
-
-def _read_outcome(models: dict[Any, Any], y: Any, ids: pd.Index, pos_label: Any) -> Outcome:
-    """The kind of outcome follows from the models and from ``y``."""
-    for name, model in models.items():
-        if hasattr(model, "__sklearn_tags__") and is_regressor(model):
-            raise ValueError(f"evaluate takes classifiers, and {name!r} is a regressor.")
-    return Classes(next(iter(models.values())), y, ids, pos_label)

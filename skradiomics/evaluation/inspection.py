@@ -6,29 +6,28 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.pipeline import FeatureUnion
 
 from skradiomics._typing import Array
-from skradiomics.fusion.svc import MultiKernelSVC
-from skradiomics.model_selection.walk import last_estimator, parts, transform_steps
+from skradiomics.fusion.base import MultiKernelModel
+from skradiomics.model_selection.walk import final_input_names, last_estimator, parts
+
+
+def describe_final_input(model: Any, columns: pd.Index) -> pd.DataFrame:
+    """The features that reach a fitted model's last estimator, with what their extractors say of them."""
+    names = final_input_names(model, columns)
+    return pd.DataFrame() if names is None else descriptions_in(model).reindex(names)
 
 
 def used_features(model: Any, columns: pd.Index) -> pd.DataFrame:
-    """The features that have a say in a fitted model's predictions, with what their extractors say of them."""
-    last = last_estimator(model)
-    names = getattr(last, "feature_names_in_", None)
-    if names is None:
-        steps = [(str(number), step) for number, step in enumerate(transform_steps(model))]
-        try:
-            names = Pipeline(steps).get_feature_names_out() if steps else columns
-        except AttributeError:  # Some step does not name its outputs.
-            return pd.DataFrame()
-    return _descriptions(model).reindex(np.asarray(names)[_has_a_say(last, len(names))])
+    """Those of them that have a say in its predictions."""
+    described = describe_final_input(model, columns)
+    return described[_has_a_say(last_estimator(model), len(described))] if len(described) else described
 
 
 def _has_a_say(estimator: Any, n_features: int) -> Array:
     """False for a coefficient of 0, a feature that no tree splits on, and a view without weight."""
-    if isinstance(estimator, MultiKernelSVC) and hasattr(estimator, "views_"):
+    if isinstance(estimator, MultiKernelModel) and hasattr(estimator, "views_"):
         views = zip(estimator.views_.values(), estimator.omega_, strict=True)
         return np.isin(np.arange(n_features), np.concatenate([columns for columns, weight in views if weight]))
     if hasattr(estimator, "get_support"):
@@ -40,14 +39,14 @@ def _has_a_say(estimator: Any, n_features: int) -> Array:
     return np.ones(n_features, dtype=bool)
 
 
-def _descriptions(estimator: Any) -> pd.DataFrame:
+def descriptions_in(estimator: Any) -> pd.DataFrame:
     if hasattr(estimator, "describe_features"):
         return estimator.describe_features()
     is_prefixed = isinstance(estimator, ColumnTransformer | FeatureUnion) and estimator.verbose_feature_names_out
     tables = []
     for part in parts(estimator):
         try:
-            table = _descriptions(part.estimator)
+            table = descriptions_in(part.estimator)
         except NotFittedError:  # The pattern of an ensemble's members.
             continue
         if len(table):

@@ -23,17 +23,19 @@ def permutation_scores(model: Any, runner: Runner, splitting: Splitting, n_permu
     return np.fromiter(runner.run(calls, n_permutations, "Permutations"), float, n_permutations)
 
 
-def permuted_rows(strata: Array, patients: Array, rng: np.random.Generator) -> Array:
-    """For each row, the row whose outcome it gets. A patient's outcomes move together."""
+def permuted_rows(y: Array, patients: Array, rng: np.random.Generator) -> Array:
+    """For each row, the row whose outcome it gets. A patient's outcomes move together.
+
+    Patients with one outcome trade places freely. One whose rows differ trades with those like it
+    that have as many rows, and its outcomes are also shuffled among its rows.
+    """
     rows_of = [rows.to_numpy() for _, rows in pd.Series(np.arange(len(patients))).groupby(patients)]
-    # Where a patient's rows differ in outcome, only patients with as many rows can trade places.
-    is_uniform = all(np.ptp(strata[rows]) == 0 for rows in rows_of)
-    kinds = np.array([0 if is_uniform else len(rows) for rows in rows_of])
+    kinds = np.array([0 if (y[rows] == y[rows[0]]).all() else len(rows) for rows in rows_of])
     donors = np.empty(len(patients), dtype=int)
     for kind in np.unique(kinds):
         members = np.flatnonzero(kinds == kind)
         for receiver, donor in zip(members, rng.permutation(members), strict=True):
-            donors[rows_of[receiver]] = rows_of[donor][0] if is_uniform else rows_of[donor]
+            donors[rows_of[receiver]] = rng.permutation(rows_of[donor]) if kind else rows_of[donor][0]
     return donors
 
 
@@ -41,7 +43,7 @@ def _draw(runner: Runner, splitting: Splitting, rng: np.random.Generator) -> tup
     """Folds are made as for the true outcomes. Fixed folds may not suit a permutation, which is then drawn again."""
     sample = runner.sample
     for _ in range(_MOST_DRAWS):
-        donors = permuted_rows(runner.outcome.strata(sample.y), sample.patient_codes, rng)
+        donors = permuted_rows(sample.y, sample.patient_codes, rng)
         permuted = sample._replace(y=sample.y[donors])
         try:
             return permuted, splitting.folds(permuted, runner.outcome)
@@ -56,5 +58,5 @@ def _headline(model: Any, runner: Runner, sample: Sample, folds: list[Fold]) -> 
         outcome.fit_and_rank(model, sample.training(fold.train), sample.X.iloc[fold.test], runner.inner_cv)
         for fold in folds
     ]
-    where = held_out_rows(folds, sample.y)
+    where = held_out_rows(folds, sample.y, outcome)
     return outcome.headline_value(where.join(pd.concat(predictions, ignore_index=True)), design_of(where, sample))

@@ -12,7 +12,7 @@ from skradiomics._typing import Array
 from skradiomics.errors import ScanError
 from skradiomics.evaluation.sample import Sample
 from skradiomics.evaluation.splitting import Fold
-from skradiomics.harmonization import ComBatHarmonizer
+from skradiomics.harmonization import FEWEST_TO_ADOPT, ComBatHarmonizer
 from skradiomics.io.segments import normalize_label
 from skradiomics.io.source import Source
 from skradiomics.model_selection.searches import check_searches_see_patients
@@ -34,17 +34,20 @@ def check_models(models: Sequence[Any], sample: Sample, folds: list[Fold], exter
             if (column := str(harmonizer.site).rpartition("__")[2]) not in X:
                 continue
             if external is not None:
-                _check_sites(X[column], external.X[column], "the external cohort")
+                _check_sites(harmonizer, X[column], external.X[column], "the external cohort")
             for fold in folds:
-                _check_sites(X[column].iloc[fold.train], X[column].iloc[fold.test], "a held-out fold")
+                _check_sites(harmonizer, X[column].iloc[fold.train], X[column].iloc[fold.test], "a held-out fold")
 
 
-def _check_sites(training: pd.Series, held_out: pd.Series, role: str) -> None:
-    if unseen := set(held_out.dropna()) - set(training):
-        raise ValueError(
-            f"The site {min(unseen, key=str)!r} of {role} was not among the training rows' sites, so "
-            "ComBatHarmonizer cannot know its effects. Merge it with another site, or leave ComBat out."
-        )
+def _check_sites(harmonizer: ComBatHarmonizer, training: pd.Series, held_out: pd.Series, role: str) -> None:
+    for site in sorted(set(held_out.dropna()) - set(training), key=str):
+        problem = f"The site {site!r} of {role} was not among the training rows' sites"
+        if harmonizer.unseen == "error":
+            raise ValueError(f'{problem}, so its effects are unknown. Give ComBatHarmonizer unseen="adopt".')
+        if (held_out == site).sum() < FEWEST_TO_ADOPT:
+            raise ValueError(
+                f"{problem}, and has fewer than the {FEWEST_TO_ADOPT} rows to adopt it. Merge it with another."
+            )
 
 
 def check_scans(models: Sequence[Any], sample: Sample, external: Sample | None) -> tuple[Array | None, Array | None]:

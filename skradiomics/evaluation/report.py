@@ -11,6 +11,7 @@ from skradiomics.errors import ScanError
 from skradiomics.evaluation.methods import describe_model, describe_versions
 from skradiomics.evaluation.outcome import Outcome, Scored
 from skradiomics.evaluation.sample import Sample
+from skradiomics.model_selection.folds import strata_of
 from skradiomics.plotting.axes import as_data_url
 from skradiomics.plotting.models import plot_omega
 from skradiomics.plotting.scans import plot_scan
@@ -34,6 +35,8 @@ class Findings(NamedTuple):
     model: Any
     omega: pd.DataFrame
     features: pd.DataFrame
+    coefficients: pd.DataFrame | None
+    explanation: pd.DataFrame | None
     volumes: Array | None
     pvalue: float | None
     n_permutations: int
@@ -59,12 +62,18 @@ def render(title: str, outcome: Outcome, sample: Sample, findings: Findings) -> 
         n_permutations=findings.n_permutations,
         omega=as_data_url(plot_omega, findings, size=(6, 1 + 0.45 * n_views)) if n_views > 1 else None,
         features=_features(findings.features),
+        coefficients=_records(findings.coefficients),
+        explanation=_records(findings.explanation),
         n_features=len(findings.features),
         scans=_scans(sample, outcome),
         model=describe_model(findings.model.estimator_),
         versions=describe_versions(),
         **outcome.report_context(findings.cohorts, findings.model, findings.volumes),
     )
+
+
+def _records(table: pd.DataFrame | None) -> list[dict[Any, Any]]:
+    return [] if table is None else table.reset_index()[:_MAX_FEATURES].to_dict("records")
 
 
 def _features(features: pd.DataFrame) -> dict[str, Any]:
@@ -87,7 +96,7 @@ def _features(features: pd.DataFrame) -> dict[str, Any]:
 def _scans(sample: Sample, outcome: Outcome) -> list[dict[str, Any]]:
     """The first patient of each stratum."""
     X, y, ids = sample.X, sample.y, sample.X.index
-    rows = np.unique(outcome.strata(y), return_index=True)[1]
+    rows = np.unique(strata_of(y, outcome.are_classes), return_index=True)[1]
     pictures = []
     for row, column in [(row, column) for column in scan_columns(X) for row in rows][:_MAX_SCANS]:
         if isinstance(scan := X[column].iloc[row], Scan):
@@ -95,5 +104,7 @@ def _scans(sample: Sample, outcome: Outcome) -> list[dict[str, Any]]:
                 picture = as_data_url(plot_scan, scan, size=(9, 3.3), panels=3)
             except ScanError:
                 continue  # The model gets by without it, or labels it in a step of its own.
-            pictures.append({"patient": ids[row], "column": column, "label": y[row], "picture": picture})
+            pictures.append(
+                {"patient": ids[row], "column": column, "caption": outcome.caption(y[row]), "picture": picture}
+            )
     return pictures

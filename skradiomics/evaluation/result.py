@@ -10,10 +10,13 @@ import pandas as pd
 
 from skradiomics._lazy import lazy
 from skradiomics._typing import Array
+from skradiomics.evaluation.explanation import explanation_table
 from skradiomics.evaluation.outcome import Outcome, Scored
 from skradiomics.evaluation.running import Fit, design_of
 from skradiomics.evaluation.sample import Sample
+from skradiomics.evaluation.splitting import Fold
 from skradiomics.io.writing import whole_or_not_at_all
+from skradiomics.selection.equation import NoEquation, lasso_equation
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,7 @@ class Run:
 
     outcome: Outcome
     sample: Sample
+    folds: list[Fold]
     table: pd.DataFrame
     fits: dict[Any, list[Fit]]
     final_models: dict[Any, Any]
@@ -41,7 +45,9 @@ class _Cohort:
 
     @lazy
     def predictions(self) -> pd.DataFrame:
-        columns = {name: self.rows[name].to_numpy() for name in ("repeat", "fold", "true")}
+        columns = {
+            name: self.rows[name].to_numpy() for name in ("repeat", "fold", *self._outcome.truth(self._sample.y))
+        }
         columns |= self._outcome.side_by_side(self.rows, self.others)
         return pd.DataFrame(columns, self._sample.X.index[self.rows["row"]])
 
@@ -56,7 +62,7 @@ class _Cohort:
     def scored(self, title: str, fold_metrics: pd.DataFrame | None) -> Scored:
         kinds = {name: rows["kind"].iloc[0] for name, rows in self.others.items()}
         comparisons = self.comparisons.assign(kind=self.comparisons.index.get_level_values(-1).map(kinds))
-        return Scored(title, self.predictions, self.design, self.metrics, comparisons, fold_metrics)
+        return Scored(title, self.rows, self.predictions, self.design, self.metrics, comparisons, fold_metrics)
 
 
 class Evaluation:
@@ -68,34 +74,42 @@ class Evaluation:
     Attributes
     ----------
     metrics : DataFrame
-        The rows of :func:`metrics.diagnostic_report`, then ``brier`` and ``calibration_slope``, with the
-        columns ``value``, ``low`` and ``high``. The AUC counts pairs within folds, over all folds and repeats.
+        With the columns ``value``, ``low`` and ``high``, and the headline as the first row. For classes: the
+        rows of :func:`metrics.diagnostic_report`, then ``brier`` and ``calibration_slope``. For a number:
+        ``r2``, ``mae`` and ``spearman``. For survival: ``c_index``; ``auc_<time>`` and ``brier_<time>``;
+        and between the risk groups, ``hazard_ratio`` and ``logrank_pvalue``.
     comparisons : DataFrame
-        For each other model, each view of the first model alone, and tumour volume: its ``auc`` with
+        For each other model, each view of the first model alone, and tumour volume: its headline with
         ``low`` and ``high``, this model's lead over it (``difference``, ``difference_low``,
         ``difference_high``), and the paired test's ``pvalue``. A view or a baseline whose name is
         taken gets ``(view)`` or ``(baseline)`` after it.
     pvalue : float or None
-        The permutation test's: how often shuffled outcomes reach the first model's AUC, or its mean over classes.
+        The permutation test's: how often shuffled outcomes reach the first model's headline, or its mean over classes.
     permutation_scores : ndarray
-        The AUC under each permutation.
+        The headline under each permutation.
     predictions : DataFrame
         For each held-out row in each repeat: ``repeat``, ``fold``, ``true``, ``predicted``, the calibrated
         ``probability`` of the positive class, that fold's ``threshold``, and a ``score_<name>`` for each
-        comparison. Folds are numbered on through the repeats.
+        comparison. Folds are numbered on through the repeats. A number has no probability or threshold. Survival
+        has ``time`` and ``event`` for ``true``, and ``risk`` and ``event_free_<time>`` for ``probability``.
     all_predictions : DataFrame
         The long table from which all else is computed: ``model``, its ``kind`` (model, view or baseline),
         ``repeat``, ``fold``, the ``row``'s position in X, ``true``, ``prediction``, ``threshold`` and ``predicted``.
     fold_metrics : DataFrame
-        The metrics' values for each fold that holds both outcomes.
+        The metrics' values for each fold; of classes, for each that holds both.
     test_predictions, test_metrics, test_comparisons : DataFrame or None
         The same for the external cohort.
     omega : DataFrame
         ω by fold and view.
     features : DataFrame
-        The features that the classifier used, with their settings and the number of ``folds`` in which it did.
+        The features that the model used, with their settings and the number of ``folds`` in which it did.
         One with a coefficient, an importance or a view's weight of 0 was not used.
-    model : CalibratedModel or None
+    coefficients : DataFrame or None
+        Of a LASSO: the final :func:`lasso_equation`, and the share of folds in which each feature was ``chosen``.
+    explanation : DataFrame or None
+        With ``explain=True``, for each view and each family of features: the headline ``without`` it, and
+        what it ``adds``, with ``low``, ``high`` and ``pvalue``.
+    model : CalibratedModel, RegressionModel, SurvivalModel or None
         Fitted on all of X, for new patients.
     """
 
@@ -161,6 +175,30 @@ class Evaluation:
         counted = used.assign(folds=used.index.value_counts())[~used.index.duplicated()]
         return counted.sort_values("folds", ascending=False, kind="stable")
 
+    @lazy
+    def coefficients(self) -> pd.DataFrame | None:
+        try:
+            equation = lasso_equation(self.model)
+        except NoEquation:
+            return None
+        chosen = self.features["folds"] / len(self._run.fits[self._name])
+        table = equation.reindex(equation.index.append(chosen.index.difference(equation.index, sort=False)))
+        table = table.fillna(dict.fromkeys(table.filter(like="coefficient"), 0.0))
+        return table.assign(chosen=chosen.reindex(table.index[1:], fill_value=0.0)).rename_axis("feature")
+
+    @lazy
+    def explanation(self) -> pd.DataFrame | None:
+        fits, rows = self._run.fits[self._name], self._validation.rows
+        if not (groups := dict.fromkeys(group for fit in fits for group in fit.without)):
+            return None
+        without = {group: rows.copy() for group in groups}
+        for fold, fit in zip(self._run.folds, fits, strict=True):
+            in_fold = rows[rows["fold"] == fold.number]
+            positions = in_fold.index[pd.Index(in_fold["row"]).get_indexer(fold.test)]
+            for group, predictions in fit.without.items():  # A group that a fold has not used changes nothing there.
+                without[group].loc[positions, predictions.columns] = predictions.to_numpy()
+        return explanation_table(rows, without, self._run.outcome, self._validation.design)
+
     def to_html(self, path: str | os.PathLike[str], title: str = "Radiomics study") -> Path:
         """Write the report: one page that needs no other file and no network. Returns its path."""
         from skradiomics.evaluation.report import Findings, render
@@ -171,7 +209,17 @@ class Evaluation:
         cohorts = [self._validation.scored("Cross-validation", self.fold_metrics)]
         cohorts += [self._external.scored("External cohort", None)] if self._external else []
         permutations = len(self.permutation_scores)
-        findings = Findings(cohorts, self.model, self.omega, self.features, run.volumes, self.pvalue, permutations)
+        findings = Findings(
+            cohorts,
+            self.model,
+            self.omega,
+            self.features,
+            self.coefficients,
+            self.explanation,
+            run.volumes,
+            self.pvalue,
+            permutations,
+        )
         page = render(title, run.outcome, run.sample, findings)
         path = Path(path).expanduser()
         with whole_or_not_at_all(path) as partial:

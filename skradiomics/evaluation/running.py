@@ -9,7 +9,9 @@ import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
 from skradiomics._parallel import backend_can_yield, progress
+from skradiomics._survival import is_survival
 from skradiomics._typing import Array
+from skradiomics.evaluation.explanation import N_STAND_INS, Group, predict_without_groups
 from skradiomics.evaluation.inspection import used_features
 from skradiomics.evaluation.outcome import Outcome
 from skradiomics.evaluation.sample import Sample
@@ -32,6 +34,8 @@ class Fit(NamedTuple):
     predictions: dict[Contender, pd.DataFrame]
     omega: pd.Series
     features: pd.DataFrame
+    without: dict[Group, pd.DataFrame]
+    """The predictions without each view and each family of features, if an explanation is wanted."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class Runner:
     sample: Sample
     inner_cv: Any
     n_jobs: int | None
+    explain: bool
 
     def cross_validate(self, models: dict[Any, Any], folds: list[Fold]) -> dict[Any, list[Fit]]:
         """Each model's fit in each fold."""
@@ -62,12 +67,17 @@ class Runner:
 
     def _fit(self, model: Any, rows: Array) -> Any:
         X, y, groups = self.sample.training(rows)
-        return self.outcome.wrap(model, self.inner_cv).fit(X, pd.Series(y, X.index, name=self.outcome.name), groups)
+        named = y if is_survival(y) else pd.Series(y, X.index, name=self.outcome.name)
+        return self.outcome.wrap(model, self.inner_cv).fit(X, named, groups)
 
-    def _fit_fold(self, name: Any, model: Any, fold: Fold, with_views: bool) -> Fit:
-        fitted = self._fit(model, fold.train)
-        predictions = self.predict(name, fitted, self.sample.X.iloc[fold.test], with_views)
-        return Fit(predictions, omega_by_view(fitted), used_features(fitted, self.sample.X.columns))
+    def _fit_fold(self, name: Any, model: Any, fold: Fold, is_first: bool) -> Fit:
+        fitted, X = self._fit(model, fold.train), self.sample.X
+        predictions = self.predict(name, fitted, X.iloc[fold.test], with_views=is_first)
+        without = {}
+        if self.explain and is_first:
+            stand_ins = np.random.default_rng(fold.number).permutation(fold.train)[:N_STAND_INS]
+            without = predict_without_groups(fitted, X.iloc[fold.test], X.iloc[stand_ins], self.outcome)
+        return Fit(predictions, omega_by_view(fitted), used_features(fitted, X.columns), without)
 
     def predict(self, name: Any, fitted: Any, X: pd.DataFrame, with_views: bool) -> dict[Contender, pd.DataFrame]:
         """A model's predictions, and those of each of its views alone."""
@@ -88,14 +98,14 @@ def long_table(
     volumes: Array | None,
 ) -> pd.DataFrame:
     """A row per contender, fold and held-out row. Each contender's rows are in the same order."""
-    where = held_out_rows(folds, sample.y)
+    where = held_out_rows(folds, sample.y, outcome)
     in_every_fold = [contender for contender in by_fold[0] if all(contender in found for found in by_fold)]
     tables = {
         contender: pd.concat([found[contender] for found in by_fold], ignore_index=True)
         for contender in sorted(in_every_fold, key=lambda contender: contender.kind != "model")
     }
     if volumes is not None:
-        values, y = np.log(volumes)[where["row"]], where["true"].to_numpy()
+        values, y = np.log(volumes)[where["row"]], sample.y[where["row"]]
         tables[Contender("baseline", "volume")] = outcome.predict_from_number(values, y, design_of(where, sample))
 
     names: list[Any] = []
@@ -109,11 +119,11 @@ def long_table(
     return pd.concat(parts, ignore_index=True)
 
 
-def held_out_rows(folds: list[Fold], y: Array) -> pd.DataFrame:
+def held_out_rows(folds: list[Fold], y: Array, outcome: Outcome) -> pd.DataFrame:
     sizes = [len(fold.test) for fold in folds]
     rows = np.concatenate([fold.test for fold in folds])
     repeats, numbers = np.repeat([(fold.repeat, fold.number) for fold in folds], sizes, axis=0).T
-    return pd.DataFrame({"repeat": repeats, "fold": numbers, "row": rows, "true": y[rows]})
+    return pd.DataFrame({"repeat": repeats, "fold": numbers, "row": rows, **outcome.truth(y[rows])})
 
 
 def design_of(rows: pd.DataFrame, sample: Sample) -> Design:

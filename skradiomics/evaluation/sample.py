@@ -16,6 +16,7 @@ class Sample(NamedTuple):
     y: Array
     patients: Array
     """Each row's, by name."""
+    has_given_groups: bool = False
 
     @property
     def patient_codes(self) -> Array:
@@ -29,7 +30,7 @@ class Sample(NamedTuple):
     def training(self, rows: Array) -> tuple[pd.DataFrame, Array, Array | None]:
         """The arguments of ``fit`` for some of the rows."""
         # Under row numbers an index can repeat without meaning one patient, which fit would take it to mean.
-        needs_groups = self.groups is not None or not self.X.index.is_unique
+        needs_groups = self.has_given_groups or self.groups is not None or not self.X.index.is_unique
         return self.X.iloc[rows], self.y[rows], self.patients[rows] if needs_groups else None
 
 
@@ -42,6 +43,10 @@ def read_external(test: tuple[Any, ...], training: Sample, groups: Any, outcome:
     y = outcome.read_external(test[1], X.index)
     if lacking := [name for name in training.X if name not in X]:
         raise ValueError(f"The test cohort needs all the columns of X, and lacks {lacking[:10]}.")
+    if isinstance(training.X.columns, pd.RangeIndex) and X.shape[1] != training.X.shape[1]:
+        raise ValueError(
+            f"The test cohort has {X.shape[1]} columns and X has {training.X.shape[1]}. Without names, they must match."
+        )
     shared = shared_patient(training.X, X)
     if shared is None and groups is not None and own_groups is not None:
         shared = shared_patient(_named_by(groups), _named_by(own_groups))

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from skradiomics._typing import Array
 from skradiomics.evaluation.outcome import Outcome
 from skradiomics.evaluation.sample import Sample
-from skradiomics.model_selection.folds import make_splits
+from skradiomics.model_selection.folds import split_outcomes
 
 
 class Fold(NamedTuple):
@@ -40,14 +40,13 @@ class Splitting:
     def folds(self, sample: Sample, outcome: Outcome) -> list[Fold]:
         is_shuffled = self.random_state is not None or self.repeats > 1
         shuffler = check_random_state(self.random_state) if is_shuffled else None
-        strata = outcome.strata(sample.y)
         splits = []
         for _ in range(self.repeats):
-            splits += make_splits(self.cv, sample.X, strata, sample.patients, shuffler)
+            splits += split_outcomes(self.cv, sample.X, sample.y, outcome.are_classes, sample.patients, shuffler)
         outcome.check_splits(sample.y, splits, sample.patient_codes)
 
         folds, repeat = [], 1
-        is_used = np.zeros(len(strata), dtype=bool)
+        is_used = np.zeros(len(sample.y), dtype=bool)
         for number, (train, test) in enumerate(splits, start=1):
             if is_used[test].any():  # A row that is held out again starts the next repeat.
                 repeat += 1

@@ -46,8 +46,35 @@ def fuse(blocks: Iterable[Array], omega: Array) -> Array:
     return total
 
 
+def view_spread(name: str, block: Array, shares: Array) -> float:
+    """The mean distance between training rows in a view's block, or the one that its inner products imply."""
+    mean = shares @ block @ shares
+    spread = mean if name in ("rbf", "chi2") else 2 * (shares @ block.diagonal() - mean)
+    return float(spread) if spread > 1e-12 * abs(mean) else 1.0  # A constant view adds nothing anyway.
+
+
+class Centering(NamedTuple):
+    """Centres a kernel on the training rows, and scales it to a mean diagonal of 1."""
+
+    shares: Array
+    means: Array
+    scale: float
+
+    @classmethod
+    def fit(cls, gram: Array, shares: Array) -> "Centering":
+        means = shares @ gram
+        spread = shares @ gram.diagonal() - means @ shares
+        return cls(shares, means, float(spread) if spread > 1e-12 * abs(means @ shares) else 1.0)
+
+    def __call__(self, gram: Array) -> Array:
+        centered = gram - self.means
+        centered -= (centered @ self.shares)[:, None]
+        centered /= self.scale
+        return centered
+
+
 class Kernel(NamedTuple):
-    """The non-linearity. ``sigma`` and ``beta`` may be ``"scale"`` until :meth:`scaled_to` sets them."""
+    """The non-linearity. ``sigma`` and ``beta`` may be words until :meth:`scaled_to` sets them."""
 
     name: str
     sigma: float | str
@@ -55,14 +82,17 @@ class Kernel(NamedTuple):
     beta: float | str
     theta: float
 
-    def scaled_to(self, fused: Array) -> "Kernel":
-        """Take the scale from the fused block of the training rows."""
+    def scaled_to(self, fused: Array, shares: Array | None = None) -> "Kernel":
+        """Take the scale from the fused block of the training rows, whose weights may be given as shares of 1."""
         n = len(fused)
+        shares = np.full(n, 1 / n) if shares is None else shares
+        if self.name in ("rbf", "chi2") and self.sigma == "rms":
+            return self._replace(sigma=float(np.sqrt(shares @ fused @ shares)) or 1.0)
         if self.name in ("rbf", "chi2") and self.sigma == "scale":
-            mean_distance = fused.sum() / (n * (n - 1))
+            mean_distance = fused.sum() / (n * max(n - 1, 1))
             return self._replace(sigma=float(np.sqrt(mean_distance / 2)) or 1.0)
         if self.name == "sigmoid" and self.beta == "scale":
-            return self._replace(beta=1 / (float(fused.diagonal().mean()) or 1.0))
+            return self._replace(beta=1 / (float(shares @ fused.diagonal()) or 1.0))
         return self
 
     def __call__(self, fused: Array) -> Array:

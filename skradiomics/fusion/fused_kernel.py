@@ -1,20 +1,24 @@
 """One kernel from several views of a patient, for any kernel method."""
 
-from collections.abc import Iterator, Mapping
+import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_consistent_length
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from skradiomics._floats import read_floats
 from skradiomics._sklearn import Interval, StrOptions, fit_context
 from skradiomics._targets import encode_classes
 from skradiomics._typing import Array
-from skradiomics.fusion.formulas import BLOCKS, Kernel, fuse
+from skradiomics._views import resolve_views
+from skradiomics.fusion.formulas import BLOCKS, Centering, Kernel, fuse, view_spread
 from skradiomics.fusion.omega import given_omega, learn_omega
-from skradiomics.fusion.views import resolve_views
+
+GIVEN_OMEGA = [StrOptions({"uniform"}), "array-like", Mapping]
 
 
 class FusedKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -27,6 +31,9 @@ class FusedKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     ----------
     kernel, views, omega, sigma, degree, beta, theta
         As in :class:`MultiKernelSVC`, but ω is uniform by default. ``"learn"`` needs classes as ``y``.
+    normalize : bool, default=False
+        Divide each view's block by its mean distance between training rows, so that views count alike
+        whatever their number of features. Then centre the kernel, and scale it to a mean diagonal of 1.
 
     Attributes
     ----------
@@ -51,12 +58,13 @@ class FusedKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     _parameter_constraints = {
         "kernel": [StrOptions(set(BLOCKS))],
-        "views": ["array-like", Mapping, None],
+        "views": [StrOptions({"prefix"}), "array-like", Mapping, None],
         "omega": [StrOptions({"learn", "uniform"}), "array-like", Mapping],
-        "sigma": [StrOptions({"scale"}), Interval(Real, 0, None, closed="neither")],
+        "sigma": [StrOptions({"scale", "rms"}), Interval(Real, 0, None, closed="neither")],
         "degree": [Interval(Integral, 1, None, closed="left")],
         "beta": [StrOptions({"scale"}), Interval(Real, 0, None, closed="neither")],
         "theta": [Interval(Real, None, None, closed="neither")],
+        "normalize": ["boolean"],
     }
 
     def __init__(
@@ -69,6 +77,7 @@ class FusedKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         degree: int = 3,
         beta: float | str = "scale",
         theta: float = 0.0,
+        normalize: bool = False,
     ) -> None:
         self.kernel = kernel
         self.views = views
@@ -77,11 +86,14 @@ class FusedKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.degree = degree
         self.beta = beta
         self.theta = theta
+        self.normalize = normalize
 
     @classmethod
     def of(cls, estimator: Any) -> "FusedKernel":
         """The kernel that an estimator with the same parameters describes."""
-        return cls(**{name: getattr(estimator, name) for name in cls._parameter_constraints})
+        return cls(
+            **{name: getattr(estimator, name) for name in cls._parameter_constraints if hasattr(estimator, name)}
+        )
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the views, and set ω and the kernel's scale.
@@ -96,23 +108,29 @@ class FusedKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return self
 
     @fit_context(prefer_skip_nested_validation=True)
-    def fit_gram(self, X: Any, y: Any = None) -> Array:
-        """Fit, and return the training rows' kernel with each other, which fitting has computed anyway."""
-        self.rows_ = validate_data(self, X, dtype=np.float64, copy=True)
+    def fit_gram(self, X: Any, y: Any = None, sample_weight: Array | None = None) -> Array:
+        """Fit, and return the training rows' kernel with each other, which fitting has computed anyway.
+
+        The weights act on the means behind ``normalize`` and ``sigma="rms"``.
+        """
+        self.rows_ = read_floats(self, X, copy=True)
+        check_consistent_length(self.rows_, sample_weight)
+        weights = np.ones(len(self.rows_)) if sample_weight is None else sample_weight
+        self._shares = weights / weights.sum()
         self.views_ = resolve_views(self.views, getattr(self, "feature_names_in_", None), self.n_features_in_)
-        blocks: Any = self.blocks()
+        self._spreads: list[float] = []
+        blocks: Iterable[Array] = self._blocks()
         if not isinstance(self.omega, str):
             self.omega_ = given_omega(self.omega, list(self.views_))
         elif self.omega == "learn":
             _, classes = encode_classes(self, y)
             check_consistent_length(self.rows_, classes)
             blocks = list(blocks)
-            self.omega_ = learn_omega(blocks, self.unscaled(), classes)
+            self.omega_ = learn_omega(blocks, self._unscaled(), classes)
         else:
             self.omega_ = np.full(len(self.views_), 1 / len(self.views_))
-        fused = fuse(blocks, self.omega_)
-        self.kernel_ = self.unscaled().scaled_to(fused)
-        return self.kernel_(fused)
+        gram, self.kernel_, self._centering = self._shape(fuse(blocks, self.omega_))
+        return gram
 
     def transform(self, X: Any) -> Array:
         """The kernel between each row of X and each training row."""
@@ -121,18 +139,52 @@ class FusedKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def gram(self, X: Any, among: Array | slice = slice(None)) -> Array:
         """The kernel between each row of X and the training rows at these positions."""
         check_is_fitted(self)
-        return self.kernel_(fuse(self.blocks(X, among), self.omega_))
+        if self._centering is None:
+            return self.kernel_(fuse(self._blocks(X, among), self.omega_))
+        return self._centering(self.kernel_(fuse(self._blocks(X), self.omega_)))[:, among]
 
-    def blocks(self, X: Any = None, among: Array | slice = slice(None)) -> Iterator[Array]:
+    def grams_by_omega(self, X: Any) -> Callable[[Array], tuple[Array, Array]]:
+        """A function from ω to the kernels of the training rows and of X, as if fitted with that ω."""
+        training, new = list(self._blocks()), list(self._blocks(X))
+
+        def grams(omega: Array) -> tuple[Array, Array]:
+            gram, kernel, centering = self._shape(fuse(training, omega))
+            other = kernel(fuse(new, omega))
+            return gram, other if centering is None else centering(other)
+
+        return grams
+
+    def reordered(self, order: Array) -> "FusedKernel":
+        """A copy with the training rows in another order."""
+        twin = copy.copy(self)
+        twin.rows_, twin._shares = self.rows_[order], self._shares[order]
+        if self._centering is not None:
+            twin._centering = self._centering._replace(shares=twin._shares, means=self._centering.means[order])
+        return twin
+
+    def _shape(self, fused: Array) -> tuple[Array, Kernel, Centering | None]:
+        """The training rows' kernel from their fused block, and what makes that of any other rows."""
+        kernel = self._unscaled().scaled_to(fused, self._shares)
+        gram = kernel(fused)
+        if not self.normalize:
+            return gram, kernel, None
+        centering = Centering.fit(gram, self._shares)
+        return centering(gram), kernel, centering
+
+    def _blocks(self, X: Any = None, among: Array | slice = slice(None)) -> Iterator[Array]:
         """Each view's inner products or distances, before ω. Without X, those of the training rows with each other."""
-        new = None if X is None else validate_data(self, X, dtype=np.float64, reset=False)
+        new = None if X is None else read_floats(self, X, reset=False)
         rows = self.rows_[among]
-        for columns in self.views_.values():
+        for number, columns in enumerate(self.views_.values()):
             known = rows[:, columns]
-            yield BLOCKS[self.kernel](known if new is None else new[:, columns], known)
+            block = BLOCKS[self.kernel](known if new is None else new[:, columns], known)
+            if self.normalize:
+                if number == len(self._spreads):  # On the first pass, so that only one block is in memory.
+                    self._spreads.append(view_spread(self.kernel, block, self._shares))
+                block /= self._spreads[number]
+            yield block
 
-    def unscaled(self) -> Kernel:
-        """The kernel's name and parameters as they were given."""
+    def _unscaled(self) -> Kernel:
         return Kernel(self.kernel, self.sigma, self.degree, self.beta, self.theta)
 
     @property

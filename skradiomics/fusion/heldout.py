@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from skradiomics._survival import is_survival
 from skradiomics._typing import Array
-from skradiomics.fusion.svc import MultiKernelSVC
-from skradiomics.model_selection.calibration import Calibration, per_class
+from skradiomics.fusion.base import MultiKernelModel
+from skradiomics.metrics.concordance import survival_pairs, value_pairs
+from skradiomics.model_selection.calibration import per_class
 from skradiomics.model_selection.walk import last_estimator
 
 _GRID_STEPS = 20
@@ -24,51 +26,54 @@ Fold = Callable[[Array], Array]
 
 def omega_by_view(model: Any) -> pd.Series:
     """A fitted fusion model's ω; empty for any other model."""
-    svc = last_estimator(model)
-    is_fused = isinstance(svc, MultiKernelSVC) and hasattr(svc, "omega_")
-    return pd.Series(svc.omega_, list(svc.views_)) if is_fused else pd.Series(dtype=float)
+    last = last_estimator(model)
+    is_fused = isinstance(last, MultiKernelModel) and hasattr(last, "omega_")
+    return pd.Series(last.omega_, list(last.views_)) if is_fused else pd.Series(dtype=float)
 
 
-def decisions_by_view(svc: MultiKernelSVC, X: Any) -> dict[Any, Array]:
-    """What an SVM on each view alone says of new rows, a column per class. Only the SVM is fitted again."""
-    decisions = svc.decisions_by_omega(X)
-    return {view: per_class(decisions(omega)) for view, omega in zip(svc.views_, np.eye(len(svc.views_)), strict=True)}
+def decisions_by_view(fused: MultiKernelModel, X: Any) -> dict[Any, Array]:
+    """What the same estimator on each view alone says of new rows. Only that estimator is fitted again."""
+    decisions = fused.decisions_by_omega(X)
+    return {view: decisions(omega) for view, omega in zip(fused.views_, np.eye(len(fused.views_)), strict=True)}
 
 
 class Choice(NamedTuple):
     omega: Array
     view_scores: Array
-    calibration: Calibration
-    probabilities: Array
+    decisions: Array
     """Of all folds' held-out rows in turn, each under the ω that the other folds would choose."""
 
 
-def choose_omega(folds: Sequence[Fold], classes: Sequence[Array], n_views: int, strategy: str) -> Choice:
-    """Set ω, and calibrate, on the folds' held-out rows, whose classes are given."""
-    alone = _Scores(folds, classes, np.eye(n_views))
-    grid = _Scores(folds, classes, simplex_grid(n_views)) if strategy == "grid" else None
+def choose_omega(folds: Sequence[Fold], outcomes: Sequence[Array], n_views: int, strategy: str) -> Choice:
+    """Set ω on the folds' held-out rows. Their outcomes are classes as whole numbers from 0, floats, or survival."""
+    alone = _Scores(folds, outcomes, np.eye(n_views))
+    grid = _Scores(folds, outcomes, simplex_grid(n_views)) if strategy == "grid" else None
 
     def choose(used: Array) -> Array:
         if grid is not None:
             return grid.omegas[grid.auc(used).round(12).argmax()]
-        return weigh_views(alone.auc(used), np.concatenate([classes[fold] for fold in used]))
+        return weigh_views(alone.auc(used), np.concatenate([outcomes[fold] for fold in used]))
 
     # Scores under an ω that was chosen on the same rows would make the probabilities overconfident.
     everything = np.arange(len(folds))
     omega = choose(everything)
     omegas = [choose(np.delete(everything, fold)) for fold in everything] if len(folds) > 1 else [omega]
     decisions = np.concatenate([fold(weights) for fold, weights in zip(folds, omegas, strict=True)])
-    calibration = Calibration.fit(decisions, np.concatenate(classes))
-    return Choice(omega, alone.auc(everything), calibration, calibration.probabilities(decisions))
+    return Choice(omega, alone.auc(everything), decisions)
 
 
-def weigh_views(auc: Array, classes: Array) -> Array:
-    """Weigh each view by how far its AUC exceeds chance by more than the standard error of a useless view's."""
-    sizes = np.bincount(classes)
-    pairs = sizes * (len(classes) - sizes)
-    standard_error = np.sqrt((len(classes) + 1) / (12 * pairs[pairs > 0].mean())) if pairs.any() else 0
-    weights = np.maximum(auc - 0.5 - standard_error, 0)
+def weigh_views(auc: Array, y: Array) -> Array:
+    """Weigh each view by how far its AUC or C exceeds chance by more than the standard error of a useless view's."""
+    weights = np.maximum(auc - 0.5 - _error_at_chance(y), 0)
     return weights / weights.sum() if weights.any() else np.full(len(auc), 1 / len(auc))
+
+
+def _error_at_chance(y: Array) -> float:
+    if y.dtype.kind != "i":  # Half of that of Kendall's τ.
+        return 1 / (3 * np.sqrt(max(y["event"].sum(), 1) if is_survival(y) else len(y)))
+    sizes = np.bincount(y)
+    pairs = sizes * (len(y) - sizes)
+    return np.sqrt((len(y) + 1) / (12 * pairs[pairs > 0].mean())) if pairs.any() else 0
 
 
 def simplex_grid(n_views: int) -> Array:
@@ -87,25 +92,30 @@ def simplex_grid(n_views: int) -> Array:
 class _Scores:
     """Held-out decision values under several ω."""
 
-    def __init__(self, folds: Sequence[Fold], classes: Sequence[Array], omegas: Array) -> None:
-        self.omegas, self._classes = omegas, classes
-        self._decisions = [np.array([per_class(fold(omega)) for omega in omegas]) for fold in folds]
-        counts = [_count_wins(decisions, known) for decisions, known in zip(self._decisions, classes, strict=True)]
+    def __init__(self, folds: Sequence[Fold], outcomes: Sequence[Array], omegas: Array) -> None:
+        self.omegas, self._outcomes = omegas, outcomes
+        self._decisions = [np.array([fold(omega) for omega in omegas]) for fold in folds]
+        counts = [_count_wins(decisions, known) for decisions, known in zip(self._decisions, outcomes, strict=True)]
         self._wins = np.array([wins for wins, _ in counts])
         self._pairs = np.array([pairs for _, pairs in counts])
 
     def auc(self, used: Array) -> Array:
-        """One-against-rest, averaged over classes. Pairs of patients are compared within a fold if there are any."""
+        """The share of rightly ranked pairs, averaged over classes. Pairs are those within a fold if there are any."""
         wins, pairs = self._wins[used].sum(axis=0), self._pairs[used].sum(axis=0)
         if not pairs.any():
             decisions = np.concatenate([self._decisions[fold] for fold in used], axis=1)
-            wins, pairs = _count_wins(decisions, np.concatenate([self._classes[fold] for fold in used]))
+            wins, pairs = _count_wins(decisions, np.concatenate([self._outcomes[fold] for fold in used]))
         return (wins[:, pairs > 0] / pairs[pairs > 0]).mean(axis=1) if pairs.any() else np.full(len(wins), 0.5)
 
 
-def _count_wins(decisions: Array, classes: Array) -> tuple[Array, Array]:
-    """For decisions of shape (ω, row, class): how many pairs of a member and a non-member are in order, of how many."""
-    members = np.eye(decisions.shape[2])[classes]
+def _count_wins(decisions: Array, y: Array) -> tuple[Array, Array]:
+    """For each ω and each class, or the one outcome: how many pairs are in order, of how many."""
+    if y.dtype.kind != "i":
+        rows = np.arange(len(y))
+        earlier, later = np.nonzero((survival_pairs if is_survival(y) else value_pairs)(y)(rows, rows))
+        wins = [(np.sign(scores[earlier] - scores[later]) + 1).sum() / 2 for scores in decisions]
+        return np.array(wins)[:, None], np.array([len(earlier)])
+    by_class = np.array([per_class(scores) for scores in decisions])
+    members = np.eye(by_class.shape[2])[y]
     sizes = members.sum(axis=0)
-    wins = (rankdata(decisions, axis=1) * members).sum(axis=1) - sizes * (sizes + 1) / 2
-    return wins, sizes * (len(classes) - sizes)
+    return (rankdata(by_class, axis=1) * members).sum(axis=1) - sizes * (sizes + 1) / 2, sizes * (len(y) - sizes)

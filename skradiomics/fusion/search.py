@@ -5,30 +5,38 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.utils import indexable
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags, get_tags, indexable
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import StrOptions, fit_context, take_rows
-from skradiomics._targets import encode_classes
+from skradiomics._survival import read_survival
+from skradiomics._targets import encode_classes, read_numbers
 from skradiomics._typing import Array
+from skradiomics.fusion.base import MultiKernelModel
 from skradiomics.fusion.heldout import choose_omega
-from skradiomics.fusion.svc import MultiKernelSVC
-from skradiomics.model_selection.folds import make_splits
+from skradiomics.model_selection.calibration import Calibration
+from skradiomics.model_selection.folds import split_outcomes
+from skradiomics.model_selection.survival_mixin import CoxMixin
 from skradiomics.model_selection.walk import final_input, final_step
 
 
-class OmegaSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class OmegaSearchCV(MetaEstimatorMixin, BaseEstimator):
     """Learn the views' weights ω from patients that no step of the pipeline has seen.
 
-    In each inner fold, everything before the final :class:`MultiKernelSVC` is fitted once, and the
+    In each inner fold, everything before the final multi-kernel estimator is fitted once, and the
     views are judged on the held-out patients. Then ω is set and the pipeline is refitted on all
-    rows. Those held-out scores also calibrate the probabilities.
+    rows. For classes, those held-out scores also calibrate the probabilities. For a number or for survival,
+    the share of rightly ranked pairs, Harrell's C, takes the AUC's place.
 
     Parameters
     ----------
-    estimator : Pipeline ending in MultiKernelSVC, or MultiKernelSVC
+    estimator : estimator
+        :class:`MultiKernelSVC`, :class:`MultiKernelRidgeClassifier`, :class:`MultiKernelRidge` or
+        :class:`MultiKernelCox`, or a pipeline that ends in one.
     cv : int, splitter or list of splits, default=5
         A number gives stratified folds, which keep ``groups`` together. For one fixed validation
         cohort, give a ``PredefinedSplit`` or ``[(training_rows, validation_rows)]``.
@@ -54,6 +62,7 @@ class OmegaSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     Examples
     --------
+    >>> from skradiomics import MultiKernelSVC
     >>> X = np.random.default_rng(0).normal(size=(80, 4))
     >>> svc = MultiKernelSVC(views={"signal": [0, 1], "noise": [2, 3]})
     >>> OmegaSearchCV(svc).fit(X, X[:, 0] > 0).view_scores_.idxmax()
@@ -85,25 +94,36 @@ class OmegaSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         groups : array-like of shape (n_samples,), optional
             Each row's patient, where a patient has several.
         """
-        self.classes_, classes = encode_classes(self, y)
-        X, groups = indexable(X, classes, groups)[::2]
-        if not isinstance(final_step(self.estimator), MultiKernelSVC):
+        if not isinstance(final_step(self.estimator), MultiKernelModel):
             raise ValueError(
-                f"OmegaSearchCV needs a pipeline that ends in MultiKernelSVC; got {final_step(self.estimator)!r}. "
-                "To tune other parameters as well, put it inside the GridSearchCV."
+                "OmegaSearchCV needs a pipeline that ends in MultiKernelSVC or another multi-kernel estimator; got "
+                f"{final_step(self.estimator)!r}. To tune other parameters as well, put it inside the GridSearchCV."
             )
-        splits = make_splits(5 if self.cv is None else self.cv, X, classes, groups)
-        tests = [test for _, test in splits]
-        fits = (delayed(_fit_fold)(self.estimator, X, self.classes_[classes], *split) for split in splits)
-        fitted = Parallel(self.n_jobs)(fits)
-        folds = [svc.decisions_by_omega(features) for svc, features in fitted]
+        if self._is_for_classes():
+            self.classes_, outcomes = encode_classes(self, y)
+            y = self.classes_[outcomes]
+        else:
+            y = outcomes = read_survival(y) if self._is_for_survival() else read_numbers(self, y)
+        X, groups = indexable(X, y, groups)[::2]
+        splits = split_outcomes(5 if self.cv is None else self.cv, X, outcomes, self._is_for_classes(), groups)
+        fitted = Parallel(self.n_jobs)(delayed(_fit_fold)(self.estimator, X, y, *split) for split in splits)
+        folds = [fused.decisions_by_omega(features) for fused, features in fitted]
         views = list(fitted[0][0].views_)
-        choice = choose_omega(folds, [classes[test] for test in tests], len(views), self.strategy)
-        self.omega_, self._calibration = choice.omega, choice.calibration
-        self.view_scores_ = pd.Series(choice.view_scores, index=views, name="auc")
-        self.held_out_ = pd.DataFrame(choice.probabilities, index=np.concatenate(tests), columns=self.classes_)
-        self.best_estimator_ = _with_omega(self.estimator, self.omega_).fit(X, self.classes_[classes])
+        choice = choose_omega(folds, [outcomes[test] for _, test in splits], len(views), self.strategy)
+        self.omega_ = choice.omega
+        self.view_scores_ = pd.Series(choice.view_scores, views, name="auc" if self._is_for_classes() else "c_index")
+        if self._is_for_classes():
+            rows = np.concatenate([test for _, test in splits])
+            self._calibration = Calibration.fit(choice.decisions, outcomes[rows])
+            self.held_out_ = pd.DataFrame(self._calibration.probabilities(choice.decisions), rows, self.classes_)
+        self.best_estimator_ = _with_omega(self.estimator, self.omega_).fit(X, y)
         return self
+
+    def _is_for_classes(self) -> bool:
+        return is_classifier(self.estimator)
+
+    def _is_for_survival(self) -> bool:
+        return isinstance(final_step(self.estimator), CoxMixin)
 
     @property
     def n_features_in_(self) -> int:
@@ -117,20 +137,37 @@ class OmegaSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         check_is_fitted(self, "best_estimator_")
         return self._calibration.logits(self.best_estimator_.decision_function(X))
 
+    @available_if(_is_for_classes)
     def decision_function(self, X: Any) -> Array:
         """The calibrated log-odds of ``classes_[1]``, or with more classes a score for each."""
         logits = self._logits(X)
         return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits
 
+    @available_if(_is_for_classes)
     def predict_proba(self, X: Any) -> Array:
         """Each class's calibrated probability, in the order of ``classes_``."""
         check_is_fitted(self, "best_estimator_")
         return self._calibration.probabilities(self.best_estimator_.decision_function(X))
 
     def predict(self, X: Any) -> Array:
-        """The most probable class. ``best_estimator_.predict`` gives the SVM's own, which follows ``class_weight``."""
-        best = self._logits(X).argmax(axis=1)
-        return self.classes_[best]
+        """The number, the risk, or the most probable class. Only ``best_estimator_``'s follows ``class_weight``."""
+        check_is_fitted(self, "best_estimator_")
+        if not self._is_for_classes():
+            return self.best_estimator_.predict(X)
+        return self.classes_[self._logits(X).argmax(axis=1)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, R² or Harrell's C."""
+        check_is_fitted(self, "best_estimator_")
+        if self._is_for_classes():
+            return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
+        return self.best_estimator_.score(X, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), get_tags(final_step(self.estimator))
+        tags.estimator_type, tags.target_tags.required = inner.estimator_type, True
+        tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
+        return tags
 
 
 def _with_omega(model: Any, omega: Any) -> Any:
@@ -140,9 +177,10 @@ def _with_omega(model: Any, omega: Any) -> Any:
     return model
 
 
-def _fit_fold(estimator: Any, X: Any, y: Array, train: Array, test: Array) -> tuple[MultiKernelSVC, Any]:
-    """The SVM of a pipeline that was fitted on the training rows, and what reaches it of the test rows."""
+def _fit_fold(estimator: Any, X: Any, y: Array, train: Array, test: Array) -> tuple[MultiKernelModel, Any]:
+    """The last step of a pipeline that was fitted on the training rows, and what reaches it of the test rows."""
     model = _with_omega(estimator, "uniform")
-    final_step(model).set_params(probability=False)
+    if hasattr(final_step(model), "probability"):
+        final_step(model).set_params(probability=False)
     model.fit(take_rows(X, train), y[train])
     return final_step(model), final_input(model, take_rows(X, test))

@@ -1,20 +1,18 @@
 """A support vector classifier on a fused kernel."""
 
-import copy
-from collections.abc import Callable
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_consistent_length, compute_class_weight
+from sklearn.base import ClassifierMixin
+from sklearn.utils import compute_class_weight
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import Interval, StrOptions, fit_context
-from skradiomics._targets import encode_classes
+from skradiomics._targets import encode_classes, most_likely
 from skradiomics._typing import Array
-from skradiomics.fusion.formulas import Kernel, fuse
+from skradiomics.fusion.base import MultiKernelModel
 from skradiomics.fusion.fused_kernel import FusedKernel
 from skradiomics.fusion.svm import SupportVectorMachine
 from skradiomics.model_selection.calibration import Calibration
@@ -29,7 +27,7 @@ def _has_probabilities(estimator: "MultiKernelSVC") -> bool:
     return True
 
 
-class MultiKernelSVC(ClassifierMixin, BaseEstimator):
+class MultiKernelSVC(ClassifierMixin, MultiKernelModel):
     """Support vector classifier that fuses several views of a patient in one kernel.
 
     With F = Σᵥ ωᵥ ⟨x, y⟩ᵥ, and sums Σ over a view's columns, the kernels are those of Ning et al. (2021):
@@ -48,19 +46,19 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     kernel : {"linear", "poly", "rbf", "sigmoid", "intersection", "chi2"}, default="rbf"
-    views : list of str or mapping, optional
+    views : "prefix", list of str or mapping, optional
         Names that match ``name__`` prefixes of the columns, as a ``ColumnTransformer`` with pandas
-        output writes them; or a mapping from each name to its column names, positions or slice.
-        Every column must belong to a view. By default all columns are one view.
+        output writes them, or ``"prefix"`` for all such names; or a mapping from each name to its
+        column names, positions or slice. Every column must belong to a view. By default all are one.
     omega : {"learn", "uniform"}, array-like or mapping, default="learn"
         The views' weights, which are scaled to a sum of 1. ``"learn"`` aligns the kernel with the
         training labels, shrunk toward uniform. After a supervised step such as Relief even noise
         fits those labels, so use :class:`OmegaSearchCV` there.
     C : float, default=1.0
         The penalty on errors.
-    sigma : float or "scale", default="scale"
+    sigma : float, "scale" or "rms", default="scale"
         For ``rbf`` and ``chi2``. ``"scale"`` sets 2σ² to the mean fused distance between two
-        different training rows.
+        different training rows. ``"rms"`` is about √2 times as wide.
     degree : int, default=3
         For ``poly``.
     beta : float or "scale", default="scale"
@@ -101,7 +99,7 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
     """
 
     _parameter_constraints = {
-        **FusedKernel._parameter_constraints,
+        **{name: rule for name, rule in FusedKernel._parameter_constraints.items() if name != "normalize"},
         "C": [Interval(Real, 0, None, closed="neither")],
         "class_weight": [StrOptions({"balanced"}), dict, None],
         "probability": ["boolean"],
@@ -149,30 +147,14 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
             Two or more classes.
         """
         self.classes_, self._classes = encode_classes(self, y)
-        fused_kernel = FusedKernel.of(self)
-        gram = fused_kernel.fit_gram(X, self._classes)
-        check_consistent_length(gram, self._classes)
-        validate_data(self, X, skip_check_array=True)  # The kernel has checked the values.
+        gram = self._fit_kernel(X, self._classes)
         self.class_weight_ = np.ones(len(self.classes_))
         if self.class_weight is not None:
             y = self.classes_[self._classes]
             self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
-        self.fused_kernel_ = fused_kernel
         self._machine = self._fit_machine(gram, self._classes)
         self._calibration = self._calibrate(gram) if self.probability else None
         return self
-
-    @property
-    def views_(self) -> dict[Any, Array]:
-        return self.fused_kernel_.views_
-
-    @property
-    def omega_(self) -> Array:
-        return self.fused_kernel_.omega_
-
-    @property
-    def kernel_(self) -> Kernel:
-        return self.fused_kernel_.kernel_
 
     @property
     def support_(self) -> Array:
@@ -187,29 +169,12 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
             With two classes, positive for ``classes_[1]``. With more, one-against-rest scores
             drawn from the one-against-one SVMs, as in scikit-learn's ``SVC``.
         """
-        self._check_columns(X)
-        return self._machine.decisions(self.fused_kernel_.gram(X, self.support_))
-
-    def decisions_by_omega(self, X: Any) -> Callable[[Array], Array]:
-        """A function from ω to what :meth:`decision_function` would give for X, had the SVM been fitted with that ω.
-
-        Each view's block is computed once, so a call only solves the SVM again.
-        """
-        self._check_columns(X)
-        training, held_out = list(self.fused_kernel_.blocks()), list(self.fused_kernel_.blocks(X))
-
-        def decisions(omega: Array) -> Array:
-            fused = fuse(training, omega)
-            kernel = self.fused_kernel_.unscaled().scaled_to(fused)
-            machine = self._fit_machine(kernel(fused), self._classes)
-            return machine.decisions(kernel(fuse(held_out, omega)[:, machine.support]))
-
-        return decisions
+        check_is_fitted(self, "fused_kernel_")
+        return self._machine.decisions(self._gram(X, self.support_))
 
     def predict(self, X: Any) -> Array:
         """The class with the highest score for each row of X."""
-        scores = self.decision_function(X)
-        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+        return most_likely(self.decision_function(X), self.classes_)
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
@@ -219,23 +184,16 @@ class MultiKernelSVC(ClassifierMixin, BaseEstimator):
             raise ValueError("This model was fitted with probability=False. Fit it again.")
         return self._calibration.probabilities(scores)
 
-    def without_row_order(self) -> "MultiKernelSVC":
-        """A copy that decides the same, and whose training rows are sorted by their values."""
-        order = np.lexsort(self.fused_kernel_.rows_.T)
-        twin = copy.copy(self)
-        twin.fused_kernel_ = copy.copy(self.fused_kernel_)
-        twin.fused_kernel_.rows_, twin._classes = self.fused_kernel_.rows_[order], self._classes[order]
+    def _decide(self, training: Array, held_out: Array) -> Array:
+        machine = self._fit_machine(training, self._classes)
+        return machine.decisions(held_out[:, machine.support])
+
+    def _reorder(self, order: Array) -> None:
         support = np.argsort(order)[self.support_]
-        twin._machine = self._machine._replace(
+        self._classes = self._classes[order]
+        self._machine = self._machine._replace(
             support=np.sort(support), weights=self._machine.weights[support.argsort()]
         )
-        return twin
-
-    def _check_columns(self, X: Any) -> None:
-        """The kernel would check too, but under its own name."""
-        check_is_fitted(self, "fused_kernel_")
-        if getattr(X, "ndim", 0) == 2 and X.shape[1] != self.n_features_in_:
-            validate_data(self, X, reset=False, skip_check_array=True)
 
     def _fit_machine(self, gram: Array, classes: Array) -> SupportVectorMachine:
         return SupportVectorMachine.fit(gram, classes, self.C, self.class_weight_, self.tol)

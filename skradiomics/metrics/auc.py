@@ -12,20 +12,12 @@ from scipy.optimize import brentq
 from sklearn.metrics import roc_curve
 
 from skradiomics._typing import Array
-from skradiomics.metrics.design import Design
+from skradiomics.metrics.design import Design, PairedTest, paired_test
 from skradiomics.metrics.inputs import read_outcomes
 
 _Z = float(stats.norm.ppf(0.975))
 _PRIOR_PATIENTS = 5
 """How many patients' worth of trust the model of the variance gets, beside the variance that was observed."""
-
-
-class DeLongResult(NamedTuple):
-    statistic: float
-    pvalue: float
-    difference: float
-    low: float
-    high: float
 
 
 class _Estimate(NamedTuple):
@@ -134,18 +126,14 @@ def _nearness_to_chance(auc: float) -> float:
     return 4 * auc * (1 - auc)
 
 
-def compare_aucs(positive: Array, first: Array, second: Array, design: Design) -> DeLongResult:
+def compare_aucs(positive: Array, first: Array, second: Array, design: Design) -> PairedTest:
     """Test whether two scores of the same rows have the same AUC."""
     difference = _estimate(positive, first, design).minus(_estimate(positive, second, design))
-    error = float(np.sqrt(design.variance_factor * difference.variance))
-    null = stats.t(max(difference.n_rarer - 1, 1)) if design.is_cross_validated else stats.norm
-    value = difference.value
-    statistic = value / error if error else float(np.copysign(np.inf, value) if value else 0)
-    margin = float(null.ppf(0.975)) * error
-    return DeLongResult(statistic, float(2 * null.sf(abs(statistic))), value, value - margin, value + margin)
+    degrees_of_freedom = difference.n_rarer - 1 if design.is_cross_validated else np.inf
+    return paired_test(difference.value, design.variance_factor * difference.variance, degrees_of_freedom)
 
 
-def delong_test(y_true: Any, score_a: Any, score_b: Any, *, pos_label: Any = None) -> DeLongResult:
+def delong_test(y_true: Any, score_a: Any, score_b: Any, *, pos_label: Any = None) -> PairedTest:
     """Test whether two scores of the same patients have the same AUC (DeLong et al., 1988).
 
     Parameters

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from skradiomics._typing import Array
 
@@ -37,6 +38,10 @@ class Design(NamedTuple):
         """
         return 2.0 if self.is_cross_validated else 1.0
 
+    def variance_of(self, errors: Array) -> float:
+        """The variance of a measure, from what each patient adds to its error."""
+        return self.variance_factor * float(errors @ errors) * len(errors) / max(len(errors) - 1, 1)
+
     def fold_rows(self) -> list[Array]:
         order = np.argsort(self.folds, kind="stable")
         return np.split(order, np.flatnonzero(np.diff(self.folds[order])) + 1)
@@ -44,3 +49,21 @@ class Design(NamedTuple):
     def by_patient(self, values: Array) -> Array:
         """The sum of each patient's values."""
         return np.bincount(self.patients, values)
+
+
+class PairedTest(NamedTuple):
+    statistic: float
+    pvalue: float
+    difference: float
+    low: float
+    high: float
+
+
+def paired_test(difference: float, variance: float, degrees_of_freedom: float) -> PairedTest:
+    """The two-sided t test of a difference between two models, with its 95% interval."""
+    error, null = float(np.sqrt(variance)), stats.t(max(degrees_of_freedom, 1))
+    statistic = difference / error if error else float(np.copysign(np.inf, difference) if difference else 0)
+    margin = float(null.ppf(0.975)) * error
+    return PairedTest(
+        statistic, float(2 * null.sf(abs(statistic))), difference, difference - margin, difference + margin
+    )

@@ -6,23 +6,21 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.special import logit
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import ClassifierMixin
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils import Tags, get_tags, indexable
-from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import HasMethods, Interval, StrOptions, fit_context, take_rows
 from skradiomics._targets import encode_classes, positive_classes
 from skradiomics._typing import Array
 from skradiomics.metrics.diagnostics import youden_threshold
 from skradiomics.model_selection.calibration import Calibration, per_class
-from skradiomics.model_selection.folds import make_splits
-from skradiomics.model_selection.searches import fit_by_patient
+from skradiomics.model_selection.final import FinalModel, index_of
+from skradiomics.model_selection.walk import last_estimator
 
 _LEAST_PROBABILITY = 1e-4
 
 
-class CalibratedModel(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class CalibratedModel(ClassifierMixin, FinalModel):
     """Fit a classifier, and give it calibrated probabilities and a threshold. :func:`evaluate` returns one.
 
     Both come from inner held-out predictions of the whole pipeline. Unlike scikit-learn's
@@ -63,9 +61,8 @@ class CalibratedModel(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ['probability_healthy', 'probability_sick', 'threshold_sick', 'predicted']
     """
 
-    __metadata_request__fit = {"groups": True}
     _parameter_constraints = {
-        "estimator": [HasMethods(["fit", "decision_function"]), HasMethods(["fit", "predict_proba"]), None],
+        "estimator": [HasMethods(["fit"]), None],  # A stack has its other methods only once it is fitted.
         "cv": ["cv_object"],
         "threshold": [StrOptions({"youden"}), Interval(Real, 0, 1, closed="neither")],
         "pos_label": "no_validation",
@@ -91,15 +88,10 @@ class CalibratedModel(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             Each row's patient, where a patient has several. By default, rows with one index are one
             patient's. The model keeps nothing of them.
         """
-        name = getattr(y, "name", None)
-        self.outcome_name_ = None if name is None else str(name)
         self.classes_, codes = encode_classes(self, y)
         positives = positive_classes(self.classes_, self.pos_label)
-        X, codes, groups = indexable(X, codes, groups)
-        if groups is None and isinstance(X, pd.DataFrame) and not X.index.is_unique:
-            groups = X.index.to_flat_index()
-        y = self.classes_[codes]
-        self.estimator_ = fit_by_patient(self._template(), X, y, groups)
+        name, y = getattr(y, "name", None), self.classes_[codes]
+        X, groups = self._fit_estimator(X, y, groups, name)
 
         winner = self.estimator_
         while hasattr(winner, "best_estimator_") and not hasattr(winner, "held_out_"):
@@ -108,9 +100,11 @@ class CalibratedModel(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             rows, probabilities = winner.held_out_.index.to_numpy(), winner.held_out_.to_numpy()
             self.calibration_ = Calibration.identity(len(self.classes_))
         else:
-            rows, decisions = self._held_out_decisions(
-                winner, X, y, make_splits(self.cv or 5, X, codes, groups), groups
-            )
+            scored = [
+                (test, class_scores(fitted, take_rows(X, test)))
+                for fitted, _, test in self._inner_fits(winner, X, y, groups)
+            ]
+            rows, decisions = (np.concatenate(parts) for parts in zip(*scored, strict=True))
             self.calibration_ = Calibration.fit(decisions, codes[rows])
             probabilities = self.calibration_.probabilities(decisions)
         self.thresholds_ = {label: self._threshold_of(label, y[rows], probabilities) for label in positives}
@@ -119,14 +113,6 @@ class CalibratedModel(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def _template(self) -> Any:
         return LogisticRegression() if self.estimator is None else self.estimator
 
-    def _held_out_decisions(self, model: Any, X: Any, y: Array, splits: list[Any], groups: Any) -> tuple[Array, Array]:
-        decisions = []
-        for train, test in splits:
-            patients = None if groups is None else np.asarray(groups)[train]
-            fitted = fit_by_patient(clone(model), take_rows(X, train), y[train], patients)
-            decisions.append(class_scores(fitted, take_rows(X, test)))
-        return np.concatenate([test for _, test in splits]), np.concatenate(decisions)
-
     def _threshold_of(self, label: Any, y: Array, probabilities: Array) -> float:
         if not isinstance(self.threshold, str):
             return float(self.threshold)
@@ -134,18 +120,10 @@ class CalibratedModel(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             raise ValueError(f"The class {missing.pop()!r} has too few patients to hold any out for a threshold.")
         return youden_threshold(y, probabilities[:, self.classes_.tolist().index(label)], label)
 
-    @property
-    def n_features_in_(self) -> int:
-        return self.estimator_.n_features_in_
-
-    @property
-    def feature_names_in_(self) -> Array:
-        return self.estimator_.feature_names_in_
-
     def predict_proba(self, X: Any) -> Array:
         """Each class's calibrated probability, in the order of ``classes_``. X may be one patient's row."""
-        check_is_fitted(self, "estimator_")
-        return self.calibration_.probabilities(class_scores(self.estimator_, self._rows_of(X)))
+        X = self._rows_of(X)
+        return self.calibration_.probabilities(class_scores(self.estimator_, X))
 
     def predict(self, X: Any) -> Array:
         """With two classes, the positive one from its threshold on. With more, the most probable."""
@@ -164,32 +142,31 @@ class CalibratedModel(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """Under X's index: each ``probability_<class>``, of two classes ``threshold_<class>``, and ``predicted``."""
         return prediction_table(self, self._rows_of(X))
 
-    def _rows_of(self, X: Any) -> Any:
-        """A Series is one patient's row if it holds the model's columns, and else one column."""
-        if not isinstance(X, pd.Series):
-            return X
-        is_row = X.index.isin(getattr(self, "feature_names_in_", ())).any()
-        return pd.DataFrame([X] if is_row else X)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        inner = get_tags(self._template()).input_tags
-        tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
-        return tags
-
 
 def class_scores(model: Any, X: Any) -> Array:
     """What a fitted classifier says of each class, before any calibration."""
+    if getattr(last_estimator(model), "decision_function_shape", None) == "ovo" and len(model.classes_) > 2:
+        raise ValueError('With decision_function_shape="ovo", scores are of pairs of classes. Set it to "ovr".')
     if hasattr(model, "decision_function"):
         return per_class(model.decision_function(X))
-    return logit(np.clip(model.predict_proba(X), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)) / 2
+    if not hasattr(model, "predict_proba"):
+        raise ValueError(f"{type(last_estimator(model)).__name__} has neither decision_function nor predict_proba.")
+    return _bounded_log_odds(np.asarray(model.predict_proba(X), dtype=float)) / 2
+
+
+def _bounded_log_odds(probabilities: Array) -> Array:
+    """Certainty must not sway the calibration. A trace of the true log-odds keeps the order beyond the bounds."""
+    bounded = np.clip(probabilities, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+    others = probabilities @ (1 - np.eye(probabilities.shape[1]))
+    with np.errstate(divide="ignore"):
+        trace = -1e-7 / (np.log(probabilities) - np.log(others))
+    return logit(bounded) + np.where(bounded != probabilities, trace, 0)
 
 
 def prediction_table(model: Any, X: Any) -> pd.DataFrame:
     """What :meth:`CalibratedModel.predict_table` gives, for any classifier with probabilities."""
     probabilities = model.predict_proba(X)
-    index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
-    table = pd.DataFrame(probabilities, index, [f"probability_{label}" for label in model.classes_])
+    table = pd.DataFrame(probabilities, index_of(X), [f"probability_{label}" for label in model.classes_])
     if not isinstance(model, CalibratedModel):
         return table.assign(predicted=model.predict(X))
     if len(model.classes_) == 2:

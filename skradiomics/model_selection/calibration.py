@@ -14,6 +14,11 @@ def per_class(decisions: Array) -> Array:
     return np.column_stack([-decisions, decisions]) / 2 if decisions.ndim == 1 else decisions
 
 
+def slope_penalty(slope: float) -> float:
+    """A weak gamma prior on the slope of standardised scores. At 0, no threshold could tell patients apart."""
+    return slope / 4 - np.log(slope) / 2
+
+
 class Calibration(NamedTuple):
     """A sigmoid of positive slope, or with more classes a softmax. It never changes the order of patients."""
 
@@ -38,8 +43,7 @@ class Calibration(NamedTuple):
         """The calibration under which held-out decision values are most probable.
 
         Targets are softened by one pseudo-patient per class, as in Platt's method, so that a clean
-        separation does not give certainty. A weak gamma prior keeps the slope off 0, where all
-        patients would get one probability and no threshold could tell them apart.
+        separation does not give certainty.
         """
         scores = per_class(decisions)
         n_classes = scores.shape[1]
@@ -50,7 +54,7 @@ class Calibration(NamedTuple):
         def loss_and_gradient(parameters: Array) -> tuple[float, Array]:
             logs = log_softmax(parameters[0] / scale * scores + parameters[1:], axis=1)
             errors = np.exp(logs) * targets.sum(axis=1, keepdims=True) - targets
-            loss = -np.sum(targets * logs) + parameters[0] / 4 - np.log(parameters[0]) / 2
+            loss = -np.sum(targets * logs) + slope_penalty(parameters[0])
             return loss, np.r_[np.sum(errors * scores) / scale + 1 / 4 - 1 / (2 * parameters[0]), errors.sum(axis=0)]
 
         bounds = [(1e-3, None), *[(None, None) if intercepts else (0, 0)] * n_classes]

@@ -1,12 +1,16 @@
 """The one walk over a nested model, fitted or not."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
+
+from skradiomics._typing import Array
 
 _FITTED_COPIES = ("best_estimator_", "estimator_", "extractor_")
 """Where searches, calibrated models and selectors keep the fitted copy of what they were given."""
@@ -56,15 +60,37 @@ def estimators_in(value: Any) -> Iterator[Any]:
         yield value
 
 
-def walk(model: Any, templates: bool = False) -> Iterator[Any]:
-    """The model and every estimator within it, in the order in which data reach them.
-
-    With ``templates``, also the unfitted estimators from which a search made its fitted copy.
-    """
+def walk(model: Any) -> Iterator[Any]:
+    """The model and every estimator within it, in the order in which data reach them."""
     yield model
-    given = _given_parts(model) if templates and fitted_copy_name(model) else []
-    for part in parts(model) + given:
-        yield from walk(part.estimator, templates)
+    for part in parts(model):
+        yield from walk(part.estimator)
+
+
+def holds_attributes(value: Any) -> bool:
+    """An estimator, or one of the helpers in which scikit-learn's keep fitted copies."""
+    home = type(value).__module__
+    is_helper = (
+        home.startswith(("sklearn.", "imblearn.")) and not home.startswith("sklearn.utils") and not callable(value)
+    )
+    return isinstance(value, BaseEstimator) or (is_helper and hasattr(value, "__dict__"))
+
+
+def everything_in(value: Any) -> Iterator[Any]:
+    """The value and all that it stores, also in private attributes and in no particular order."""
+    yield value
+    held: Iterable[Any] = ()
+    if holds_attributes(value):
+        held = list(vars(value).values())
+    elif isinstance(value, dict):
+        held = value.values()
+    elif isinstance(value, list | tuple):
+        held = value
+    elif isinstance(value, np.ndarray) and value.dtype.hasobject:
+        held = value.flat
+    for item in held:
+        if not isinstance(item, str | float):  # Thousands of names would cost more than all the rest.
+            yield from everything_in(item)
 
 
 def find(model: Any, kind: type) -> list[Any]:
@@ -74,7 +100,7 @@ def find(model: Any, kind: type) -> list[Any]:
 
 def is_wrapper(model: Any) -> bool:
     """Whether a model cross-validates one other, to which it hands X as it is, as a search does."""
-    return {"estimator", "cv"} <= set(getattr(model, "__dict__", ())) and not hasattr(model, "get_support")
+    return "estimator" in getattr(model, "__dict__", ()) and hasattr(model, "cv") and not hasattr(model, "get_support")
 
 
 def wrapped(model: Any) -> Any:
@@ -113,6 +139,17 @@ def final_input(model: Any, X: Any) -> Any:
     return X
 
 
+def final_input_names(model: Any, columns: Any) -> Array | None:
+    """The names of :func:`final_input`, given those of X. None if some step does not name its outputs."""
+    if (names := getattr(last_estimator(model), "feature_names_in_", None)) is not None:
+        return names
+    steps = [(str(number), step) for number, step in enumerate(transform_steps(model))]
+    try:
+        return np.asarray(Pipeline(steps).get_feature_names_out() if steps else columns)
+    except AttributeError:
+        return None
+
+
 def without_transforms(model: Any) -> Any:
     """A view of a fitted model that predicts from :func:`final_input`, with its calibration and threshold."""
     if isinstance(model, Pipeline):
@@ -136,6 +173,7 @@ def used_columns(model: Any, columns: pd.Index) -> pd.Index:
     picked: list[Any] = []
     for part in parts(model):
         names = [part.columns] if isinstance(part.columns, str) else part.columns
+        names = names.among(columns) if hasattr(names, "among") else names  # A pattern of ours.
         if not (isinstance(names, list | tuple | pd.Index) and all(isinstance(name, str) for name in names)):
             return columns
         picked += list(names)

@@ -22,7 +22,7 @@ from sklearn.utils import Bunch
 
 from skradiomics.deep.base import NetworkExtractor
 from skradiomics.deep.tabular import TableNetwork
-from skradiomics.fusion.svc import MultiKernelSVC
+from skradiomics.fusion.base import MultiKernelModel
 from skradiomics.persistence.names import OUR_TYPES
 
 State = dict[str, Any]
@@ -52,7 +52,7 @@ def _our_state(value: Any) -> State:
         return value._asdict()  # type: ignore[attr-defined]
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, MultiKernelSVC) and hasattr(value, "fused_kernel_"):
+    if isinstance(value, MultiKernelModel) and hasattr(value, "fused_kernel_"):
         value = value.without_row_order()
     state = dict(vars(value))
     state.pop("held_out_", None)  # The training patients' probabilities, in their order.

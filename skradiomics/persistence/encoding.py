@@ -8,10 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import clone
 from sklearn.metrics import check_scoring
 from sklearn.utils import Bunch
 
+from skradiomics.model_selection.walk import everything_in, holds_attributes
 from skradiomics.persistence.codecs import CODECS
 from skradiomics.persistence.trust import RefusedModel, Trusted, check_trusted
 from skradiomics.scan.learned import Learned
@@ -60,8 +61,10 @@ class Encoder:
         """By skops. What is ours within it is taken out first, so that it too goes by its stable name."""
         import skops.io
 
+        if hasattr(value, "fit_resample") and not hasattr(value, "predict") and not hasattr(value, "transform"):
+            value = _without_training_rows(value)
         shell, inner = value, {}
-        if isinstance(value, BaseEstimator):
+        if holds_attributes(value):
             shell = copy.copy(value)
             if _is_search(shell):
                 del shell.scorer_  # It refers back to the model, and follows from the parameters.
@@ -92,13 +95,14 @@ def _is_search(estimator: Any) -> bool:
 
 def _holds_ours(value: Any) -> bool:
     """Whether a value is, or has within it, anything that has a codec beyond a mere container's."""
-    if type(value) in _BY_KIND and type(value) not in _CONTAINERS:
-        return True
-    if isinstance(value, dict | BaseEstimator):
-        return any(map(_holds_ours, (value if isinstance(value, dict) else vars(value)).values()))
-    if isinstance(value, np.ndarray):
-        return value.dtype.hasobject and any(map(_holds_ours, value.flat))
-    return isinstance(value, list | tuple) and any(map(_holds_ours, value))
+    return any(type(held) in _BY_KIND and type(held) not in _CONTAINERS for held in everything_in(value))
+
+
+def _without_training_rows(sampler: Any) -> Any:
+    """A sampler acts only in training, and its neighbour search would hold those patients."""
+    bare = clone(sampler)
+    vars(bare).update({key: value for key, value in vars(sampler).items() if key.endswith("_in_")})
+    return bare
 
 
 def decode(node: Any, read_file: Callable[[str], bytes], trusted: Trusted) -> Any:
@@ -127,7 +131,7 @@ def _decode_foreign(content: bytes, inner: dict[str, Any], trusted: Trusted) -> 
     beyond_its_list = skops.io.get_untrusted_types(data=content)
     check_trusted(beyond_its_list, trusted)
     value = skops.io.loads(content, trusted=beyond_its_list)
-    if isinstance(value, BaseEstimator):
+    if holds_attributes(value):
         vars(value).update(inner)
         if hasattr(value, "cv_results_") and hasattr(value, "multimetric_"):
             value.scorer_ = check_scoring(value.estimator, value.scoring)

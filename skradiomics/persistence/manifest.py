@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from skradiomics.model_selection.calibrated import CalibratedModel
+from skradiomics.model_selection.final import RegressionModel
+from skradiomics.model_selection.survival_model import SurvivalModel
 from skradiomics.model_selection.walk import find, used_columns
 from skradiomics.scan.base import ScanTransformer
 
@@ -19,6 +22,14 @@ def describe_inputs(model: Any) -> dict[str, dict[str, Any]]:
 
 
 def describe_outcome(model: Any) -> dict[str, Any]:
+    if isinstance(model, SurvivalModel) and hasattr(model, "threshold_"):
+        return {
+            "kind": "survival",
+            "threshold": model.threshold_,
+            "times": [] if model.times is None else np.ravel(model.times).tolist(),
+        }
+    if isinstance(model, RegressionModel) and hasattr(model, "outcome_name_"):
+        return {"kind": "continuous", "name": model.outcome_name_}
     classes = getattr(model, "classes_", None)
     outcome: dict[str, Any] = {} if classes is None else {"kind": "classes", "classes": classes.tolist()}
     if isinstance(model, CalibratedModel) and classes is not None:

@@ -1,22 +1,29 @@
 """The names under which our types are stored. A name never changes, wherever its class moves."""
 
+from skradiomics._cox import BaselineHazard
+from skradiomics.cohort.pattern import ColumnPattern
 from skradiomics.deep.architecture import PatchArchitecture, ResNetArchitecture
 from skradiomics.deep.featurizer import CNN3DFeaturizer
 from skradiomics.deep.resnet_classifier import ResNet18Classifier, SliceScores, VolumeScores
 from skradiomics.deep.resnet_featurizer import ResNet18Featurizer
 from skradiomics.deep.sampling import Patches, Resized
 from skradiomics.deep.tabular import TableNetwork
+from skradiomics.features.distinct_shape import DistinctShape
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.features.region import Settings
 from skradiomics.features.robustness import RobustnessSelector
-from skradiomics.fusion.formulas import Kernel
+from skradiomics.fusion.cox import MultiKernelCox
+from skradiomics.fusion.formulas import Centering, Kernel
 from skradiomics.fusion.fused_kernel import FusedKernel
+from skradiomics.fusion.ridge import MultiKernelRidge, MultiKernelRidgeClassifier
 from skradiomics.fusion.search import OmegaSearchCV
 from skradiomics.fusion.svc import MultiKernelSVC
 from skradiomics.fusion.svm import SupportVectorMachine
 from skradiomics.harmonization import ComBatHarmonizer
 from skradiomics.model_selection.calibrated import CalibratedModel
 from skradiomics.model_selection.calibration import Calibration
+from skradiomics.model_selection.final import RegressionModel
+from skradiomics.model_selection.survival_model import SurvivalModel
 from skradiomics.preprocessing.bandpass import BandPass, WaveletBandPass
 from skradiomics.preprocessing.bank import FilterBank
 from skradiomics.preprocessing.gradient import Gradient, GradientMagnitude
@@ -30,11 +37,16 @@ from skradiomics.preprocessing.rules import RegionRules, RequireSize
 from skradiomics.preprocessing.subbands import Subband, WaveletSubbands
 from skradiomics.preprocessing.transforms import IntensityTransform, Transform
 from skradiomics.scan.recipe import Keep, Recipe, Stage
+from skradiomics.selection.clinical import ClinicalEncoder
 from skradiomics.selection.correlation import CorrelationSelector
+from skradiomics.selection.lasso import LassoClassifier, LassoCox, LassoRegressor
+from skradiomics.selection.ranks import RankNormalizer
 from skradiomics.selection.relief import ReliefSelector
+from skradiomics.selection.relief_weights import ReliefWeighter
 
 OUR_TYPES: dict[str, type] = {
     "CalibratedModel": CalibratedModel,
+    "ClinicalEncoder": ClinicalEncoder,
     "CNN3DFeaturizer": CNN3DFeaturizer,
     "ComBatHarmonizer": ComBatHarmonizer,
     "CorrelationSelector": CorrelationSelector,
@@ -45,22 +57,36 @@ OUR_TYPES: dict[str, type] = {
     "IntensityTransform": IntensityTransform,
     "IsotropicResampler": IsotropicResampler,
     "LaplacianOfGaussian": LaplacianOfGaussian,
+    "LassoClassifier": LassoClassifier,
+    "LassoCox": LassoCox,
+    "LassoRegressor": LassoRegressor,
+    "MultiKernelCox": MultiKernelCox,
+    "MultiKernelRidge": MultiKernelRidge,
+    "MultiKernelRidgeClassifier": MultiKernelRidgeClassifier,
     "MultiKernelSVC": MultiKernelSVC,
     "OmegaSearchCV": OmegaSearchCV,
     "Quantizer": Quantizer,
+    "RankNormalizer": RankNormalizer,
     "RegionMargin": RegionMargin,
     "RegionRules": RegionRules,
+    "RegressionModel": RegressionModel,
     "ReliefSelector": ReliefSelector,
+    "ReliefWeighter": ReliefWeighter,
     "Resegmenter": Resegmenter,
     "ResNet18Classifier": ResNet18Classifier,
     "ResNet18Featurizer": ResNet18Featurizer,
     "RobustnessSelector": RobustnessSelector,
+    "SurvivalModel": SurvivalModel,
     "TextureExtractor": TextureExtractor,
     "WaveletBandPass": WaveletBandPass,
     "WaveletSubbands": WaveletSubbands,
     # What fitted estimators hold.
     "BandPass": BandPass,
+    "BaselineHazard": BaselineHazard,
     "Calibration": Calibration,
+    "Centering": Centering,
+    "ColumnPattern": ColumnPattern,
+    "DistinctShape": DistinctShape,
     "Gradient": Gradient,
     "Keep": Keep,
     "Kernel": Kernel,

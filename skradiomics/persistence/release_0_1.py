@@ -101,6 +101,7 @@ def _upgrade_svc(svc: MultiKernelSVC, state: dict[str, Any]) -> None:
     kernel = FusedKernel.of(svc)
     kernel.views_, kernel.omega_, kernel.kernel_ = state.pop("views_"), state.pop("omega_"), state.pop("kernel_")
     kernel.rows_, kernel.n_features_in_ = state.pop("_rows"), state["n_features_in_"]
+    kernel._shares, kernel._spreads, kernel._centering = np.full(len(kernel.rows_), 1 / len(kernel.rows_)), [], None
     if "feature_names_in_" in state:
         kernel.feature_names_in_ = state["feature_names_in_"]
     del state["support_"]
@@ -125,6 +126,9 @@ def _without_records(value: Any) -> Any:
         return "/".join(value.arguments)
     if value.name.endswith("_new_Index"):
         return _labels(value)
+    masks = [item for item in contents(value) if isinstance(item, np.ndarray) and item.dtype == bool]
+    if value.name.endswith("Series") and masks:  # It picks columns, as X.dtypes == float does.
+        return masks[0].copy()
     raise RefusedModel(f"It holds a {value.name} where we expect none. Fit it again under this version.")
 
 

@@ -16,6 +16,7 @@ _PLAIN_DATA = {
     *(f"builtins.{name}" for name in ("bytearray", "complex", "frozenset", "range", "set", "slice")),
     *(f"builtins.{name}" for name in ("bool", "dict", "float", "int", "list", "object", "str", "tuple")),
     *(f"numpy.{name}" for name in ("bool", "dtype", "float32", "float64", "int32", "int64", "ndarray")),
+    *(f"numpy.{name}" for name in ("floating", "integer", "number", "object_")),
     *(f"scipy.sparse._{name}.{name}_{kind}" for name in ("csc", "csr") for kind in ("array", "matrix")),
     "collections.OrderedDict",
     "collections.defaultdict",
@@ -32,7 +33,11 @@ _PLAIN_DATA = {
     "numpy.random.bit_generator.SeedSequence",
     "numpy.random.bit_generator.__pyx_unpickle_SeedSequence",
 }
-_OTHERS = {"sklearn.utils._bunch.Bunch", "skradiomics.metrics.diagnostics._score"}
+_OTHERS = {
+    *(f"sklearn.utils._metadata_requests.{name}" for name in ("MetadataRequest", "MethodMetadataRequest")),
+    "sklearn.utils._bunch.Bunch",
+    "skradiomics.metrics.diagnostics._score",
+}
 
 
 class RefusedModel(Exception):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skradiomics.fusion.heldout import omega_by_view
+from skradiomics.model_selection.walk import final_input_names, last_estimator
 from skradiomics.plotting.axes import BLUE, plain, prepare
 
 
@@ -20,7 +21,7 @@ def plot_omega(model: Any, *, ax: Any = None) -> Any:
     folds = getattr(model, "omega", None)
     folds = folds if isinstance(folds, pd.DataFrame) else pd.DataFrame([omega_by_view(model)])
     if folds.empty:
-        raise ValueError("plot_omega needs a fitted model that ends in MultiKernelSVC, or its evaluation.")
+        raise ValueError("plot_omega needs a fitted model that ends in a multi-kernel estimator, or its evaluation.")
     ax = _bars(prepare(ax, xlabel="Weight ω", xlim=(-0.02, 1.02)), folds.mean())
     if len(folds) > 1:
         heights = np.arange(folds.shape[1]) + np.linspace(-0.2, 0.2, len(folds))[:, None]
@@ -29,10 +30,30 @@ def plot_omega(model: Any, *, ax: Any = None) -> Any:
 
 
 def plot_feature_importances(model: Any, *, top: int = 20, ax: Any = None) -> Any:
-    """The largest ``feature_importances_`` of a fitted estimator, or ``scores_`` of a selector."""
-    values = model.feature_importances_ if hasattr(model, "feature_importances_") else model.scores_
-    names = getattr(model, "feature_names_in_", [f"x{column}" for column in range(len(values))])
-    return _bars(prepare(ax, xlabel="Importance"), pd.Series(values, names).nlargest(top))
+    """The largest importances, selection scores or linear coefficients of a fitted estimator or pipeline.
+
+    Those of our LASSOs are per standard deviation. Other models' are as they are, so put a scaler before them.
+    """
+    last = last_estimator(model)
+    if hasattr(last, "coef_"):
+        slopes, label = np.atleast_2d(last.coef_) * getattr(last, "scale_", 1), "Coefficient"
+        values = slopes[np.abs(slopes).argmax(axis=0), np.arange(slopes.shape[1])]  # Of several classes, the largest.
+    elif hasattr(last, "feature_importances_") or hasattr(last, "scores_"):
+        values, label = (
+            last.feature_importances_ if hasattr(last, "feature_importances_") else last.scores_,
+            "Importance",
+        )
+    else:
+        raise ValueError(
+            f"{type(last).__name__} is not fitted, or weighs no single features. Use evaluate(explain=True)."
+        )
+    numbered = [f"x{column}" for column in range(len(values))]
+    names = final_input_names(model, numbered)
+    values = pd.Series(values, numbered if names is None else names)
+    order = (
+        values[values != 0].sort_values(ascending=False, key=abs) if label == "Coefficient" else values.nlargest(top)
+    )
+    return _bars(prepare(ax, xlabel=label), order[:top])
 
 
 def plot_training_curves(model: Any, *, ax: Any = None) -> Any:

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.metrics import ConfusionMatrixDisplay, confusion_matrix
 from sklearn.utils.multiclass import unique_labels
 
+from skradiomics._typing import Array
 from skradiomics.metrics.auc import auc_value, mean_roc_curve
 from skradiomics.metrics.design import Design
 from skradiomics.metrics.diagnostics import proportion_interval
@@ -42,19 +43,36 @@ def plot_calibration(y_true: Any, y_prob: Any, pos_label: Any = None, *, patient
     """
     positive, probabilities = read_probabilities(y_true, y_prob, pos_label)
     design = Design.of(len(positive), patients)
-    n_groups = int(np.clip((design.patients.max() + 1) // 12, 3, 10))
-    ax = prepare(ax, xlabel="Predicted probability", ylabel="Observed share", xlim=_UNIT, ylim=_UNIT)
-    ax.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
-    inner_edges = np.quantile(probabilities, np.linspace(0, 1, n_groups + 1)[1:-1])
-    bins = inner_edges.searchsorted(probabilities)
-    groups = [bins == number for number in np.unique(bins)]
+    groups = similar_predictions(probabilities, (design.patients.max() + 1) // 12)
     shares = [proportion_interval(design.by_patient(positive & group), design.by_patient(group)) for group in groups]
-    observed, *intervals = np.transpose(shares)
     predicted = [probabilities[group].mean() for group in groups]
-    ax.errorbar(
-        predicted, observed, np.abs(np.array(intervals) - observed), fmt="o-", color=BLUE, elinewidth=1, capsize=3
-    )
+    ax = draw_calibration(ax, predicted, shares, {"xlabel": "Predicted probability", "ylabel": "Observed share"})
     ax.plot(probabilities, positive, "|", color=GREY, alpha=0.6)
+    return ax
+
+
+def similar_predictions(probabilities: Array, n_groups: int) -> list[Array]:
+    """Masks of groups of equal size, three to ten of them."""
+    inner_edges = np.quantile(probabilities, np.linspace(0, 1, int(np.clip(n_groups, 3, 10)) + 1)[1:-1])
+    bins = inner_edges.searchsorted(probabilities)
+    return [bins == number for number in np.unique(bins)]
+
+
+def draw_calibration(ax: Any, predicted: list[float], shares: list[Any], labels: dict[str, str]) -> Any:
+    """``shares`` has each group's observed share with the ends of its interval."""
+    ax = prepare(ax, xlim=_UNIT, ylim=_UNIT, **labels)
+    ax.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
+    observed, *ends = np.reshape(shares, (-1, 3)).T
+    ax.errorbar(predicted, observed, np.abs(np.array(ends) - observed), fmt="o-", color=BLUE, elinewidth=1, capsize=3)
+    return ax
+
+
+def plot_predicted(y_true: Any, y_pred: Any, *, ax: Any = None) -> Any:
+    """Predicted against observed numbers, on equal scales."""
+    ax = prepare(ax, xlabel="Observed", ylabel="Predicted")
+    ends = [min(np.min(y_true), np.min(y_pred)), max(np.max(y_true), np.max(y_pred))]
+    ax.plot(ends, ends, ":", color=GREY, linewidth=1)
+    ax.plot(y_true, y_pred, "o", color=BLUE, alpha=0.6, markersize=4)
     return ax
 
 

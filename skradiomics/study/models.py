@@ -1,4 +1,4 @@
-"""Whole models, as ordinary pipelines."""
+"""The model of Ning et al. (2021), as an ordinary pipeline."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -8,14 +8,13 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
-from skradiomics.deep.featurizer import CNN3DFeaturizer
-from skradiomics.deep.resnet_featurizer import ResNet18Featurizer
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.fusion.svc import MultiKernelSVC
 from skradiomics.preprocessing.bandpass import WaveletBandPass
 from skradiomics.preprocessing.quantization import Quantizer
 from skradiomics.preprocessing.resampling import IsotropicResampler
 from skradiomics.selection.relief import ReliefSelector
+from skradiomics.study.views import network_steps
 
 if TYPE_CHECKING:
     from imblearn.pipeline import Pipeline
@@ -73,8 +72,6 @@ def make_fusion_model(
     columns = [sequences] if isinstance(sequences, str) else list(sequences)
     if not columns or len(set(columns)) < len(columns):
         raise ValueError(f"sequences must name one or more different columns of scans; got {columns!r}.")
-    if deep not in (True, False, "resnet18"):
-        raise ValueError(f'deep must be True, False or "resnet18"; got {deep!r}.')
 
     extractors: dict[str, list[Any]] = {
         "texture": [
@@ -84,13 +81,8 @@ def make_fusion_model(
             TextureExtractor(features="vallieres", aggregation="merge", n_jobs=n_jobs),
         ]
     }
-    if deep == "resnet18":
-        extractors["deep"] = [ResNet18Featurizer(n_jobs=n_jobs)]
-    elif deep:
-        extractors["deep"] = [
-            IsotropicResampler(1),
-            CNN3DFeaturizer(random_state=random_state, n_jobs=n_jobs),
-        ]
+    if network := network_steps(deep, n_jobs, random_state):
+        extractors["deep"] = network
     selection = [MinMaxScaler(clip=True), ReliefSelector(k=k, n_neighbors=n_neighbors)]
     views = [
         (f"{column}_{kind}", clone(make_pipeline(*steps, *selection)), [column])

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -43,7 +44,7 @@ def predict_cohort(
 
     Parameters
     ----------
-    model : path or fitted classifier
+    model : path or fitted estimator
         Such as a study's ``model.skr``.
     cohort : path
         A table with the columns that the model needs, in any letter case.
@@ -63,7 +64,7 @@ def predict_cohort(
     Returns
     -------
     DataFrame
-        The table's IDs and other cells as text, each class's probability, the threshold, and the predicted class.
+        The table's IDs and other cells as text, then the columns of the model's ``predict_table``.
 
     Examples
     --------
@@ -77,8 +78,9 @@ def predict_cohort(
     if file:
         model = load_model(file, trusted=trusted)
         set_running(model, n_jobs=jobs)
-    if not (hasattr(model, "predict_proba") and hasattr(model, "classes_")):
-        raise ValueError("The model must be a fitted classifier that gives probabilities, as a study's does.")
+    is_classifier = hasattr(model, "predict_proba") and hasattr(model, "classes_")
+    if not (is_classifier or (hasattr(model, "predict_table") and hasattr(model, "estimator_"))):
+        raise ValueError("The model must be an evaluation's, or a fitted classifier that gives probabilities.")
 
     table = read_cohort(cohort, Reading(label, label_column, images, masks, id_column), say)
     X = _model_inputs(model, table)
@@ -121,7 +123,8 @@ def _predict_what_can_be(model: Any, X: pd.DataFrame, rows: list[int]) -> tuple[
     if not rows:
         return pd.DataFrame(), []
     try:
-        return prediction_table(model, X.iloc[rows]).set_axis(rows), []
+        predict = model.predict_table if hasattr(model, "predict_table") else partial(prediction_table, model)
+        return predict(X.iloc[rows]).set_axis(rows), []
     except ValueError as error:
         if len(rows) == 1:
             named = isinstance(error, ScanError) or str(error).startswith("Patient")

@@ -321,7 +321,7 @@ def test_permutations_move_whole_patients(rng, is_mixed):
 
     def outcomes(y):
         lists = [y[patients == patient].tolist() for patient in range(12)]
-        return lists if is_mixed else [sorted(set(labels)) for labels in lists]
+        return [sorted(labels) if len(set(labels)) > 1 else labels[:1] for labels in lists]
 
     permuted = y[permuted_rows(y, patients, rng)]
     assert outcomes(permuted) != outcomes(y)

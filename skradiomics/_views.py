@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skradiomics._typing import Array
 
@@ -12,6 +13,14 @@ def resolve_views(views: Any, names: Array | None, n_features: int) -> dict[Any,
     """Map each view's name to the positions of its columns."""
     if views is None:
         return {"all": np.arange(n_features)}
+    if isinstance(views, str):  # "prefix"
+        if names is None or not all("__" in name for name in names):
+            raise ValueError(
+                'views="prefix" needs columns named <view>__<feature>, as a ColumnTransformer gives under '
+                'set_output(transform="pandas").'
+            )
+        codes, prefixes = pd.factorize(np.array([name.partition("__")[0] for name in names], dtype=object))
+        return {prefix: np.flatnonzero(codes == code) for code, prefix in enumerate(prefixes)}
     if isinstance(views, Mapping):
         columns = {view: _positions(view, spec, names, n_features) for view, spec in views.items()}
     else:

@@ -1,0 +1,105 @@
+"""Clinical columns as numbers."""
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skradiomics._sklearn import check_feature_names_in
+from skradiomics._spelling import unify_spelling, word_key
+from skradiomics._typing import Array
+
+
+class ClinicalEncoder(TransformerMixin, BaseEstimator):
+    """Keep columns of numbers, and turn each column of categories into columns of 0 and 1.
+
+    Gaps stay missing, for the next step to fill. Categories match in any letter case, and one
+    that training has not seen counts as missing. Of two categories, only the second gets a column.
+
+    Attributes
+    ----------
+    categories_ : list
+        For each column its categories, or None if it holds numbers.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"age": [61, None, 47], "sex": ["F", "M", "f"]})
+    >>> ClinicalEncoder().set_output(transform="pandas").fit_transform(X).to_dict("list")
+    {'age': [61.0, nan, 47.0], 'sex=M': [0.0, 1.0, 0.0]}
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find each column's categories.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_samples, n_columns)
+        y : ignored
+        """
+        self.categories_ = [_categories(column) for _, column in self._read(X, reset=True).items()]
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Encode the columns."""
+        check_is_fitted(self)
+        blocks = []
+        for (_, column), categories in zip(self._read(X, reset=False).items(), self.categories_, strict=True):
+            if categories is None:
+                blocks.append(_numbers(column)[:, None])
+                continue
+            keys = column.astype(object).map(lambda cell: word_key(str(cell)), na_action="ignore").to_numpy()
+            matches = keys[:, None] == np.array([word_key(category) for category in categories], dtype=object)
+            blocks.append(np.where(matches.any(axis=1, keepdims=True), matches, np.nan)[:, len(categories) == 2 :])
+        return np.hstack(blocks)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """A number keeps its column's name, and a category is named ``<column>=<category>``."""
+        check_is_fitted(self)
+        names = []
+        for name, categories in zip(check_feature_names_in(self, input_features), self.categories_, strict=True):
+            names += [name] if categories is None else [f"{name}={one}" for one in categories[len(categories) == 2 :]]
+        return np.array(names, dtype=object)
+
+    def _read(self, X: Any, reset: bool) -> pd.DataFrame:
+        table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False))
+        validate_data(self, table, reset=reset, skip_check_array=True)
+        return table
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _categories(column: pd.Series) -> list[str] | None:
+    cells = column.dropna().astype(object)
+    is_declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if not is_declared and not any(isinstance(cell, str) for cell in cells):
+        _numbers(column)
+        return None
+    words = [str(cell) for cell in cells]
+    is_number = pd.to_numeric(pd.Series(words), errors="coerce").notna().to_numpy()
+    if not is_declared and len(set(words)) > 10 and is_number.mean() > 0.5:
+        row = int(is_number.argmin())
+        raise ValueError(
+            f"The column {column.name!r} holds numbers, but has {words[row]!r} for patient {cells.index[row]}. "
+            "Make it a number, or leave it empty."
+        )
+    return sorted(set(unify_spelling(words).values()))
+
+
+def _numbers(column: pd.Series) -> Array:
+    if column.dtype.kind in "mM":
+        raise ValueError(f"The column {column.name!r} holds dates or durations. Give it as a number, such as of days.")
+    for patient, cell in column.items() if column.dtype.kind == "O" else ():
+        if isinstance(cell, str):
+            raise ValueError(
+                f"The column {column.name!r} held numbers in training, and has {cell!r} for patient {patient}."
+            )
+        if not (isinstance(cell, Real) or cell is None or cell is pd.NA):
+            float(cell)  # Says why it is no number.
+    return column.to_numpy(dtype=float, na_value=np.nan)
