@@ -1,7 +1,10 @@
 from . import datasets, metrics, plotting
 from ._survival import make_survival
 from ._version import __version__
+from .acquisition import Acquisition
 from .cohort.checks import check_cohort
+from .cohort.extracting import extract_cohort
+from .cohort.finding import find_cohort
 from .cohort.loading import load_cohort
 from .deep.featurizer import CNN3DFeaturizer
 from .deep.resnet_classifier import ResNet18Classifier
@@ -33,6 +36,7 @@ from .preprocessing.quantization import Quantizer
 from .preprocessing.resampling import IsotropicResampler
 from .preprocessing.resegmentation import Resegmenter
 from .preprocessing.subbands import WaveletSubbands
+from .preprocessing.suv import SUVConverter
 from .preprocessing.transforms import IntensityTransform
 from .scan.scan import Scan
 from .selection.clinical import ClinicalEncoder
@@ -50,6 +54,7 @@ from .study.settings import StudySettings
 from .volume import Volume
 
 __all__ = [
+    "Acquisition",
     "CNN3DFeaturizer",
     "CalibratedModel",
     "ClinicalEncoder",
@@ -82,6 +87,7 @@ __all__ = [
     "ResNet18Featurizer",
     "Resegmenter",
     "RobustnessSelector",
+    "SUVConverter",
     "Scan",
     "ScanError",
     "StudySettings",
@@ -95,6 +101,8 @@ __all__ = [
     "compare_kernels",
     "datasets",
     "evaluate",
+    "extract_cohort",
+    "find_cohort",
     "from_pyradiomics",
     "lasso_equation",
     "load_cohort",

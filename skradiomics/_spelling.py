@@ -1,4 +1,4 @@
-"""One spelling for words that were typed in several."""
+"""Words: one spelling for those that were typed in several, and plurals."""
 
 import re
 from collections import Counter
@@ -22,3 +22,7 @@ def unify_spelling(words: Iterable[str]) -> dict[str, str]:
     for word, _ in counts.most_common():
         commonest.setdefault(word_key(word), word.strip())
     return {word: commonest[word_key(word)] for word in counts}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -10,6 +10,12 @@ from skradiomics._typing import Array
 HOW_TO_CALL = 'evaluate(make_radiomics_model(..., outcome="survival"), X, make_survival(time, event))'
 
 
+class NamedSurvival(np.ndarray):
+    """Remembers whose rows it holds, so that their order can be checked against X's. No slice or copy does."""
+
+    patients: pd.Index | None = None
+
+
 def make_survival(time: Any, event: Any) -> Array:
     """Join times and events into one ``y``, for our survival models and for scikit-survival's.
 
@@ -34,6 +40,8 @@ def make_survival(time: Any, event: Any) -> Array:
     if np.ndim(time) != 1 or np.shape(time) != np.shape(event):
         raise ValueError(f"time and event need one value per patient; got {np.shape(time)} and {np.shape(event)}.")
     patients = time.index if isinstance(time, pd.Series) else pd.Index([f"in row {row}" for row in range(len(time))])
+    if pd.Series(time).dtype.kind in "mM":
+        raise ValueError("time holds dates or durations. Give a number, as (end - start).dt.days does.")
     times, events = (pd.Series(np.asarray(values, dtype=object)) for values in (time, event))
     numbers = pd.to_numeric(times, errors="coerce").to_numpy(dtype=float)
     is_time = np.isfinite(numbers) & (numbers >= 0)
@@ -48,7 +56,11 @@ def make_survival(time: Any, event: Any) -> Array:
                 f"The {name} of patient {patients[row]} is {cells[row]!r}, and must be {rule}. "
                 "The call is make_survival(time, event)."
             )
-    return join_survival(numbers, events.to_numpy(dtype=bool))
+    y = join_survival(numbers, events.to_numpy(dtype=bool))
+    if isinstance(time, pd.Series):
+        y = y.view(NamedSurvival)
+        y.patients = time.index  # type: ignore[attr-defined]
+    return y
 
 
 def join_survival(time: Array, event: Array) -> Array:
@@ -67,4 +79,4 @@ def read_survival(y: Any) -> Array:
         got = "is None" if y is None else "holds no events"
         raise ValueError(f"A survival model requires y to be passed, but the target y {got}. Call {HOW_TO_CALL}.")
     event, time = y.dtype.names
-    return make_survival(y[time], y[event])
+    return make_survival(np.asarray(y[time]), np.asarray(y[event]))

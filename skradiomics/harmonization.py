@@ -116,7 +116,7 @@ class ComBatHarmonizer(TransformerMixin, BaseEstimator):
             return self
         if counts.min() < 2:
             raise ValueError(
-                f"The site {known[counts.argmin()]!r} has 1 training row. Merge it with another or leave it out."
+                f"The site {known[counts.argmin()]!r} has 1 training row in this fit. Merge it or drop it."
             )
 
         members = sites[:, None] == self.sites_

@@ -9,6 +9,7 @@ import numpy as np
 
 from skradiomics._lazy import lazy
 from skradiomics._typing import Array
+from skradiomics.acquisition import UNKNOWN, Acquisition
 from skradiomics.boxes import Box, slices, whole_box
 from skradiomics.errors import ScanError
 
@@ -40,6 +41,8 @@ class Volume:
         Once quantized: the number of levels, occupied or not.
     intensity_range : tuple of two floats
         The range that the region was re-segmented to, while the intensities keep their meaning.
+    acquisition : Acquisition
+        What the header says of the modality, the units and the scanner.
     """
 
     image: Array
@@ -50,6 +53,7 @@ class Volume:
     levels: Array | None = None
     n_levels: int | None = None
     intensity_range: tuple[float, float] = UNBOUNDED
+    acquisition: Acquisition = UNKNOWN
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @lazy
@@ -72,7 +76,15 @@ class Volume:
 
     def with_levels(self, levels: Array, n_levels: int) -> "Volume":
         return Volume(
-            self.image, self.mask, self.spacing, self.affine, self.shape_mask, levels, n_levels, self.intensity_range
+            self.image,
+            self.mask,
+            self.spacing,
+            self.affine,
+            self.shape_mask,
+            levels,
+            n_levels,
+            self.intensity_range,
+            self.acquisition,
         )
 
     def derive(self, function: Callable[..., T], *arguments: Hashable) -> T:
@@ -97,6 +109,7 @@ class Volume:
             None if self.levels is None else np.ascontiguousarray(self.levels[window]),
             self.n_levels,
             self.intensity_range,
+            self.acquisition,
         )
 
     def __repr__(self) -> str:

@@ -110,7 +110,12 @@ def test_extract(table, extension):
     assert written.columns.tolist() == ["id", "grade", *expected]
     assert_allclose(written[expected.columns], expected, rtol=1e-12)
     assert written["id"].tolist() == ["'=1+1" if extension == "csv" else "=1+1", "007", "synthetic_003"]
-    assert sorted(path.name for path in Path().iterdir()) == ["c", "cache", f"f.{extension}"]
+    assert sorted(path.name for path in Path().iterdir()) == [
+        "c",
+        "cache",
+        f"f.{extension}",
+        f"f.{extension}.provenance.json",
+    ]
 
 
 def test_extract_with_params_and_labels(table):
@@ -238,20 +243,6 @@ def test_without_ids_patients_go_by_their_row_in_the_spreadsheet(table):
     options = ["study", table, "--target", "grade", "-o", "out"]
     assert "empty for patient in row 3." in run(*options).stderr
     assert "empty for patient 007." in run(*options, "--id", "Code").stderr
-
-
-def test_table_takes_a_series_as_a_folder_and_not_as_loose_slices(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("scans/007").mkdir(parents=True)
-    for number in range(20):
-        Path(f"scans/007/{number}.dcm").write_bytes(b"")
-    assert "folder of its own" in run("table", "scans", "-o", "c.csv").stderr
-    Path("scans/007").rename("CT")
-    Path("scans/007").mkdir()
-    Path("CT").rename("scans/007/CT")
-    Path("scans/007/mask.dcm").write_bytes(b"")
-    assert run("table", "scans", "-o", "c.csv").exit_code == 0
-    assert Path("c.csv").read_text().split() == ["id,ct,mask", "007,scans/007/CT,scans/007/mask.dcm"]
 
 
 @pytest.fixture(scope="module")

@@ -236,7 +236,7 @@ def column(load, separator, *cells):
     ],
 )
 def test_what_cells_mean(load, separator, cells, expected):
-    assert column(load, separator, *cells).astype(object).fillna(-1).tolist() == expected
+    assert [-1 if pd.isna(cell) else cell for cell in column(load, separator, *cells)] == expected
 
 
 @pytest.mark.parametrize(("separator", "cell"), [(";", "1.234"), (",", "1,234"), ("\t", "1,234")])

@@ -3,23 +3,18 @@
 from pathlib import Path
 
 import click
-import pandas as pd
-from sklearn.pipeline import make_pipeline
 
 from skradiomics.cli.options import (
     FILE,
     cache_option,
     cohort_command,
-    count,
     listing_failures,
     output_option,
     overwrite_option,
     say,
 )
-from skradiomics.cohort.loading import Reading, read_cohort
-from skradiomics.features.extractor import TextureExtractor
-from skradiomics.features.pyradiomics import from_pyradiomics
-from skradiomics.io.writing import check_replaceable, check_writable
+from skradiomics.cohort.extracting import extract_cohort
+from skradiomics.cohort.loading import Reading
 
 
 @cohort_command
@@ -44,20 +39,11 @@ def extract(
     """
     if params and features:
         raise click.UsageError("--params names the features itself. Leave out --features.")
-    check_replaceable(output, overwrite, [cohort, params])
-    table = read_cohort(cohort, reading, say).complete()
-    pipeline = from_pyradiomics(params) if params else make_pipeline(TextureExtractor(features or "texture"))
-    pipeline[-1].set_params(n_jobs=jobs, cache=cache, on_error="nan")
-    scans = table.scans()
-    names = pipeline.set_output(transform="pandas").fit(scans).get_feature_names_out()
-    check_writable(output, table.beside(pd.DataFrame(columns=names, dtype=float)).shape[1])
-
+    summary: list[str] = []
     with listing_failures() as errors:
-        values = pipeline.transform(scans)
-    if len(errors) == scans.size:
-        raise ValueError(f"Every scan failed, so {output} was not written.")
-    table.write_beside(values, output)
-    failed = f"; {len(errors)} of {scans.size} scans failed" if errors else ""
-    click.echo(f"Wrote {count(len(names), 'feature')} of {count(len(scans), 'patient')} to {output}{failed}.", err=True)
+        options = {"jobs": jobs, "cache": cache, "overwrite": overwrite, "say": summary.append, **vars(reading)}
+        extract_cohort(cohort, output, params=params, features=features, **options)
+    for line in summary:  # After the failures, however many.
+        say(line)
     if errors:
         raise SystemExit(1)

@@ -37,10 +37,6 @@ def plain_errors() -> Iterator[None]:
         raise click.ClickException(str(error)) from error
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def say(line: str) -> None:
     click.echo(line, err=True)
 
@@ -79,6 +75,8 @@ def cohort_command(command: Callable[..., None]) -> click.Command:
         "--label", multiple=True, help='A value or a segment of the masks, or "all". Repeat it to join several.'
     )
     @click.option("--label-column", metavar="COLUMN", help="A column that gives each row's label.")
+    @click.option("--region", "regions", multiple=True, metavar="NAME=LABELS", help="One of several, as core=1,4.")
+    @click.option("--stored-units", is_flag=True, help="Do not convert DICOM PET to SUV.")
     @id_option
     @click.option("--jobs", default=-1, show_default=True, help="Scans to process at once; -1 is all cores.")
     @functools.wraps(command)
@@ -89,15 +87,36 @@ def cohort_command(command: Callable[..., None]) -> click.Command:
         label: tuple[str, ...],
         label_column: str | None,
         id_column: str | None,
+        regions: tuple[str, ...],
+        stored_units: bool,
         **options: Any,
     ) -> None:
         if options["jobs"] == 0:
             raise click.BadParameter("give a number of scans, or -1 for all cores.", param_hint="--jobs")
-        reading = Reading(label or None, label_column, images or None, _read_masks(masks, whole_image), id_column)
+        reading = Reading(
+            label or None,
+            label_column,
+            images or None,
+            _read_masks(masks, whole_image),
+            id_column,
+            _read_regions(regions),
+            stored_units,
+        )
         with plain_errors():
             command(reading=reading, **options)
 
     return run
+
+
+def _read_regions(regions: tuple[str, ...]) -> dict[str, list[str]] | None:
+    """A name alone is a segment's."""
+    parts = [region.partition("=") for region in regions]
+    found = {
+        name.strip(): [label.strip() for label in labels.split(",")] if labels else [name] for name, _, labels in parts
+    }
+    if len(found) < len(regions) or "" in found:
+        raise click.BadParameter("give each region a name of its own.", param_hint="--region")
+    return found or None
 
 
 def _read_masks(masks: tuple[str, ...], whole_image: bool) -> Masks:

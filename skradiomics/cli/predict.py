@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from skradiomics.cli.options import FILE, cohort_command, count, listing_failures, output_option, overwrite_option, say
+from skradiomics._spelling import count
+from skradiomics.cli.options import FILE, cohort_command, listing_failures, output_option, overwrite_option, say
 from skradiomics.cohort.loading import Reading
 from skradiomics.study.predicting import predict_cohort
 

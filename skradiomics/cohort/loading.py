@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from skradiomics.cohort.pairing import (
@@ -21,7 +22,7 @@ from skradiomics.cohort.pairing import (
 )
 from skradiomics.io.cells import AmbiguousNumber, as_written, is_missing, parse_column
 from skradiomics.io.columns import ColumnNames, IdColumns, find_id_columns
-from skradiomics.io.sheets import read_sheet
+from skradiomics.io.sheets import Sheet, read_sheet
 from skradiomics.io.source import Source, VoxelSize
 from skradiomics.io.writing import write_table
 from skradiomics.scan.recipe import Recipe
@@ -40,6 +41,8 @@ def load_cohort(
     images: str | Sequence[str] | None = None,
     masks: Masks = None,
     id_column: str | None = None,
+    regions: Mapping[str, Any] | None = None,
+    stored_units: bool = False,
 ) -> pd.DataFrame:
     """Read a CSV, TSV or xlsx file with one row per patient or per lesion.
 
@@ -47,6 +50,7 @@ def load_cohort(
     else in ``mask``; mask columns are consumed. The IDs become the index, as text, and
     :func:`evaluate` keeps a patient's rows in one fold. Other columns stay data. Names are matched in
     any letter case, so PyRadiomics' batch file reads as it is. Paths are relative to the table. No image is read.
+    Where a patient lacks one of several scans, the cell is empty in the table, and None in X.
 
     Parameters
     ----------
@@ -64,6 +68,11 @@ def load_cohort(
         column, where ``None`` means the whole image. ``False`` means that for all.
     id_column : str, optional
         The column of IDs. By default ``id``, else one named like ``Patient ID``.
+    regions : dict, optional
+        Several regions of each mask, as ``{"core": [1, 4], "edema": 2}``. Each image then gives a
+        column of scans per region, named ``<column>_<region>``.
+    stored_units : bool, default=False
+        Leave DICOM PET in its stored units. A model that is fitted on such scans does so for new ones too.
 
     Returns
     -------
@@ -72,14 +81,14 @@ def load_cohort(
     Raises
     ------
     ValueError
-        Listing every row with a missing file or an empty cell; or for an image column without a mask.
+        Listing every row that lacks a file, a scan's mask or all scans; or for an image column without masks.
 
     Examples
     --------
     >>> X = load_cohort("cohort.csv", label=[1, 4])  # doctest: +SKIP
     >>> y = X.pop("grade")  # doctest: +SKIP
     """
-    return read_cohort(path, Reading(label, label_column, images, masks, id_column)).complete().X
+    return read_cohort(path, Reading(label, label_column, images, masks, id_column, regions, stored_units)).complete().X
 
 
 @dataclass(frozen=True)
@@ -91,6 +100,8 @@ class Reading:
     images: str | Sequence[str] | None = None
     masks: Masks = None
     id_column: str | None = None
+    regions: Mapping[str, Any] | None = None
+    stored_units: bool = False
 
 
 @dataclass(frozen=True)
@@ -122,6 +133,11 @@ class CohortTable:
         names = ColumnNames(self.scan_columns, f"Among its scans, {self.path}")
         return self.X[[names.require(name) for name in wanted]].set_axis(wanted, axis=1).set_axis(self.row_names)
 
+    def gaps(self, columns: Sequence[str] | None = None) -> dict[str, list[int]]:
+        """For each column of scans that some patients lack, their positions."""
+        lacking = {name: np.flatnonzero(cells.isna()).tolist() for name, cells in self.scans(columns).items()}
+        return {str(name): rows for name, rows in lacking.items() if rows}
+
     def column(self, name: str, as_text: bool = False) -> pd.Series:
         """A column that a job uses, by ``row_names``. It must have no empty cell."""
         name = ColumnNames(self.text, f"Beside its scans, {self.path}").require(name)
@@ -147,17 +163,24 @@ class CohortTable:
 
 
 def read_cohort(
-    path: str | os.PathLike[str], reading: Reading, say: Callable[[str], object] | None = None
+    path: str | os.PathLike[str],
+    reading: Reading,
+    say: Callable[[str], object] | None = None,
+    only_data: Sequence[str] = (),
 ) -> CohortTable:
-    """Read a table, and note the rows that cannot be used."""
+    """Read a table, and note the rows that cannot be used. With ``only_data``, it needs those columns and no scans."""
     path = Path(path).expanduser().absolute()
     sheet = read_sheet(path)
-    cells = sheet.under_header(find_header(sheet, as_list(reading.images)))
+    cells = sheet.under_header(
+        _header_with(sheet, only_data) if only_data else find_header(sheet, as_list(reading.images))
+    )
     names = ColumnNames(cells.columns, path)
     ids = find_id_columns(cells.columns, reading.id_column and names.require(reading.id_column))
-    pairs = pair_columns(cells, path, as_list(reading.images), reading.masks, ids.names)
+    pairs = {} if only_data else pair_columns(cells, path, as_list(reading.images), reading.masks, ids.names)
     labels = _find_label_column(cells, names, pairs, reading, path)
-    if (reading.label is not None or labels) and not any(pairs.values()):
+    if reading.regions and (reading.label is not None or labels):
+        raise ValueError("regions gives each region its labels. Leave out the label, and any column of labels.")
+    if (reading.label is not None or labels or reading.regions) and not any(pairs.values()):
         raise ValueError(f"A label picks a region out of a mask, and {path} has no mask column. Name it with masks=.")
 
     if say and ids.row is None:
@@ -172,17 +195,21 @@ def read_cohort(
     found = (_find_problems(row, number, ids.row, pairs, path) for number, row in zip(cells.index, rows, strict=True))
     problems = {position: lines for position, lines in enumerate(found) if lines}
 
-    def scan(position: int, column: str) -> Scan | None:
-        if position in problems:
-            return None
+    weights = {name: _parse_weights(cells, names.find(f"{name}_weight"), sheet.separator) for name in pairs}
+
+    def scan(position: int, column: str, name: str, label: Any) -> Scan | None:
         row, mask = rows[position], pairs[column]
-        label = _parse_label(row[labels]) if labels and not is_missing(row[labels]) else reading.label
+        if position in problems or not row[column]:
+            return None
+        label = _parse_label(row[labels]) if labels and not is_missing(row[labels]) else label
         source = Source.of(resolve(row[column], path), mask and resolve(row[mask], path), mask and label, None)
         sizes = names.find(f"{column}_spacing") or names.find("spacing")
         source = replace(
             source,
             patient=row_names[position],
-            column=column,
+            column=name,
+            keeps_units=reading.stored_units,
+            weight=weights[column][position],
             voxel_size=_parse_voxel_size(row[sizes]) if sizes else None,
             person=() if ids.patient == (ids.row,) else tuple(row[name] for name in ids.patient),
             is_presumed_image=not reading.images,
@@ -192,9 +219,12 @@ def read_cohort(
     masks = [*pairs.values(), *(name for name in cells if is_mask_column(name) and holds_images(cells[name], path))]
     others = [name for name in cells if name not in (plain_id, *masks)]
     columns: dict[str, Any] = {}
+    regions = {image: _regions_of(image, mask, reading, names) for image, mask in pairs.items()}
+    scan_columns = [name for own in regions.values() for name in own]
     for name in (name for name in cells if name in pairs or (name in others and name != labels)):
         if name in pairs:
-            columns[name] = [scan(position, name) for position in range(len(rows))]
+            for own, label in regions[name].items():
+                columns[own] = [scan(position, name, own, label) for position in range(len(rows))]
         elif name in ids.names:
             columns[name] = cells[name].mask(cells[name] == "").array
         else:
@@ -204,7 +234,31 @@ def read_cohort(
     text = {row_names.name: cells[ids.row]} if ids.row else {name: cells[name] for name in pairs}
     for name in (name for name in others if name not in pairs):
         text[name] = cells[name] if name in ids.names else as_written(cells[name], sheet.separator)
-    return CohortTable(path, X, list(pairs), pd.DataFrame(text).reset_index(drop=True), ids, row_names, problems)
+    return CohortTable(path, X, scan_columns, pd.DataFrame(text).reset_index(drop=True), ids, row_names, problems)
+
+
+def _header_with(sheet: Sheet, columns: Sequence[str]) -> int:
+    """The first of the rows that have most of these names."""
+    wanted = {str(name).casefold() for name in columns}
+    return max(sheet.rows, key=lambda number: len(wanted.intersection(map(str.casefold, sheet.rows[number]))))
+
+
+def _regions_of(image: str, mask: str | None, reading: Reading, names: ColumnNames) -> dict[str, Any]:
+    """The columns of scans that a column of images gives, each with its label."""
+    if not (reading.regions and mask):
+        return {image: reading.label}
+    regions = {f"{image}_{region}": label for region, label in reading.regions.items()}
+    if taken := [name for name in regions if names.find(name)]:
+        raise ValueError(f"The table has a column {taken[0]!r} already. Give that region another name.")
+    return regions
+
+
+def _parse_weights(cells: pd.DataFrame, column: str | None, separator: str) -> list[float | None]:
+    """What is no weight in kg is mere data, and a PET that needs one says so."""
+    if column is None:
+        return [None] * len(cells)
+    weights = parse_column(cells[column], separator).tolist()
+    return [float(weight) if isinstance(weight, int | float) and 0 < weight < 1000 else None for weight in weights]
 
 
 def _find_label_column(
@@ -253,7 +307,8 @@ def _find_problems(
         problems.append(f"{where}: the ID is empty")
     elif id_column:
         where += f", patient {row[id_column]}"
-    for name in dict.fromkeys(name for pair in pairs.items() for name in pair if name):
+    present = {image: mask for image, mask in pairs.items() if row[image]} or pairs
+    for name in dict.fromkeys(name for pair in present.items() for name in pair if name):
         if not row[name]:
             problems.append(f"{where}, column {name!r}: the cell is empty")
         elif not exists(row[name], path):

@@ -1,20 +1,20 @@
 """Finds a table's header and its columns of images, and gives each image its mask."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 
+from skradiomics.cohort.words import looks_like_mask
 from skradiomics.io import pictures
 from skradiomics.io.columns import ColumnNames
+from skradiomics.io.dicom.catalog import is_series_path
 from skradiomics.io.formats import EXTENSIONS, looks_like_image
 from skradiomics.io.sheets import Sheet
 
 Masks = str | Sequence[str] | Mapping[str, str | None] | Literal[False] | None
-_MASK_LIKE = re.compile(r"mask|seg|label|contour|rtstruct|tumou?r|lesion|(?<![a-z])([rv]oi|gtv)", re.IGNORECASE)
 
 
 def as_list(names: str | Sequence[str] | Literal[False] | None) -> list[str]:
@@ -26,7 +26,8 @@ def resolve(cell: str, table: Path) -> Path:
 
 
 def exists(cell: str, table: Path) -> bool:
-    return cell not in ("", ".") and os.path.exists(resolve(cell, table))  # noqa: PTH110 (Path's raises on long text)
+    path = resolve(cell, table)
+    return cell not in ("", ".") and (os.path.exists(path) or is_series_path(path))  # noqa: PTH110 (Path's can raise)
 
 
 def _is_image(cell: str, table: Path) -> bool:
@@ -99,9 +100,9 @@ def pair_columns(
 
 def _ask_for_mask(bare: list[str], with_paths: list[str], path: Path) -> str:
     """A mask that went unnoticed would give the whole image's features, so the user has to say."""
-    image = min(bare, key=lambda name: bool(_MASK_LIKE.search(name)))
+    image = min(bare, key=looks_like_mask)
     others = [name for name in with_paths if name != image]
-    mask = max(others, key=lambda name: bool(_MASK_LIKE.search(name)), default="COLUMN")
+    mask = max(others, key=looks_like_mask, default="COLUMN")
     return (
         f"In {path}, the column {image!r} has no mask. Name its mask column '{image}_mask' or 'mask', or say which "
         f"it is: --mask {mask}, or load_cohort(table, masks={{{image!r}: {mask!r}}}). For the features of whole "

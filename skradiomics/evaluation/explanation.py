@@ -18,7 +18,9 @@ Group = tuple[str, Any]
 N_STAND_INS = 10
 _MOST_CELLS = 4_000_000
 _MOST_SINGLE_COLUMNS = 30
-_FAMILY_IN_NAME = re.compile(rf"(?<![a-z])({'|'.join(FAMILIES)})(?![a-z])", re.IGNORECASE)
+_FAMILY_IN_NAME = re.compile(
+    rf"(?<![a-z])({'|'.join([*FAMILIES, 'intensity', 'morphologic'])})(?![a-z])", re.IGNORECASE
+)
 
 
 def predict_without_groups(
@@ -66,9 +68,9 @@ def _groups(fitted: Any, columns: pd.Index, n_features: int) -> dict[Group, Arra
     families = names.str.extract(_FAMILY_IN_NAME, expand=False).str.lower()
     if "family" in described:
         families = pd.Series(described["family"].to_numpy()).fillna(families)
-    # A few columns of no family, such as clinical ones, each stand for themselves.
-    is_few = families.isna().sum() <= _MOST_SINGLE_COLUMNS
-    families = families.astype(object).fillna(names.str.replace(r"^.*__|=.*$", "", regex=True) if is_few else "other")
+    # A view's few columns of no family, such as clinical ones, each stand for themselves.
+    are_few = families.isna().groupby(prefixes.fillna("")).transform("sum") <= _MOST_SINGLE_COLUMNS
+    families = families.astype(object).fillna(names.str.replace(r"^.*__|=.*$", "", regex=True).where(are_few, "other"))
     by_kind = {"view": views if len(views) > 1 else {}, "family": names.groupby(families, sort=False).indices}
     return {(kind, name): positions for kind, groups in by_kind.items() for name, positions in groups.items()}
 

@@ -51,9 +51,14 @@ def _refuse_outcome_among_inputs(outcome: Outcome, X: pd.DataFrame, models: list
     is_used = np.any([X.columns.isin(used_columns(model, X.columns)) for model in models], axis=0)
     numbers = X.loc[:, is_used].select_dtypes(["number", "bool"])
     values = numbers.to_numpy(dtype=float, na_value=np.nan)
-    for truth in outcome.truth(outcome.y).values():
-        copies = [name for name in numbers.columns[(values == truth[:, None]).all(axis=0)] if isinstance(name, str)]
-        if copies and np.ptp(truth.astype(float)):
+    values = np.where(np.isfinite(values), values, np.nan)
+    for truth in (column.astype(float) for column in outcome.truth(outcome.y).values()):
+        is_copy = (values == truth[:, None]).all(axis=0)
+        if isinstance(outcome, Survival) and len(truth) >= 20:  # Also in months, or as "alive".
+            centered, own = values - values.mean(axis=0), truth - truth.mean()
+            is_copy |= (own @ centered) ** 2 > 0.999 * (own @ own) * (centered**2).sum(axis=0)
+        copies = [name for name in numbers.columns[is_copy] if isinstance(name, str)]
+        if copies and np.ptp(truth):
             raise ValueError(
                 f"The column {copies[0]!r} of X holds the outcome. Take it out: X.drop(columns={copies[0]!r})."
             )

@@ -35,6 +35,7 @@ _PHRASES = {
     "Resegmenter": "re-segmentation",
     "ResNet18Featurizer": "features of a ResNet-18",
     "RobustnessSelector": "selection by intraclass correlation",
+    "SUVConverter": "setting the units of PET",
     "TextureExtractor": "extraction of radiomic features as IBSI defines them",
     "WaveletBandPass": "wavelet band-pass filtering",
 }

@@ -20,8 +20,11 @@ from skradiomics.model_selection.walk import find, used_columns
 from skradiomics.preprocessing.rules import RegionRules
 from skradiomics.scan.cache import open_store
 from skradiomics.scan.extractor import Extractor
+from skradiomics.scan.kinds import common_kind
+from skradiomics.scan.recipe import Recipe, Stage
 from skradiomics.scan.survey import Finding, survey
-from skradiomics.scan.table import read_column, scan_columns
+from skradiomics.scan.suv import ToSUV
+from skradiomics.scan.table import Column, read_column, scan_columns
 
 
 def check_models(models: Sequence[Any], sample: Sample, folds: list[Fold], external: Sample | None) -> None:
@@ -75,6 +78,8 @@ def check_scans(models: Sequence[Any], sample: Sample, external: Sample | None) 
     problems = [finding.problem for finding in found if finding.problem and is_strict]
     problems += _shared_images(every, found, np.tile(owners, len(columns)))
     for column in sources.values():
+        if extractors:  # Units depend on the model's steps, so they are left to its extractors.
+            common_kind(Column(column, Recipe((Stage(ToSUV()),))))
         if all(source.mask is not None for source in column[: len(X)]):
             lack = "It has no mask, but the training scans have. Give its mask."
             problems += [source.explain(lack) for source in column[len(X) :] if source.mask is None]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_consistent_length
 
+from skradiomics._survival import is_survival
 from skradiomics._typing import Array
 from skradiomics.evaluation.outcome import Outcome
 from skradiomics.evaluation.patients import find_patients, shared_patient
@@ -65,11 +66,14 @@ def as_frame(X: Any, **per_row: Any) -> pd.DataFrame:
     check_consistent_length(frame, *per_row.values())
     if isinstance(X, pd.DataFrame | pd.Series):
         for name, values in per_row.items():
-            if isinstance(values, pd.DataFrame | pd.Series) and _disagree(X.index, values.index):
-                raise ValueError(
-                    f"X and {name} list the patients in different orders, or under different IDs. "
-                    f"Pass {name}.loc[X.index]."
+            index = values.index if isinstance(values, pd.DataFrame | pd.Series) else getattr(values, "patients", None)
+            if index is not None and _disagree(X.index, index):
+                fix = (
+                    "Take time and event from table.loc[X.index]"
+                    if is_survival(values)
+                    else f"Pass {name}.loc[X.index]"
                 )
+                raise ValueError(f"X and {name} list the patients in different orders, or under different IDs. {fix}.")
     if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series) and y.name in X and X[y.name].equals(y):
         raise ValueError(f"The outcome {y.name!r} is still a column of X. Take it out: y = X.pop({y.name!r}).")
     return frame

@@ -53,7 +53,8 @@ class Survival(Outcome):
     def check_splits(self, y: Array, splits: list[Split], patients: Array) -> None:
         if min(len(np.unique(patients[train][y["event"][train]])) for train, _ in splits) < _FEWEST_EVENTS:
             raise ValueError(
-                f"A fold leaves fewer than {_FEWEST_EVENTS} training patients with an event, too few to learn from."
+                f"A fold leaves fewer than {_FEWEST_EVENTS} training patients with an event, too few to learn from. "
+                "Each of the groups counts as one: to hold out whole sites, give cv as a list of splits instead."
             )
         pairs = survival_pairs(y)
         if not any(pairs(test[y["event"][test]][:100], test).any() for _, test in splits):
@@ -120,7 +121,7 @@ class Survival(Outcome):
         return columns | {f"score_{name}": other["prediction"].to_numpy() for name, other in others.items()}
 
     def describe(self) -> str:
-        return f"{np.count_nonzero(self.y['event'])} events"
+        return f"{np.count_nonzero(self.y['event'])} with an event"
 
     def report_context(self, cohorts: list[Scored], model: Any, volumes: Array | None) -> dict[str, Any]:
         from skradiomics.plotting.axes import as_data_url

@@ -9,12 +9,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from skradiomics.acquisition import UNKNOWN, Acquisition
 from skradiomics.errors import ScanError
 from skradiomics.io import itk, nifti, pictures
-from skradiomics.io.dicom.files import MASK_MODALITIES, dicom_files, holds_images, is_dicom, read_header
+from skradiomics.io.dicom.catalog import is_series_path
+from skradiomics.io.dicom.files import dicom_files, holds_images
+from skradiomics.io.dicom.headers import MASK_MODALITIES, is_dicom, read_header
 from skradiomics.io.dicom.rtstruct import StructureSet
 from skradiomics.io.dicom.seg import DicomSegmentation
-from skradiomics.io.dicom.series import read_series
+from skradiomics.io.dicom.series import peek_acquisition, read_series
 from skradiomics.io.itk_headers import Header
 from skradiomics.io.raster import Raster
 from skradiomics.io.segments import LabelMap, Segmentation
@@ -72,6 +75,17 @@ def read_mask(path: Path) -> Segmentation:
     return _format(path).read_mask(path)
 
 
+def acquisition_of(path: Path) -> Acquisition:
+    """What can be known without reading the image. Whatever is wrong with it shows when it is read."""
+    if path.name.lower().endswith(nifti.SINGLE_EXTENSIONS + _ITK.extensions):
+        return UNKNOWN
+    try:
+        with reading(path, "the image"):
+            return peek_acquisition(path) if _format(path) is _DICOM else UNKNOWN
+    except ScanError:
+        return UNKNOWN
+
+
 def files_of(path: Path) -> list[Path]:
     """Every file that reading a path would read."""
     with reading(path, "the file"):
@@ -93,6 +107,8 @@ def looks_like_image(path: Path) -> bool:
     if path.name.lower().endswith(EXTENSIONS):
         return True
     try:
+        if is_series_path(path):
+            return True
         return holds_images(path) or bool(pictures.picture_files(path)) if path.is_dir() else is_dicom(path)
     except Exception:  # A damaged series, which reading will report; or free text that no file system takes.
         return os.path.isdir(path)  # noqa: PTH112 (Path's raises on such text)
@@ -100,6 +116,8 @@ def looks_like_image(path: Path) -> bool:
 
 def _format(path: Path) -> _Format:
     if not path.exists():
+        if is_series_path(path):
+            return _DICOM
         raise ScanError("It does not exist. Correct the path.")
     if path.is_dir():  # Exports put previews beside DICOM files.
         return _PICTURES if pictures.picture_files(path) and not dicom_files(path) else _DICOM

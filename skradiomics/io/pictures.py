@@ -40,14 +40,18 @@ def read_pictures(path: Path, as_mask: bool = False) -> Raster:
     return replace(first, voxels=np.concatenate(planes), sized=False)
 
 
+def are_slices(files: list[Path]) -> bool:
+    """Whether pictures are named as one numbered series, though it may have a gap."""
+    return len({tuple(re.split(r"\d+", file.name.lower())) for file in files}) == 1
+
+
 def _in_order(files: list[Path]) -> list[Path]:
     """Slices whose names differ in one number, which leaves none out."""
     if len(files) == 1:
         return files
-    words = {tuple(re.split(r"\d+", file.name.lower())) for file in files}
     numbers = [tuple(map(int, re.findall(r"\d+", file.name))) for file in files]
     varying = [column for column in zip(*numbers, strict=False) if len(set(column)) > 1]
-    if len(words) > 1 or len(varying) != 1 or len(set(varying[0])) < len(files):
+    if not are_slices(files) or len(varying) != 1 or len(set(varying[0])) < len(files):
         raise ScanError(
             f"Its {len(files)} pictures, from {files[0].name} to {files[-1].name}, are not one numbered series. "
             "Keep in the folder only slices whose names differ in one number."

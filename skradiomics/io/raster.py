@@ -9,6 +9,7 @@ import numpy as np
 
 from skradiomics._lazy import lazy
 from skradiomics._typing import Array
+from skradiomics.acquisition import UNKNOWN, Acquisition
 from skradiomics.errors import ScanError
 from skradiomics.volume import format_size
 
@@ -51,6 +52,7 @@ class Raster:
     placed: bool = True
     sized: bool = True
     provenance: Provenance = field(default_factory=Provenance)
+    acquisition: Acquisition = UNKNOWN
 
     def without_size(self) -> "Raster":
         return replace(self, sized=False)

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skradiomics._typing import Array
+from skradiomics.acquisition import Acquisition
 from skradiomics.boxes import Box, slices
 from skradiomics.errors import ScanError
 from skradiomics.io import itk, nifti, pictures
 from skradiomics.io.alignment import align
-from skradiomics.io.formats import file_digest, read_image, read_mask, reading
+from skradiomics.io.formats import acquisition_of, file_digest, read_image, read_mask, reading
 from skradiomics.io.raster import Raster, from_array, voxel_sizes
 from skradiomics.io.segments import Label, LabelMap, is_label_map, normalize_label, select_region
 from skradiomics.volume import Volume, format_size, moved_affine
@@ -51,7 +52,7 @@ class Loaded(NamedTuple):
         if self.image.voxels.dtype.kind == "f" and not np.isfinite(image).all():
             image = self._filled()[window].astype(np.float64, order="C")
         affine = moved_affine(self.image.affine, [axis.start for axis in box])
-        return Volume(image, mask, self.image.spacing, affine, mask)
+        return Volume(image, mask, self.image.spacing, affine, mask, acquisition=self.image.acquisition)
 
     def _filled(self) -> Array:
         """The image with each NaN or infinity replaced by the nearest finite voxel."""
@@ -85,6 +86,10 @@ class Source:
     """The IDs by which its table says whose it is, where those do not name the rows. Evaluations group by them."""
     is_presumed_image: bool = False
     """Whether its column was taken for images only because nothing said that it holds masks."""
+    keeps_units: bool = False
+    """Whether a PET stays in its stored units unless a step converts it."""
+    weight: float | None = None
+    """The patient's, in kg, for a PET that lacks it."""
 
     @classmethod
     def of(cls, image: Any, mask: Any, label: Any, spacing: Any) -> "Source":
@@ -114,7 +119,17 @@ class Source:
         except ScanError:
             return None
         return hashlib.sha256(
-            repr((contents, self.label, self.change, self.voxel_size, self.is_presumed_image)).encode()
+            repr(
+                (
+                    contents,
+                    self.label,
+                    self.change,
+                    self.voxel_size,
+                    self.is_presumed_image,
+                    self.keeps_units,
+                    self.weight,
+                )
+            ).encode()
         ).hexdigest()
 
     def stored_bytes(self) -> int:
@@ -130,7 +145,14 @@ class Source:
 
     def read_image(self) -> Raster:
         """The image alone, as stored."""
-        return read_image(self.image) if isinstance(self.image, Path) else self.image
+        image = read_image(self.image) if isinstance(self.image, Path) else self.image
+        if self.weight and (uptake := image.acquisition.uptake) and not uptake.weight:
+            return replace(image, acquisition=image.acquisition._replace(uptake=uptake._replace(weight=self.weight)))
+        return image
+
+    def acquisition(self) -> Acquisition:
+        """Without reading the voxels, and so without what SUV needs."""
+        return acquisition_of(self.image) if isinstance(self.image, Path) else self.image.acquisition
 
     def _with_region(self, image: Raster) -> Loaded:
         if self.is_presumed_image and self.image != self.mask and is_label_map(image.voxels):

@@ -36,7 +36,9 @@ def _deal_patients(classes: Array, patients: Array, n_folds: int, random_state: 
     if np.array_equal(class_of_patient[patients], classes):
         held_out = (np.isin(patients, test) for _, test in deal_folds(class_of_patient, n_folds, random_state))
         return [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held_out]
-    splitter = StratifiedGroupKFold(n_folds, shuffle=random_state is not None, random_state=random_state)
+    splitter = StratifiedGroupKFold(
+        min(n_folds, len(class_of_patient)), shuffle=random_state is not None, random_state=random_state
+    )
     return list(splitter.split(classes, classes, patients))
 
 

@@ -20,7 +20,8 @@ class SurvivalModel(CoxMixin, FinalModel):
     """Fit any model of risk, and give it probabilities of survival and two risk groups. :func:`evaluate` returns one.
 
     The estimator's scores of inner held-out patients become log hazards by a Cox model with one positive slope,
-    and the cut-off is their median. Each inner model's scores are first standardised by those of its training rows.
+    with Efron's rule for ties, and the cut-off is their median. Each inner model's scores are first
+    standardised by those of its training rows.
 
     Parameters
     ----------
@@ -67,7 +68,7 @@ class SurvivalModel(CoxMixin, FinalModel):
             center, spread = _center_and_spread(risk_scores(fitted, take_rows(X, train)))
             tests.append(test)
             standard.append((risk_scores(fitted, take_rows(X, test)) - center) / spread)
-        scores, risk_sets = np.concatenate(standard), RiskSets(y[np.concatenate(tests)])
+        scores, risk_sets = np.concatenate(standard), RiskSets(y[np.concatenate(tests)], efron=True)
         scale = scores.std() or 1.0
 
         def loss(slope: float) -> float:

@@ -10,13 +10,18 @@ from skradiomics.model_selection.final import RegressionModel
 from skradiomics.model_selection.survival_model import SurvivalModel
 from skradiomics.model_selection.walk import find, used_columns
 from skradiomics.scan.base import ScanTransformer
+from skradiomics.scan.extractor import Extractor
 
 
 def describe_inputs(model: Any) -> dict[str, dict[str, Any]]:
-    """The columns that a fitted model needs. Of scans: whether they had masks, and the label if all had the same."""
+    """The columns that a fitted model needs. Of scans: whether they had masks, and their label, modality and units."""
     scans: dict[str, dict[str, Any]] = {}
     for step in find(model, ScanTransformer):
         scans = step.describe_inputs() | scans
+    for extractor in find(model, Extractor):
+        for name, kind in extractor.describe_kinds().items():
+            modality, _, units = kind.partition(" in ")
+            scans.get(name, {}).update(modality=modality, units=units)
     columns = used_columns(model, pd.Index(getattr(model, "feature_names_in_", [])))
     return {name: {"kind": "scan", **scans[name]} if name in scans else {"kind": "data"} for name in columns}
 

@@ -35,8 +35,10 @@ from skradiomics.preprocessing.resampling import IsotropicResampler, Resample
 from skradiomics.preprocessing.resegmentation import Resegment, Resegmenter
 from skradiomics.preprocessing.rules import RegionRules, RequireSize
 from skradiomics.preprocessing.subbands import Subband, WaveletSubbands
+from skradiomics.preprocessing.suv import SUVConverter
 from skradiomics.preprocessing.transforms import IntensityTransform, Transform
 from skradiomics.scan.recipe import Keep, Recipe, Stage
+from skradiomics.scan.suv import ToSUV
 from skradiomics.selection.clinical import ClinicalEncoder
 from skradiomics.selection.correlation import CorrelationSelector
 from skradiomics.selection.lasso import LassoClassifier, LassoCox, LassoRegressor
@@ -77,6 +79,7 @@ OUR_TYPES: dict[str, type] = {
     "ResNet18Featurizer": ResNet18Featurizer,
     "RobustnessSelector": RobustnessSelector,
     "SurvivalModel": SurvivalModel,
+    "SUVConverter": SUVConverter,
     "TextureExtractor": TextureExtractor,
     "WaveletBandPass": WaveletBandPass,
     "WaveletSubbands": WaveletSubbands,
@@ -108,6 +111,7 @@ OUR_TYPES: dict[str, type] = {
     "Subband": Subband,
     "SupportVectorMachine": SupportVectorMachine,
     "TableNetwork": TableNetwork,
+    "ToSUV": ToSUV,
     "Transform": Transform,
     "VolumeScores": VolumeScores,
 }

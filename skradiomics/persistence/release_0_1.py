@@ -68,6 +68,9 @@ def _upgrade(value: Any) -> None:
         _upgrade_svc(value, state)
     if isinstance(value, ScanTransformer) and "_recipes" in state:
         state.setdefault("_labels", (None,) * len(state["_recipes"]))
+        state.setdefault("_keeps_units", True)  # That release converted no PET.
+        if "_groups" in state:
+            state.setdefault("_kinds", [""] * len(state["_groups"]))
     if isinstance(value, TableNetwork) and "weights" in state:
         state["weights_"] = state.pop("weights")
 

@@ -1,34 +1,27 @@
 """Pictures of scans."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
-from scipy import ndimage
+from matplotlib.colors import Normalize
 
 from skradiomics._typing import Array
 from skradiomics.boxes import bounding_box, grown_box, slices
+from skradiomics.plotting.planes import OUTLINE, PLANES, choose_window, middle_of, upright
 from skradiomics.scan.scan import Scan
 from skradiomics.volume import anatomical_order
 
 
-class _Plane(NamedTuple):
-    name: str
-    axis: int
-    sides: str
-    """The patient's sides at the picture's left, right, bottom and top."""
-
-    def cut(self, voxels: Array, through: Array) -> Array:
-        return voxels.take(through[self.axis], self.axis).T[:, ::-1]
-
-
-_PLANES = [_Plane("Axial", 2, "RLPA"), _Plane("Coronal", 1, "RLIS"), _Plane("Sagittal", 0, "APIS")]
-_OUTLINE = "#00c8ff"
-
-
 def plot_scan(
-    scan: Scan, heat_map: Array | None = None, *, margin: float = 20, ax: Sequence[Any] | None = None
+    scan: Scan,
+    heat_map: Array | None = None,
+    *,
+    margin: float = 20,
+    window: Any = None,
+    ax: Sequence[Any] | None = None,
 ) -> Array:
     """Show three planes through the region, with its outline, at their true aspect.
 
@@ -40,9 +33,13 @@ def plot_scan(
     ----------
     scan : Scan
     heat_map : ndarray, optional
-        From ``class_activation_map(scan)``. Its positive part is overlaid, and the planes go through its peak.
+        From ``class_activation_map(scan)``. Its positive part is overlaid with a colour bar,
+        and the planes go through its peak.
     margin : float, default=20
         How much to show around the region, in mm.
+    window : (low, high), "soft", "lung" or "bone", optional
+        The intensities that are black and white. By default, for CT the named window that suits the
+        region's own values; otherwise wide enough for the region and most of its surroundings.
     ax : sequence of three matplotlib Axes, optional
 
     Returns
@@ -67,38 +64,37 @@ def plot_scan(
     box = grown_box(bounding_box(volume.shape_mask), np.divide(margin, volume.spacing), shape)
     volume = volume.crop(box)
     image, spacing = anatomical_order(volume.image if volume.levels is None else volume.levels, volume.affine)
-    mask, _ = anatomical_order(volume.mask, volume.affine)
-    voxels = np.argwhere(mask)
-    centre = voxels[np.linalg.norm((voxels - ndimage.center_of_mass(mask)) * spacing, axis=1).argmin()]
+    mask = upright(volume.mask, volume)
+    centre = middle_of(mask, spacing)
     if heat_map is not None:
-        heat = anatomical_order(heat_map[slices(box)], volume.affine)[0]
-        centre = voxels[heat[mask].argmax()]
-        heat = heat.clip(0) / (heat.max() if heat.max() > 0 else 1)
-    # Wide enough for the region and for most of its surroundings.
-    windows = np.percentile(image[mask], [0.5, 99.5]), np.percentile(image, [5, 95])
-    limits = {"vmin": min(low for low, _ in windows), "vmax": max(high for _, high in windows)}
+        heat = upright(heat_map[slices(box)], volume)
+        centre, hottest = np.argwhere(mask)[heat[mask].argmax()], heat.max() if heat.max() > 0 else 1
+        heat = heat.clip(0) / hottest
+    black, white = choose_window(volume, window)
 
     if ax is None:
         import matplotlib.pyplot as plt
 
         _, ax = plt.subplots(1, 3, figsize=(10, 3.8), layout="constrained")
     axes = np.ravel(ax)
-    if len(axes) != len(_PLANES):
+    if len(axes) != len(PLANES):
         raise ValueError(f"ax must be three Axes, one for each plane; got {len(axes)}.")
-    for plane, panel in zip(_PLANES, axes, strict=True):
+    for plane, panel in zip(PLANES, axes, strict=True):
         picture, region = plane.cut(image, centre), plane.cut(mask, centre)
         pixel = np.delete(spacing, plane.axis)
         width, height = pixel * picture.shape[::-1]
         placement = {"origin": "lower", "extent": (0, width, 0, height), "interpolation": "nearest"}
-        panel.imshow(picture, "gray", **placement, **limits)
+        panel.imshow(picture, "gray", vmin=black, vmax=white, **placement)
         if heat_map is not None:
             overlay = plane.cut(heat, centre)
             panel.imshow(overlay, "autumn", alpha=0.7 * overlay, vmin=0, vmax=1, **placement)
-        panel.add_collection(LineCollection(list(_outline(region) * pixel), colors=_OUTLINE, linewidths=1.2))
+        panel.add_collection(LineCollection(list(_outline(region) * pixel), colors=OUTLINE, linewidths=1.2))
         panel.set(title=plane.name, xlabel="mm", xlim=(0, width), ylim=(0, height))
         for side, place in zip(plane.sides, [(0.04, 0.5), (0.96, 0.5), (0.5, 0.05), (0.5, 0.95)], strict=True):
             patch = {"facecolor": "black", "alpha": 0.5, "pad": 1.5, "linewidth": 0}
             panel.text(*place, side, color="white", ha="center", va="center", transform=panel.transAxes, bbox=patch)
+    if heat_map is not None:
+        axes[-1].figure.colorbar(ScalarMappable(Normalize(0, hottest), "autumn"), ax=list(axes), shrink=0.8)
     return axes
 
 

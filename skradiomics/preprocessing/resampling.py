@@ -90,7 +90,7 @@ class Resample(Operation):
             for axis, want, have in zip(axes, cut.want, cut.have, strict=True)
         ]
         affine = moved_affine(volume.affine, start, [axis.step for axis in axes])
-        return Volume(image, mask, spacing, affine, shape_mask)
+        return Volume(image, mask, spacing, affine, shape_mask, acquisition=volume.acquisition)
 
     def _resample_mask(self, mask: Array, cut: Cut) -> Array:
         share = apply_maps(mask, cut.have, self._maps(self.mask_interpolation, cut.grid, cut.want))

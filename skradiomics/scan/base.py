@@ -1,5 +1,6 @@
 """The base of all estimators that take scans."""
 
+from dataclasses import replace
 from typing import Any
 
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -17,6 +18,7 @@ class ScanTransformer(TransformerMixin, BaseEstimator):
         self._signals = table.signals
         self._recipes = tuple(column.recipe for column in table.columns)
         self._labels = tuple(_common_label(column) for column in table.columns)
+        self._keeps_units = any(source.keeps_units for column in table.columns for source in column.sources[:1])
         # Scans are looked at on their way in, before any step has fanned them out.
         self._masked = [
             index
@@ -52,7 +54,14 @@ class ScanTransformer(TransformerMixin, BaseEstimator):
             if source.mask is None:
                 problem = "It has no mask, but the model was fitted on masked regions. Give its mask."
                 raise ValueError(source.explain(problem))
-        return table
+        return table._replace(columns=list(map(_in_stored_units, table.columns))) if self._keeps_units else table
+
+
+def _in_stored_units(column: Column) -> Column:
+    return Column(
+        [source if source.keeps_units else replace(source, keeps_units=True) for source in column.sources],
+        column.recipe,
+    )
 
 
 def _common_label(column: Column) -> Label:

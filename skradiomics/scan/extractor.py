@@ -12,6 +12,7 @@ from skradiomics._typing import Array
 from skradiomics.io.source import Source
 from skradiomics.scan.base import ScanTransformer
 from skradiomics.scan.cache import CacheOption, open_store
+from skradiomics.scan.kinds import common_kind
 from skradiomics.scan.learned import Learned
 from skradiomics.scan.runner import Plan, Task, run
 from skradiomics.scan.table import Table
@@ -55,6 +56,8 @@ class Extractor(ScanTransformer):
         for first, *others in self._groups:
             if any(not _same_scans(table, first, other) for other in others):
                 raise ValueError("Columns that were variants of one scan in fit now hold different scans.")
+        for group, kind in zip(self._groups, self._kinds, strict=True):
+            common_kind(table.columns[group[0]], kind)
         sources = [table.columns[group[0]].sources for group in self._groups]
         tasks = [
             Task(source, block.plan)
@@ -80,6 +83,12 @@ class Extractor(ScanTransformer):
             return blocks[0].names.copy()
         return np.concatenate([f"{name}__" + block.names for name, block in zip(columns, blocks, strict=True)])
 
+    def describe_kinds(self) -> dict[str, str]:
+        """The modality and the units of each named column in ``fit``, where headers told."""
+        if not hasattr(self, "_kinds"):
+            return {}
+        return {name: kind for name, kind in zip(self._source_names(), self._kinds, strict=True) if kind}
+
     def _source_names(self, input_features: Any = None) -> list[str]:
         names = check_feature_names_in(self, input_features)
         return [source or names[group[0]] for source, group in zip(self._sources, self._groups, strict=True)]
@@ -91,6 +100,7 @@ class Extractor(ScanTransformer):
                 if isinstance(value, Learned):
                     value.values(self.n_jobs, self.cache, self.on_error)
         self._groups = groups = _group_variants(table)
+        self._kinds = [common_kind(table.columns[group[0]]) for group in groups]
         # The name that a scan came in under, where it tells the groups apart; else the column's own.
         self._sources = [table.columns[group[0]].sources[0].column for group in groups]
         if len(set(self._sources)) < len(groups):

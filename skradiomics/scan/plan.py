@@ -1,15 +1,18 @@
 """Runs many recipes on one scan as a tree, computing only the voxels that matter."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from skradiomics._parallel import spread
+from skradiomics.acquisition import Uptake
 from skradiomics.boxes import Box, bounding_box, box_size, enclosing_box, relative_box
 from skradiomics.errors import ScanError
 from skradiomics.io.source import Source
-from skradiomics.scan.recipe import Cut, Effect, Grid, Operation, Recipe
+from skradiomics.scan.recipe import Cut, Effect, Grid, Operation, Recipe, Stage
+from skradiomics.scan.suv import conversion_of
 from skradiomics.volume import Volume, format_size
 
 MAX_RESAMPLED_VOXELS = 5 * 10**8
@@ -53,21 +56,38 @@ class _Route(NamedTuple):
 
 def answer(source: Source, requests: Sequence[Request]) -> list[Any]:
     """Answer each request, reading the scan once and doing what recipes share once."""
-    root = _Node()
-    for index, (recipe, measure) in enumerate(requests):
-        node = root
-        for stage in recipe.stages:
-            node = node.children.setdefault(stage.operation, _Node())
-        node.measures[index] = measure
-
     with source.named_in_errors():
         loaded = source.load()
+        root = _tree(_with_conversions(source, requests, loaded.image.acquisition.uptake))
         grid = Grid(loaded.mask.shape, loaded.image.spacing)
         route = _route(root, grid, bounding_box(loaded.mask), filtered=False)
         volume = loaded.cut(route.box)
         del loaded
         results = _walk(route, volume)
     return [results[index] for index in range(len(requests))]
+
+
+def _with_conversions(source: Source, requests: Sequence[Request], uptake: Uptake | None) -> Sequence[Request]:
+    """Of a DICOM PET, each recipe starts by saying what its units are to be."""
+    if uptake is None:
+        return requests
+    conversions = [conversion_of(source, recipe) for recipe, _ in requests]
+    if uptake.notes and any(conversion.to == "bw" for conversion in conversions):
+        warnings.warn(source.explain(" ".join(uptake.notes)), stacklevel=4)
+    return [
+        Request(Recipe((Stage(first), *(stage for stage in recipe.stages if stage.operation != first))), measure)
+        for first, (recipe, measure) in zip(conversions, requests, strict=True)
+    ]
+
+
+def _tree(requests: Sequence[Request]) -> _Node:
+    root = _Node()
+    for index, (recipe, measure) in enumerate(requests):
+        node = root
+        for stage in recipe.stages:
+            node = node.children.setdefault(stage.operation, _Node())
+        node.measures[index] = measure
+    return root
 
 
 def _route(node: _Node, grid: Grid, region: Box, filtered: bool) -> _Route:

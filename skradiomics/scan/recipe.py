@@ -38,7 +38,8 @@ class Cut(NamedTuple):
 
     def with_image(self, volume: Volume, image: Array) -> Volume:
         """The wanted part of the input, with new intensities."""
-        return replace(self.crop(volume), image=image, intensity_range=UNBOUNDED)
+        acquisition = volume.acquisition._replace(units="", uptake=None)
+        return replace(self.crop(volume), image=image, intensity_range=UNBOUNDED, acquisition=acquisition)
 
 
 class Effect(Enum):

@@ -1,6 +1,5 @@
 """Clinical columns as numbers."""
 
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -13,12 +12,15 @@ from skradiomics._sklearn import check_feature_names_in
 from skradiomics._spelling import unify_spelling, word_key
 from skradiomics._typing import Array
 
+_GAPS = ("", "na", "n/a", "nan", "null")
+_MOST_CATEGORIES = 10
+
 
 class ClinicalEncoder(TransformerMixin, BaseEstimator):
     """Keep columns of numbers, and turn each column of categories into columns of 0 and 1.
 
-    Gaps stay missing, for the next step to fill. Categories match in any letter case, and one
-    that training has not seen counts as missing. Of two categories, only the second gets a column.
+    Gaps stay missing, for the next step to fill. Categories match in any letter case, and numbers by
+    value. One that training has not seen counts as missing. Of two categories, only the second gets a column.
 
     Attributes
     ----------
@@ -51,8 +53,8 @@ class ClinicalEncoder(TransformerMixin, BaseEstimator):
             if categories is None:
                 blocks.append(_numbers(column)[:, None])
                 continue
-            keys = column.astype(object).map(lambda cell: word_key(str(cell)), na_action="ignore").to_numpy()
-            matches = keys[:, None] == np.array([word_key(category) for category in categories], dtype=object)
+            keys = np.array([_key(cell) for cell in column], dtype=object)
+            matches = keys[:, None] == np.array([_key(category) for category in categories], dtype=object)
             blocks.append(np.where(matches.any(axis=1, keepdims=True), matches, np.nan)[:, len(categories) == 2 :])
         return np.hstack(blocks)
 
@@ -75,31 +77,43 @@ class ClinicalEncoder(TransformerMixin, BaseEstimator):
         return tags
 
 
-def _categories(column: pd.Series) -> list[str] | None:
-    cells = column.dropna().astype(object)
-    is_declared = isinstance(column.dtype, pd.CategoricalDtype)
-    if not is_declared and not any(isinstance(cell, str) for cell in cells):
-        _numbers(column)
+def _key(cell: Any) -> Any:
+    """None for a gap; a number by its value, however it is typed; and otherwise the word."""
+    if not isinstance(cell, str):
+        return None if np.ndim(cell) == 0 and pd.isna(cell) else float(cell)
+    if cell.strip().casefold() in _GAPS:
         return None
-    words = [str(cell) for cell in cells]
-    is_number = pd.to_numeric(pd.Series(words), errors="coerce").notna().to_numpy()
-    if not is_declared and len(set(words)) > 10 and is_number.mean() > 0.5:
-        row = int(is_number.argmin())
+    try:
+        return float(cell)
+    except ValueError:
+        return word_key(cell)
+
+
+def _categories(column: pd.Series) -> list[str] | None:
+    if column.dtype.kind in "mM":
+        raise ValueError(f"The column {column.name!r} holds dates or durations. Give it as a number, such as of days.")
+    known = [(patient, cell, key) for patient, cell in column.items() if (key := _key(cell)) is not None]
+    words = [(patient, cell) for patient, cell, key in known if isinstance(key, str)]
+    is_declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if known and not words and not is_declared:
+        return None
+    n_distinct = len({key for _, _, key in known})
+    if n_distinct > _MOST_CATEGORIES and not is_declared and len(words) < len(known) / 2:
         raise ValueError(
-            f"The column {column.name!r} holds numbers, but has {words[row]!r} for patient {cells.index[row]}. "
+            f"The column {column.name!r} holds numbers, but has {words[0][1]!r} for patient {words[0][0]}. "
             "Make it a number, or leave it empty."
         )
-    return sorted(set(unify_spelling(words).values()))
+    if n_distinct > max(_MOST_CATEGORIES, 0.8 * len(known)):
+        raise ValueError(f"The column {column.name!r} differs for nearly every patient, as an ID does. Leave it out.")
+    numbers = {f"{key:.12g}" for _, _, key in known if not isinstance(key, str)}
+    return sorted(numbers | set(unify_spelling(cell for _, cell in words).values()))
 
 
 def _numbers(column: pd.Series) -> Array:
-    if column.dtype.kind in "mM":
-        raise ValueError(f"The column {column.name!r} holds dates or durations. Give it as a number, such as of days.")
-    for patient, cell in column.items() if column.dtype.kind == "O" else ():
-        if isinstance(cell, str):
+    keys = [_key(cell) for cell in column]
+    for patient, cell, key in zip(column.index, column, keys, strict=True):
+        if isinstance(key, str):
             raise ValueError(
                 f"The column {column.name!r} held numbers in training, and has {cell!r} for patient {patient}."
             )
-        if not (isinstance(cell, Real) or cell is None or cell is pd.NA):
-            float(cell)  # Says why it is no number.
-    return column.to_numpy(dtype=float, na_value=np.nan)
+    return np.array(keys, dtype=float)

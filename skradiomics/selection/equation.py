@@ -70,15 +70,15 @@ def lasso_equation(model: Any) -> pd.DataFrame:
 def _scaling_before(steps: list[Any], width: int) -> tuple[Array, Array]:
     """The scale and the shift that take the features to the last estimator's inputs."""
     scale, shift, columns = np.ones(width), np.zeros(width), np.arange(width)
-    for step in reversed(steps):
-        if _keeps_own_units(step):
-            break
+    steps = steps.copy()
+    while not _give_own_units(steps):
+        step = steps.pop()
         if isinstance(step, SelectorMixin):
             columns = step.get_support(indices=True)[columns]
             continue
         if not isinstance(step, StandardScaler | MinMaxScaler) or getattr(step, "clip", False):
             raise NoEquation(
-                f"The step {step!r} does more than scale features, so no equation holds in their own units."
+                f"Up to its {type(step).__name__}, the model changes features, so no equation holds in their units."
             )
         if isinstance(step, MinMaxScaler):
             factors, offsets = step.scale_, step.min_
@@ -89,14 +89,19 @@ def _scaling_before(steps: list[Any], width: int) -> tuple[Array, Array]:
     return scale, shift
 
 
-def _keeps_own_units(step: Any) -> bool:
-    """Whether what leaves a step are features as they were extracted or given."""
-    if isinstance(step, ColumnTransformer | FeatureUnion):
-        return all(_keeps_own_units(part.estimator) for part in parts(step))
-    if isinstance(step, Pipeline):
-        return _keeps_own_units(step[-1])
-    is_identity = step == "passthrough" or (isinstance(step, FunctionTransformer) and step.func is None)
-    return is_identity or isinstance(step, ClinicalEncoder) or hasattr(step, "describe_features")
+def _give_own_units(steps: list[Any]) -> bool:
+    """Whether what leaves these steps are features as they were extracted or given."""
+    if not steps:
+        return True
+    *earlier, last = steps
+    if isinstance(last, ColumnTransformer | FeatureUnion):
+        return all(_give_own_units([*earlier, part.estimator]) for part in parts(last))
+    if isinstance(last, Pipeline):
+        return _give_own_units(earlier + [part.estimator for part in parts(last)])
+    is_identity = last == "passthrough" or (isinstance(last, FunctionTransformer) and last.func is None)
+    if is_identity or isinstance(last, ClinicalEncoder | SelectorMixin):
+        return _give_own_units(earlier)
+    return hasattr(last, "describe_features")
 
 
 def _calibrated(model: Any, slopes: Array, intercepts: Array) -> tuple[Array, Array]:

@@ -12,6 +12,9 @@ from skradiomics._floats import read_floats
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
 
+_ROUNDING = 1e-10
+"""Values that differ by no more than this share are tied, or another processor could move a patient by a rank."""
+
 
 class RankNormalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Replace each value by the normal score of its rank among the training rows.
@@ -83,9 +86,11 @@ def _rank_shares(training: Array, columns: Array, shares: Array) -> None:
                 shares[column, row] = 0.5
                 continue
             value = min(max(value, known[0]), known[n - 1])
-            below = _count_below(known, n, value, False)
-            is_tied = below + 1 < n and known[below + 1] == value
-            up_to = _count_below(known, n, value, True) if is_tied else below + (known[below] == value)
+            slack = _ROUNDING * abs(value) if np.isfinite(value) else 0.0
+            low, high = value - slack, value + slack
+            below = _count_below(known, n, low, False)
+            is_tied = below + 1 < n and known[below + 1] <= high
+            up_to = _count_below(known, n, high, True) if is_tied else below + (known[below] <= high)
             shares[column, row] = (below + up_to) / (2 * n)
 
 

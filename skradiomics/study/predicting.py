@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,10 +16,11 @@ from skradiomics.errors import FailedScansWarning, ScanError
 from skradiomics.io.columns import ColumnNames
 from skradiomics.io.writing import check_replaceable, check_writable
 from skradiomics.model_selection.calibrated import prediction_table
-from skradiomics.model_selection.walk import set_running
+from skradiomics.model_selection.walk import find, set_running
 from skradiomics.persistence.manifest import describe_inputs
 from skradiomics.persistence.model_file import load_model
 from skradiomics.persistence.trust import Trusted
+from skradiomics.scan.base import ScanTransformer
 from skradiomics.scan.scan import Scan, make_scan, recipe_of, source_of
 
 
@@ -33,6 +34,8 @@ def predict_cohort(
     images: str | Sequence[str] | None = None,
     masks: Masks = None,
     id_column: str | None = None,
+    regions: Mapping[str, Any] | None = None,
+    stored_units: bool = False,
     jobs: int = -1,
     trusted: Trusted = False,
     overwrite: bool = False,
@@ -50,7 +53,7 @@ def predict_cohort(
         A table with the columns that the model needs, in any letter case.
     output : path, optional
         A ``.csv``, ``.xlsx`` or ``.parquet`` file to write the result to.
-    label, label_column, images, masks, id_column
+    label, label_column, images, masks, id_column, regions, stored_units
         As in :func:`load_cohort`. Without a label, scans get the one that all training scans had.
     jobs : int, default=-1
         Scans to process at once, for a model from a file.
@@ -82,11 +85,22 @@ def predict_cohort(
     if not (is_classifier or (hasattr(model, "predict_table") and hasattr(model, "estimator_"))):
         raise ValueError("The model must be an evaluation's, or a fitted classifier that gives probabilities.")
 
-    table = read_cohort(cohort, Reading(label, label_column, images, masks, id_column), say)
-    X = _model_inputs(model, table)
-    usable = [row for row in range(len(X)) if row not in table.problems]
-    results, failures = _predict_what_can_be(model, X, usable)
-    failures = [line for lines in table.problems.values() for line in lines] + failures
+    inputs = describe_inputs(model)
+    only_data = (
+        ()
+        if find(model, ScanTransformer) or any(known["kind"] == "scan" for known in inputs.values())
+        else list(inputs)
+    )
+    table = read_cohort(
+        cohort, Reading(label, label_column, images, masks, id_column, regions, stored_units), say, only_data
+    )
+    X = _model_inputs(inputs, table)
+    problems = dict(table.problems)
+    for name, rows in table.gaps([name for name, known in inputs.items() if known["kind"] == "scan"] or None).items():
+        for row in rows:
+            problems.setdefault(row, [f"Patient {table.row_names[row]} has no scan {name!r}."])
+    results, failures = _predict_what_can_be(model, X, [row for row in range(len(X)) if row not in problems])
+    failures = [line for lines in problems.values() for line in lines] + failures
     if results.empty:
         listed = "".join(f"\n- {failure}" for failure in failures)
         raise ValueError(f"No patient could be predicted{f', so {output} was not written' if output else ''}:{listed}")
@@ -99,9 +113,8 @@ def predict_cohort(
     return table.beside(results)
 
 
-def _model_inputs(model: Any, table: CohortTable) -> pd.DataFrame:
+def _model_inputs(inputs: dict[str, dict[str, Any]], table: CohortTable) -> pd.DataFrame:
     """The columns that the model needs, under its spelling."""
-    inputs = describe_inputs(model)
     if not inputs:  # It was fitted without names.
         return table.scans().set_axis(range(len(table.scan_columns)), axis=1)
     names = ColumnNames(table.X, table.path)

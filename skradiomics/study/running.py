@@ -46,7 +46,7 @@ def run_study(settings: StudySettings, *, say: Callable[[str], object] | None = 
         inputs = [Path(path).expanduser() for path in (settings.cohort, settings.test) if path]
         check_output(output, settings.overwrite, inputs)
     table = read_cohort(settings.cohort, settings.reading, say).complete()
-    scans, y = table.scans(), table.column(settings.target)
+    scans, y = _without_gaps(table), table.column(settings.target)
     _check_classes(y, max(settings.folds, _INNER_FOLDS))
     positive = _positive_class(y, settings.positive)
     groups = table.column(settings.group, as_text=True) if settings.group else None
@@ -74,6 +74,15 @@ def run_study(settings: StudySettings, *, say: Callable[[str], object] | None = 
     if output:
         write_output(result, output)
     return result
+
+
+def _without_gaps(table: CohortTable, columns: list[str] | None = None) -> pd.DataFrame:
+    for name, rows in table.gaps(columns).items():
+        raise ValueError(
+            f"In {table.path}, patient {', '.join(map(str, table.row_names[rows]))} has no scan {name!r}, and a "
+            "study needs all. Delete those rows, or pick other columns with --image."
+        )
+    return table.scans(columns)
 
 
 def _describe_columns(table: CohortTable, y: pd.Series, groups: pd.Series | None) -> str:
@@ -111,6 +120,6 @@ def _external_cohort(
 ) -> tuple[Any, ...]:
     if table.ids.row is None:
         table = replace(table, row_names=table.row_names.map("{} of the external table".format))
-    cohort = table.scans(list(scans)), table.column(str(y.name))
+    cohort = _without_gaps(table, list(scans)), table.column(str(y.name))
     has_groups = groups is not None and ColumnNames(table.text, table.path).find(str(groups.name))
     return (*cohort, table.column(has_groups, as_text=True)) if has_groups else cohort

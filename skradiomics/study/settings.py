@@ -1,7 +1,7 @@
 """Every choice of a study."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
@@ -35,7 +35,7 @@ class StudySettings:
     deep : {"cnn", "resnet18", "none"}, default="cnn"
         The deep views.
     seed : int, default=0
-    label, label_column, images, masks, id_column
+    label, label_column, images, masks, id_column, regions, stored_units
         As in :func:`load_cohort`.
     jobs : int, default=-1
         Scans to process at once.
@@ -62,6 +62,8 @@ class StudySettings:
     images: str | Sequence[str] | None = None
     masks: Masks = None
     id_column: str | None = None
+    regions: Mapping[str, Any] | None = None
+    stored_units: bool = False
     jobs: int = -1
     cache: str | os.PathLike[str] | None = None
     overwrite: bool = False
@@ -74,4 +76,12 @@ class StudySettings:
     def reading(self) -> Reading:
         """How the tables are read. A column that is the outcome does not pick regions."""
         is_outcome = self.label_column is None and self.target.casefold() == "label"
-        return Reading(self.label, False if is_outcome else self.label_column, self.images, self.masks, self.id_column)
+        return Reading(
+            self.label,
+            False if is_outcome else self.label_column,
+            self.images,
+            self.masks,
+            self.id_column,
+            self.regions,
+            self.stored_units,
+        )

@@ -14,7 +14,17 @@ from sksurv.compare import compare_survival
 from sksurv.linear_model import CoxPHSurvivalAnalysis, IPCRidge
 from sksurv.nonparametric import kaplan_meier_estimator
 
-from skradiomics import MultiKernelCox, evaluate, load_model, make_radiomics_model, metrics, plotting, save_model
+from skradiomics import (
+    MultiKernelCox,
+    evaluate,
+    load_model,
+    make_radiomics_model,
+    make_survival,
+    metrics,
+    plotting,
+    predict_cohort,
+    save_model,
+)
 from skradiomics.metrics.survival import kaplan_meier
 from tests.helpers import random_survival
 
@@ -156,7 +166,35 @@ def test_the_wrong_kind_of_outcome_shows_the_right_call(rng):
 def test_the_outcome_cannot_be_among_the_features(rng, field):
     X, y = cohort(rng, "survival")
     with pytest.raises(ValueError, match="'os' of X holds the outcome"):
-        evaluate(make_radiomics_model(features="*", outcome="survival"), X.assign(os=y[field] * 1), y)
+        evaluate(make_radiomics_model(features="*", outcome="survival"), X.assign(os=1 - y[field] / 30.4), y)
+
+
+def test_times_in_whole_years_give_the_observed_survival(rng):
+    X, y = cohort(rng, "survival", 400, strength=0.5)
+    y["time"], y["event"] = np.ceil(rng.exponential(np.exp(-0.5 * X["t1_glcm_a"]))), True
+    predicted = evaluate(MultiKernelCox("linear"), X, y, 2, times=[1], refit=False).predictions["event_free_1"]
+    assert predicted.mean() == pytest.approx(np.mean(y["time"] > 1), abs=0.02)
+
+
+def test_survival_in_another_order_or_as_dates_is_refused(rng):
+    X, y = cohort(rng, "survival")
+    shuffled = pd.DataFrame(y).sample(frac=1, random_state=0)
+    named = make_survival(shuffled["time"], shuffled["event"])
+    with pytest.raises(ValueError, match="different orders"):
+        evaluate(MultiKernelCox(), X, named)
+    assert evaluate(MultiKernelCox(), X, named[np.argsort(shuffled.index)], 2).metrics.loc["c_index", "value"] > 0.7
+    with pytest.raises(ValueError, match=r"\.dt\.days"):
+        make_survival(pd.to_timedelta([10, 200], unit="D"), [1, 0])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_table_without_scans_is_predicted_from_its_file(rng, tmp_path, kind):
+    X, y = cohort(rng, kind)
+    model = evaluate(default(kind), X, y, 2).model
+    (tmp_path / "new.csv").write_text("Our ward\n" + X[:4].rename(columns=str.upper).to_csv(index_label="id"))
+    found = predict_cohort(save_model(model, tmp_path / "model.skr"), tmp_path / "new.csv")
+    expected = model.predict_table(X[:4]).select_dtypes("float")
+    assert_allclose(found[expected.columns].astype(float), expected)
 
 
 def test_times_beyond_the_follow_up_are_refused(rng):

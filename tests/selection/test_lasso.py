@@ -104,6 +104,12 @@ def test_no_equation_is_given_that_would_not_hold(table, step):
         lasso_equation(make_pipeline(step, LassoRegressor()).fit(X, signal))
 
 
+def test_a_step_before_the_views_is_not_overlooked(table):
+    model = make_pipeline(StandardScaler(), make_radiomics_model(features="*", outcome="continuous", model="lasso"))
+    with pytest.raises(ValueError, match="no equation holds"):
+        lasso_equation(model.set_output(transform="pandas").fit(*table))
+
+
 def test_the_penalty_is_chosen_with_patients_kept_together(rng):
     patients = np.arange(30).repeat(4)
     X = pd.DataFrame(rng.normal(size=(30, 60))[patients] + rng.normal(size=(120, 60)) / 20).add_prefix("f")

@@ -24,6 +24,12 @@ def test_new_values_fall_between_and_within_the_training_ranks():
     assert not new[:, 1:].any()
 
 
+def test_rounding_moves_no_rank(rng):
+    X = np.column_stack([rng.normal(size=30), rng.integers(1, 4, 30) / 3, np.full(30, 0.1)])
+    first, second = (X * (1 + 1e-13 * rng.normal(size=X.shape)) for _ in range(2))
+    assert_array_equal(RankNormalizer().fit(first).transform(second), RankNormalizer().fit_transform(X))
+
+
 @pytest.mark.parametrize("shrinkage", [0, 0.5, 1])
 def test_weights_follow_the_selectors_scores(rng, shrinkage):
     X, y = rng.normal(size=(40, 8)), np.arange(40) % 3
@@ -45,6 +51,23 @@ def test_clinical_columns_as_people_type_them():
     new = pd.DataFrame({"age": [55, 65], "sex": ["f", None], "stage": ["ii", "IV"]})
     assert_array_equal(encoder.transform(new), [[55, 0, 0, 1, 0], [65, *[np.nan] * 4]])
     assert len(encoder.get_feature_names_out()) == 5
+
+
+@pytest.mark.parametrize("stages", [pd.Categorical([1, 2, 3]), pd.Categorical([1.0, 2, 3]), ["1", "2.0", "unknown"]])
+def test_numbered_categories_match_by_value(stages):
+    encoder = ClinicalEncoder().fit(pd.DataFrame({"stage": stages}))
+    for new in ([2, np.nan], ["2", " "], pd.array([2, None], dtype="Int64")):
+        assert_array_equal(encoder.transform(pd.DataFrame({"stage": new})), [[0, 1, 0], [np.nan] * 3])
+
+
+def test_numbers_as_text_and_a_column_that_training_never_saw_filled():
+    encoder = ClinicalEncoder().fit(pd.DataFrame({"size": ["1.5", "n/a", ""], "gene": [None] * 3}))
+    assert_array_equal(encoder.transform(pd.DataFrame({"size": ["2.5"], "gene": ["mutant"]})), [[2.5]])
+
+
+def test_an_id_is_refused():
+    with pytest.raises(ValueError, match="as an ID does"):
+        ClinicalEncoder().fit(pd.DataFrame({"code": [f"P{number}" for number in range(20)]}))
 
 
 def test_a_word_among_numbers_is_refused():

@@ -6,7 +6,7 @@ import numpy as np
 
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
-from skradiomics.io.dicom.files import file_name
+from skradiomics.io.dicom.headers import file_name
 
 if TYPE_CHECKING:
     from pydicom import Dataset

@@ -6,16 +6,20 @@ import numpy as np
 
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
-from skradiomics.io.dicom.files import file_name
 from skradiomics.io.dicom.frames import PIXEL_ELEMENTS, Frame
+from skradiomics.io.dicom.headers import file_name
 
 _MAPPINGS = "RealWorldValueMappingSequence"
 _MAPPING_FIELDS = ("RealWorldValueSlope", "RealWorldValueIntercept", "RealWorldValueLUTData")
 
 
+def are_mapped(frames: list[Frame]) -> bool:
+    return any(frame.get(_MAPPINGS) for frame in frames) and not any(map(_is_rescaled, frames))
+
+
 def real_planes(frames: list[Frame]) -> Iterator[Array]:
     """Each frame in real units. A series is either rescaled or mapped throughout, so that its units never mix."""
-    is_mapped = any(frame.get(_MAPPINGS) for frame in frames) and not any(map(_is_rescaled, frames))
+    is_mapped = are_mapped(frames)
     for frame, following in zip(frames, [*frames[1:], None], strict=True):
         stored = _grey_pixels(frame)
         if following is None or following.dataset is not frame.dataset:

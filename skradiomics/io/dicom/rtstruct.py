@@ -7,7 +7,7 @@ import numpy as np
 
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
-from skradiomics.io.dicom.files import text_of
+from skradiomics.io.dicom.headers import text_of
 from skradiomics.io.dicom.planes import OFF_PLANE, Clues, Patch, find_stack
 from skradiomics.io.dicom.polygons import fill_plane
 from skradiomics.io.raster import LPS_TO_RAS, Provenance, Raster, check_size

@@ -7,8 +7,8 @@ import numpy as np
 
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
-from skradiomics.io.dicom.files import text_of
 from skradiomics.io.dicom.frames import Frame, frames_of, shared_orientation
+from skradiomics.io.dicom.headers import text_of
 from skradiomics.io.dicom.planes import Clues, Patch, Stack, find_stack
 from skradiomics.io.raster import LPS_TO_RAS, Provenance, Raster, check_size, make_raster, make_unplaced
 from skradiomics.io.segments import Segment, Segmentation

@@ -1,5 +1,6 @@
 """DICOM images: a folder of slices, a multi-frame file, or one picture."""
 
+import itertools
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from skradiomics._typing import Array
+from skradiomics.acquisition import Acquisition
 from skradiomics.errors import ScanError
-from skradiomics.io.dicom.files import dicom_files, file_name, read_header, text_of
+from skradiomics.io.dicom.files import dicom_files
 from skradiomics.io.dicom.frames import PIXEL_ELEMENTS, Frame, count_frames, frames_of, shared_orientation
-from skradiomics.io.dicom.intensities import real_planes
+from skradiomics.io.dicom.headers import file_name, read_header, text_of
+from skradiomics.io.dicom.intensities import are_mapped, real_planes
+from skradiomics.io.dicom.scanner import read_acquisition
+from skradiomics.io.dicom.uptake import read_uptake
 from skradiomics.io.raster import LPS_TO_RAS, Provenance, Raster, check_size, make_raster, make_unplaced
 
 if TYPE_CHECKING:
@@ -33,14 +38,28 @@ def read_series(path: Path) -> Raster:
     check_size((sum(map(count_frames, datasets)), *shapes.pop()))
     frames = [frame for dataset in datasets for frame in frames_of(dataset)]
     if len(frames) == 1 and _is_picture(frames[0]):
-        raster = _read_picture(frames[0])
+        order, raster = np.array([0]), _read_picture(frames[0])
     else:
         order, affine = _stack(frames)
         raster = make_raster(_read_voxels(frames, order), LPS_TO_RAS @ affine)
 
     uids = {text_of(dataset, keyword) for dataset in datasets for keyword in ("SOPInstanceUID", "SeriesInstanceUID")}
     patient, frame_of_reference = text_of(datasets[0], "PatientID"), text_of(datasets[0], "FrameOfReferenceUID")
-    return replace(raster, provenance=Provenance(patient, frame_of_reference, frozenset(uids - {""})))
+    acquisition = read_acquisition(datasets[0])
+    if acquisition.modality == "PT":
+        acquisition = acquisition._replace(
+            uptake=read_uptake([frames[index].dataset for index in order], are_mapped(frames))
+        )
+    provenance = Provenance(patient, frame_of_reference, frozenset(uids - {""}))
+    return replace(raster, provenance=provenance, acquisition=acquisition)
+
+
+def peek_acquisition(path: Path) -> Acquisition:
+    """From the first slice's header alone."""
+    headers = (header for header in map(read_header, dicom_files(path)) if _is_image(header))
+    first = next(headers)
+    scans = (header for header in itertools.chain([first], headers) if _kind(header) not in _DERIVED)
+    return read_acquisition(next(scans, first))
 
 
 def _is_picture(frame: Frame) -> bool:
@@ -97,7 +116,9 @@ def _one_series(files: list["Dataset"]) -> list["Dataset"]:
     if len(series) > 1:
         names = {text_of(dataset, "SeriesInstanceUID"): text_of(dataset, "SeriesDescription") for dataset in datasets}
         listed = "; ".join(f"{names[uid]!r} ({count} files, {uid or 'no UID'})" for uid, count in series.items())
-        raise ScanError(f"It holds {len(series)} series: {listed}. Put each series into its own folder.")
+        raise ScanError(
+            f"It holds {len(series)} series: {listed}. `skradiomics table` or find_cohort lists each where it lies."
+        )
     if "MOSAIC" in (datasets[0].get("ImageType") or ()):
         raise ScanError("It is a Siemens mosaic, with many slices tiled in each image. Convert it to NIfTI.")
     return datasets

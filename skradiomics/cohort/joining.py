@@ -1,0 +1,81 @@
+"""Joins a table of outcomes to the scans that were found."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from skradiomics.io.cells import AmbiguousNumber, as_written, parse_column
+from skradiomics.io.columns import ColumnNames, find_id_columns
+from skradiomics.io.sheets import read_sheet
+
+Say = Callable[[str], object]
+
+
+def read_clinical(path: Path, id_column: str | None, say: Say) -> pd.DataFrame:
+    """Indexed by ID. The header is the first row that names the IDs."""
+    sheet = read_sheet(path)
+    for number, row in sheet.rows.items():
+        if (ids := find_id_columns(row, id_column).row) is None:
+            continue
+        cells = sheet.under_header(number)
+        ColumnNames(cells, path)  # Refuses repeated names.
+        if len(unnamed := cells.index[cells[ids] == ""]):
+            say(f"Left out, without an ID: row {', '.join(map(str, unnamed))}")
+        cells = cells[cells[ids] != ""].set_index(ids)
+        for name in cells.columns.difference(list(find_id_columns(cells.columns).names)):
+            if sheet.separator == ";" and any(isinstance(c, AmbiguousNumber) for c in parse_column(cells[name], ";")):
+                say(f"The column {name!r} is copied as it is. Check that its points are decimal marks.")
+            cells[name] = as_written(cells[name], sheet.separator)
+        return cells
+    raise ValueError(f"{path} has no column {id_column or 'id'!r}. Name the column of IDs with --id.")
+
+
+def join_tables(clinical: pd.DataFrame, files: pd.DataFrame, say: Say) -> pd.DataFrame:
+    """IDs must match exactly: to take 7 for 007 could give a patient another's outcome."""
+    if not clinical.index.is_unique:
+        raise ValueError(f"The ID {clinical.index[clinical.index.duplicated()][0]!r} is repeated. Keep one row.")
+    if clinical.index.empty:
+        raise ValueError("The table's column of IDs is empty. Name another with --id.")
+    joined = _without_clashes(clinical, files, say).join(files, how="inner")
+    without_scans, without_row = clinical.index.difference(joined.index), files.index.difference(joined.index)
+    advice = _near_misses(without_scans, without_row)
+    if joined.empty:
+        raise ValueError(
+            f"No ID, such as {clinical.index[0]!r}, is that of a scan, such as {files.index[0]!r}. {advice}".strip()
+        )
+    for lacking, ids in [("scans", without_scans), ("a row in the table", without_row)]:
+        if len(ids):
+            say(f"Left out, without {lacking}: {', '.join(ids)}")
+    if advice:
+        say(advice)
+    return joined
+
+
+def _without_clashes(clinical: pd.DataFrame, files: pd.DataFrame, say: Say) -> pd.DataFrame:
+    """Also a column that would be taken for a scan's mask gives way."""
+    taken = {name.casefold() for column in files for name in (column, f"{column}_mask")} | {"id", "mask"}
+    used = taken | {name.casefold() for name in clinical}
+    names = {}
+    for name in (name for name in clinical if name.casefold() in taken):
+        names[name] = f"{name}_clinical"
+        while names[name].casefold() in used:
+            names[name] += "_"
+        say(f"The table's column {name!r} is now {names[name]!r}, since the scans have that name.")
+    return clinical.rename(columns=names)
+
+
+def _near_misses(in_table: pd.Index, of_scans: pd.Index) -> str:
+    def letters_and_numbers(name: str) -> tuple[str, ...]:
+        return tuple(part.lstrip("0") for part in re.findall(r"[^\W\d_]+|\d+", re.sub(r"\.0$", "", name).casefold()))
+
+    def numbers(name: str) -> tuple[str, ...]:
+        return tuple(part for part in letters_and_numbers(name) if not part.isalpha())
+
+    pairs: dict[str, str] = {}
+    for key in (numbers, letters_and_numbers):  # The closer match has the last word.
+        by_key = {key(name): name for name in of_scans if key(name)}
+        pairs |= {name: by_key[key(name)] for name in in_table if key(name) in by_key}
+    listed = ", ".join(f"{name!r} and {other!r}" for name, other in list(pairs.items())[:10])
+    return f"Are these the same: {listed}? If so, spell the table's IDs as the scans'." if pairs else ""

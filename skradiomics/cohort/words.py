@@ -1,0 +1,46 @@
+"""What the words in the names of files and folders tell."""
+
+import re
+
+_KINDS = re.compile(
+    r"(image|img|scan|volume|dicom|dcm|nifti|mask|label|seg|segmentation|rtstruct|rs|roi)(e?s)?(tr|ts)?"
+)
+_SEQUENCES = re.compile(r"t[12][a-z]{0,6}|b(0|50|\d{1,2}00)|[234]d|flair|adc|dwi|dce|ct|pet|pt|suv|mri?", re.IGNORECASE)
+_MASK = re.compile(r"mask|seg|label|contour|rtstruct|tumou?r|lesion|(?<![a-z])([rv]oi|gtv)", re.IGNORECASE)
+SEPARATORS = " _.-"
+
+
+def words_of(name: str) -> list[str]:
+    return re.findall(rf"[^{SEPARATORS}]+", name)
+
+
+def says_only_kind(word: str) -> bool:
+    """Whether it is a word such as "image" or "labelsTr"."""
+    return bool(_KINDS.fullmatch(word.lower()))
+
+
+def is_role(word: str) -> bool:
+    """Whether it surely says what a file is, and not whose."""
+    return says_only_kind(word) or bool(_SEQUENCES.fullmatch(word))
+
+
+def is_numbered(word: str) -> bool:
+    return bool(re.search(r"\d", word)) and not is_role(word)
+
+
+def looks_like_id(name: str) -> bool:
+    return any(map(is_numbered, words_of(name)))
+
+
+def looks_like_mask(name: str) -> bool:
+    return bool(_MASK.search(name))
+
+
+def telling_words(name: str) -> list[str]:
+    return [word for word in words_of(name.lower()) if not says_only_kind(word)]
+
+
+def without_id(name: str, patient: str) -> str:
+    """Only where the ID stands as whole words, since one ID can be part of another."""
+    edge = rf"[{SEPARATORS}]+"
+    return re.sub(rf"(^|{edge}){re.escape(patient)}({edge}|$)", "_", name, count=1).strip(SEPARATORS)

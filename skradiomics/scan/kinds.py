@@ -1,0 +1,35 @@
+"""The modality and the units of a column of scans, which must be the same throughout."""
+
+from collections import Counter
+
+from skradiomics.acquisition import Acquisition
+from skradiomics.scan.suv import conversion_of
+from skradiomics.scan.table import Column
+
+
+def kind_of(acquisition: Acquisition, is_converted: bool) -> str:
+    """Such as ``"CT in HU"``; empty if the header does not say."""
+    # Radiographs on plates and on detectors are one kind. "Other" and screen captures say nothing.
+    modality = {"CR": "DX", "OT": "", "SC": ""}.get(acquisition.modality, acquisition.modality)
+    units = "SUV" if modality == "PT" and is_converted else acquisition.units
+    return f"{modality} in {units}" if modality and units else modality
+
+
+def other_kind(kind: str, usual: str, others: str = "the column's other scans") -> str:
+    return (
+        f"It is {kind}, and {others} are {usual}, so their features cannot be compared. Give each kind its own column."
+    )
+
+
+def common_kind(column: Column, expected: str = "") -> str:
+    """Refuse a scan that differs from the column's others, or from those that a model was fitted on."""
+    kinds = [
+        kind_of(source.acquisition(), conversion_of(source, column.recipe).to == "bw") for source in column.sources
+    ]
+    counts = Counter(filter(None, kinds))
+    usual = expected or max(counts, key=counts.__getitem__, default="")
+    for source, kind in zip(column.sources, kinds, strict=True):
+        if kind and kind != usual:
+            problem = other_kind(kind, usual, "the training scans") if expected else other_kind(kind, usual)
+            raise ValueError(source.explain(problem))
+    return usual

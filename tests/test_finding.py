@@ -1,0 +1,287 @@
+"""Folders as exports leave them. Each scan's region has its own mean, so a wrong pairing shows."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import SimpleITK
+from click.testing import CliRunner
+from numpy.testing import assert_allclose
+from PIL import Image
+from pydicom import uid
+
+from skradiomics import Scan, TextureExtractor, extract_cohort, find_cohort, load_cohort
+from skradiomics.cli import main
+from tests.io.dicom_files import make_rtstruct, make_seg, make_slices, rectangle, save
+
+IDS = ["p1", "p10", "p1 b", "Müller 7"]
+SHAPE = (4, 12, 14)
+
+
+def image(number):
+    return np.random.default_rng(number).integers(50, 500, SHAPE).astype(np.int16)
+
+
+def mask(number):
+    region = np.zeros(SHAPE, np.uint8)
+    region[1:3, 2 : 6 + number % 5, 3 : 7 + number // 5] = 1
+    return region
+
+
+def mean(image_number, mask_number):
+    return pytest.approx(image(image_number)[mask(mask_number) > 0].mean())
+
+
+def write(voxels, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    SimpleITK.WriteImage(SimpleITK.GetImageFromArray(voxels), path)
+
+
+def means(X):
+    extractor = TextureExtractor("firstorder_Mean", cache=False)
+    return {
+        name: dict(zip(scans.dropna().index, extractor.fit_transform(scans.dropna())[:, 0], strict=True))
+        for name, scans in X.items()
+    }
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder = tmp_path / "my scans"
+    folder.mkdir()
+    (folder / "notes.txt").write_text("stray")
+    (folder / ".DS_Store").write_text("hidden")
+    return folder
+
+
+LAYOUTS = [
+    ({"ct": "{}/ct.nii.gz"}, "{}/tumor.nii.gz"),
+    ({"ct_image": "{}/CT_image.nrrd"}, "{}/CT_mask.nrrd"),
+    ({"t1c": "{0}/{0}-t1c.nii.gz", "t2w": "{0}/{0}-t2w.nii.gz"}, "{0}/{0}-seg.nii.gz"),
+    ({"t1": "{}/t1.mhd", "t2": "{}/t2.mhd"}, "{}/{scan}_roi.nii"),
+    ({"ct": "study/{}/CT/image.nii"}, "study/{}/CT/mask.nii"),
+    ({"image": "images/{}.nrrd"}, "masks/{}.nrrd"),
+    ({"ct": "ct/{}.nii", "pet": "pet/{}.nii"}, "outlines/{}.nii"),
+    ({"image_0000": "imagesTr/{}_0000.nii.gz", "image_0001": "imagesTr/{}_0001.nii.gz"}, "labelsTr/{}.nii.gz"),
+    ({"image": "{}.nii"}, "{}_mask.nii"),
+    ({"ct": "{}_ct.nii", "pet": "{}_pet.nii"}, "{}_{scan}_tumour.nii"),
+    ({"flair": "flair/{}.nii", "t1": "t1/{}.nii"}, "{scan}/{}_mask.nii"),
+    ({"volume": "volume-{}.nii"}, "segmentation-{}.nii"),
+]
+
+
+@pytest.mark.parametrize(("images", "masks"), LAYOUTS, ids=[masks for _, masks in LAYOUTS])
+def test_layouts_of_files(root, images, masks):
+    expected = {column: {} for column in images}
+    for row, patient in enumerate(IDS):
+        for number, (column, pattern) in enumerate(images.items()):
+            own = row + 4 * number * ("{scan}" in masks)
+            write(image(row + 4 * number), root / pattern.format(patient))
+            write(mask(own), root / masks.format(patient, scan=column))
+            expected[column][patient] = mean(row + 4 * number, own)
+    said = []
+    assert means(find_cohort(root, say=said.append)) == expected
+    assert "Left out, no image (1): notes.txt" in said
+    assert run("table", root, "-o", "c.csv").exit_code == 0
+    assert means(load_cohort("c.csv")) == expected
+
+
+def test_folders_that_sort_patients_make_no_columns(root):
+    for row, path in enumerate(["HGG/a1", "HGG/a2", "LGG/b1"]):
+        write(image(row), root / path / "t1.nii")
+        write(mask(row), root / path / "seg.nii")
+    assert means(find_cohort(root, say=None)) == {"t1": {"a1": mean(0, 0), "a2": mean(1, 1), "b1": mean(2, 2)}}
+
+
+def test_pictures(root):
+    for row, patient in enumerate(IDS):
+        for folder, voxels in [("images", image(row) // 2), ("masks", 255 * mask(row))]:
+            (root / folder).mkdir(exist_ok=True)
+            Image.fromarray(voxels[1].astype(np.uint8)).save(root / folder / f"{patient}.png")
+    expected = {patient: (image(row) // 2)[1][mask(row)[1] > 0].mean() for row, patient in enumerate(IDS)}
+    assert means(find_cohort(root, say=None)) == {"image": pytest.approx(expected)}
+
+
+def series(number, patient, modality="CT", description="", frame="1.2.4"):
+    slices, series_uid = make_slices(image(number)), uid.generate_uid()
+    for dataset in slices:
+        dataset.SpecificCharacterSet = "ISO_IR 192"
+        dataset.update({"PatientID": patient, "Modality": modality, "SeriesInstanceUID": series_uid})
+        dataset.update({"SeriesDescription": description, "FrameOfReferenceUID": frame, "Units": "GML"})
+    return slices
+
+
+def structures(number, slices):
+    contours = [rectangle(plane, (2, 6 + number % 5), (3, 7 + number // 5)) for plane in (1, 2)]
+    dataset = make_rtstruct({"GTV": contours}, drawn_on=slices)
+    dataset.update({key: slices[0].get(key) for key in ("SpecificCharacterSet", "PatientID", "FrameOfReferenceUID")})
+    return dataset
+
+
+DICOM_LAYOUTS = {
+    "named folders": ("{patient}/{name}/image/{slice}.dcm", "{patient}/{name}/mask/RS.dcm"),
+    "TCIA": (
+        "manifest-1603/LUNG/{patient}/01-0{row}-2001-NA-{row}4471/{number}.000000-NA-{number}9021/1-{slice}.dcm",
+        "manifest-1603/LUNG/{patient}/01-0{row}-2001-NA-{row}4471/30{number}.000000-NA-{number}7733/1-1.dcm",
+    ),
+    "loose in each patient's": ("{patient}/IM{number}{slice}", "{patient}/RS.1.2.840.{number}1234.dcm"),
+    "dump": ("{random}", "{random}"),
+    "dump in folders": ("DICOM/{slice}/{random}", "DICOM/9/{random}"),
+}
+
+
+@pytest.mark.parametrize("layout", DICOM_LAYOUTS)
+def test_layouts_of_dicom(root, rng, layout):
+    images, masks = DICOM_LAYOUTS[layout]
+    expected = {"ct": {}, "mr": {}}
+    for row, patient in enumerate(IDS):
+        for number, name in [(row, "CT"), (row + 4, "MR")]:
+            slices, words = (
+                series(number, patient, name),
+                {"patient": patient, "name": name, "row": row, "number": number},
+            )
+            for index, dataset in enumerate(slices):
+                save(dataset, root / images.format(**words, slice=index, random=rng.integers(10**9)))
+            save(structures(number, slices), root / masks.format(**words, random=rng.integers(10**9)))
+            expected[name.lower()][patient] = mean(number, number)
+    before = sorted(root.rglob("*"))
+    assert run("table", root, "-o", "c.csv").exit_code == 0
+    assert means(load_cohort("c.csv")) == expected
+    assert sorted(root.rglob("*")) == before
+
+
+def test_a_pet_ct_with_a_localizer_and_a_second_reconstruction(root):
+    for row, patient in enumerate(IDS[:2]):
+        outlined, localizer = series(row, patient), series(9, patient)[:1]
+        localizer[0].ImageType = ["ORIGINAL", "PRIMARY", "LOCALIZER"]
+        files = [*series(8, patient), *outlined, *series(row + 4, patient, "PT"), *localizer]
+        files.append(make_seg(outlined, {"GTV": mask(row)}) if row else structures(row, outlined))
+        for number, dataset in enumerate(files):
+            save(dataset, root / f"{row}_{number}.dcm")
+    said = []
+    found = means(find_cohort(root, say=said.append))
+    assert found == {"ct": {"p1": mean(0, 0), "p10": mean(1, 1)}, "pet": {"p1": mean(4, 0), "p10": mean(5, 1)}}
+    assert any("a localizer (2)" in line for line in said)
+    assert any("not the series that was outlined (2)" in line for line in said)
+
+
+def test_two_outlined_series_are_asked_about(root):
+    for number, description in enumerate(["Arterial", "Venous"]):
+        slices = series(number, "p1", description=description)
+        for index, dataset in enumerate([*slices, structures(number, slices)]):
+            save(dataset, root / f"{number}_{index}.dcm")
+    with pytest.raises(ValueError, match=r"several images for the column 'ct'.*Arterial.*--image"):
+        find_cohort(root, say=None)
+    assert means(find_cohort(root, images="venous", say=None)) == {"ct": {"p1": mean(1, 1)}}
+
+
+def test_a_series_among_others_follows_its_folder(root):
+    for number, dataset in enumerate([*series(0, "a"), *series(1, "b")]):
+        save(dataset, root / f"{number}.dcm")
+    scan = find_cohort(root, say=None)["ct"]["a"]
+    assert scan.load().image.shape == SHAPE
+    (root / "3.dcm").unlink()
+    assert_allclose(scan.load().image, image(0)[:3])
+
+
+def test_two_folders_of_one_person_stay_together(root):
+    for number, (folder, patient) in enumerate([("a1", "A"), ("a2", "A"), ("b1", "B"), ("c1", "C")]):
+        for index, dataset in enumerate(series(number, patient)):
+            save(dataset, root / folder / f"{index}.dcm")
+    assert find_cohort(root, say=None)["patient_id"].tolist() == ["A", "A", "B", "C"]
+
+
+def test_the_real_series_shuffled_into_one_folder(data, root, rng):
+    for file in (data / "dicom").rglob("*.dcm"):
+        shutil.copy(file, root / str(rng.integers(10**12)))
+    X, extractor = find_cohort(root, say=None), TextureExtractor("pyradiomics", cache=False)
+    for column, name in [("mr", "t1"), ("pet", "pet")]:
+        before = Scan(data / "dicom" / name / "series", data / "dicom" / name / "rtstruct.dcm")
+        np.testing.assert_array_equal(extractor.fit_transform(X[column]), extractor.fit_transform([before]))
+
+
+def test_several_organs(root):
+    for row, patient in enumerate(IDS):
+        write(image(row), root / patient / "ct.nii.gz")
+        for number, organ in enumerate(["liver", "spleen", "kidney_left"]):
+            write(mask(row + number), root / patient / "segmentations" / f"{organ}.nii.gz")
+    assert "kidney_left, liver, spleen. Choose one or more with --mask" in run("table", root, "-o", "c.csv").stderr
+    assert means(find_cohort(root, masks="spleen", say=None)) == {
+        "ct": {patient: mean(row, row + 1) for row, patient in enumerate(IDS)}
+    }
+    assert run("table", root, "--mask", "liver", "--mask", "Spleen", "-o", "c.csv").exit_code == 0
+    found = means(load_cohort("c.csv"))
+    assert (found["ct_liver"]["p10"], found["ct_spleen"]["p10"]) == (mean(1, 1), mean(1, 2))
+    assert "same voxels" not in run("check", "c.csv").stdout
+
+
+@pytest.fixture
+def with_gaps(root):
+    for row, patient in enumerate(["007", "008", "009"]):
+        labels = mask(row) * np.arange(1, 5, dtype=np.uint8)[:, None, None]
+        write(labels, root / patient / "seg.nii")
+        for number, name in enumerate(["t1", "t2"][: 1 if row == 1 else 2]):
+            write(image(row + 4 * number), root / patient / f"{name}.nii")
+    assert (
+        "t2: 2 scans, such as 007/t2.nii with the mask 007/seg.nii; 1 without it: 008"
+        in run("table", root, "-o", "c.csv").stderr
+    )
+    return "c.csv"
+
+
+def test_regions_and_gaps_from_the_command_line_and_from_python(with_gaps):
+    result = run(
+        "extract",
+        with_gaps,
+        "--region",
+        "core=2",
+        "--region",
+        "whole=2,3",
+        "--features",
+        "firstorder_Mean",
+        "-o",
+        "f.csv",
+    )
+    assert (result.exit_code, "1 patient without 't2_core', left empty: 008" in result.stderr) == (0, True)
+    written = pd.read_csv("f.csv").drop(columns="id")
+    assert written.columns.str.split("__").str[0].tolist() == ["t1_core", "t1_whole", "t2_core", "t2_whole"]
+    assert_allclose(written.iloc[:, 3], [mean(4, 0).expected, np.nan, mean(6, 2).expected])
+    assert written.iloc[0, 0] == pytest.approx(image(0)[1][mask(0)[1] > 0].mean())
+    in_python = extract_cohort(with_gaps, features="firstorder_Mean", regions={"core": 2, "whole": [2, 3]})
+    assert_allclose(in_python.drop(columns="id"), written)
+    assert "t2. Scans: 2, and 1 missing." in run("check", with_gaps, "--label", "all").stdout
+    assert "008 has no scan 't2'" in run("study", with_gaps, "--target", "id", "--label", "all", "-o", "out").stderr
+
+
+def test_provenance(with_gaps, root):
+    Path("p.yaml").write_text(
+        "setting: {binWidth: 100, resampledPixelSpacing: [0.5, 0.5, 0.5]}\nfeatureClass: {glcm: [Contrast]}"
+    )
+    result = run("extract", with_gaps, "--label", "all", "--params", "p.yaml", "-o", "f.csv")
+    assert "Most regions of 't1' have fewer than 8 grey levels" in result.stderr
+    record = json.loads(Path("f.csv.provenance.json").read_text())
+    first = record["scans"][0]
+    assert (len(record["scans"]), first["patient"], first["column"]) == (5, "007", "t1")
+    assert first["image_sha256"] == hashlib.sha256((root / "007/t1.nii").read_bytes()).hexdigest()
+    assert (first["voxel_size_mm"], first["region_voxels"]) == ([1, 1, 1], mask(0).sum())
+    assert first["after_steps"] == {"voxel_size_mm": [0.5] * 3, "region_voxels": 8 * mask(0).sum()}
+    assert 4 <= first["grey_levels"] <= 7
+    assert "bin_width=100" in record["recipe"]
+
+
+def test_joining_a_table_with_the_scans_names_and_other_spellings(with_gaps, root):
+    Path("clinical.csv").write_text("ID,T1,mask,grade\n007,3,yes,1\n8,4,no,0\n009,5,no,0")
+    said = run("table", root, "--join", "clinical.csv", "-o", "joined.csv").stderr
+    assert "Are these the same: '8' and '008'?" in said
+    X = load_cohort("joined.csv")
+    assert X.columns.tolist() == ["T1_clinical", "mask_clinical", "grade", "t1", "t2"]
+    assert X["T1_clinical"].to_dict() == {"007": 3, "009": 5}
