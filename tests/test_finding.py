@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -16,7 +17,8 @@ from pydicom import uid
 
 from skradiomics import Scan, TextureExtractor, extract_cohort, find_cohort, load_cohort
 from skradiomics.cli import main
-from tests.io.dicom_files import make_rtstruct, make_seg, make_slices, rectangle, save
+from skradiomics.scan.scan import source_of
+from tests.io.dicom_files import make_rtstruct, make_seg, make_slices, rectangle, save, write_series
 
 IDS = ["p1", "p10", "p1 b", "Müller 7"]
 SHAPE = (4, 12, 14)
@@ -75,6 +77,11 @@ LAYOUTS = [
     ({"image": "{}.nii"}, "{}_mask.nii"),
     ({"ct": "{}_ct.nii", "pet": "{}_pet.nii"}, "{}_{scan}_tumour.nii"),
     ({"flair": "flair/{}.nii", "t1": "t1/{}.nii"}, "{scan}/{}_mask.nii"),
+    ({"t1w": "{0}/anat/{0}_T1w.nii"}, "derivatives/{0}/anat/{0}_mask.nii"),
+    ({"ct": "export_2024/{}/ct.nii"}, "export_2024/{}/mask.nii"),
+    ({"image": "Task01_Lung/imagesTr/{}.nii"}, "Task01_Lung/labelsTr/{}.nii"),
+    ({"ph1": "{}_ph1.nii", "ph2": "{}_ph2.nii"}, "{}_lesion1.nii"),
+    ({"pre_ct": "{}/pre/ct.nii"}, "{}/pre/mask.nii"),
     ({"volume": "volume-{}.nii"}, "segmentation-{}.nii"),
 ]
 
@@ -102,13 +109,110 @@ def test_folders_that_sort_patients_make_no_columns(root):
     assert means(find_cohort(root, say=None)) == {"t1": {"a1": mean(0, 0), "a2": mean(1, 1), "b1": mean(2, 2)}}
 
 
-def test_pictures(root):
+def listed(root, paths, **options):
+    """Each row's image and mask by column, for files of which those named as a region are masks."""
+    for number, path in enumerate(paths):
+        write(mask(number) if re.search("mask|tumor|liver|label", path) else image(number), root / path)
+    X = find_cohort(root, say=None, **options)
+    scans = X.drop(columns="patient_id", errors="ignore").stack().dropna()
+    return {
+        key: tuple(file.relative_to(root).as_posix() for file in (source_of(scan).image, source_of(scan).mask))
+        for key, scan in scans.items()
+    }
+
+
+def paths(*patterns, ids="p1 p2 p3", without=()):
+    return [
+        path
+        for patient in ids.split()
+        for pattern in patterns
+        if (path := pattern.format(patient) + ".nii") not in without
+    ]
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "kept"),
+    [
+        (paths("{}/pre/ct", "{}/pre/mask", "{}/post/ct", "{}/post/mask", without=["p3/post/mask.nii"]), {}, ["pre_ct"]),
+        (
+            paths(
+                "{}/pre/ct", "{}/pre/mask", "{}/post/ct", "{}/post/mask", without=["p3/post/mask.nii", "p3/pre/ct.nii"]
+            ),
+            {},
+            [],
+        ),
+        (paths("{}/t1", "{}/t1_mask", "{}/t2", "{}/t2_mask", without=["p3/t1_mask.nii", "p3/t2.nii"]), {}, []),
+        (paths("{}/t1", "{}/t1_mask", "{}/t2", "{}/t2_mask", without=["p3/t1_mask.nii"]), {"images": "t1"}, []),
+        (paths("{}/t1", "{}/t1_mask", "{}/t2", "{}/t2_mask", without=["p3/t1_mask.nii"]), {"masks": "*mask*"}, ["t2"]),
+        (paths("{}/t1", "{}/t1_mask", "{}/t2"), {"masks": "t1_mask"}, ["t1", "t2"]),
+    ],
+)
+def test_no_image_takes_anothers_mask_unasked(root, files, options, kept):
+    assert [column for patient, column in listed(root, files, **options) if patient == "p3"] == kept
+
+
+@pytest.mark.parametrize(
+    ("files", "ids"),
+    [
+        (paths("{}/ct", "{}/mask", ids="fold1/a1 fold1/a2 fold2/a3 fold2/a4"), "a1 a2 a3 a4"),
+        (paths("{}/ct", "{}/mask", ids="HGG/anna HGG/bob LGG/carl"), "anna bob carl"),
+        (paths("{}", "{}_mask", ids="site1/a1 site1/a2 site2/a3"), "a1 a2 a3"),
+        (paths("{}/ct", "{}/mask", ids="anna bob"), "anna bob"),
+        (paths("{}", "{}_mask", ids="jones_john smith_john smith_mary"), "jones_john smith_john smith_mary"),
+        (
+            paths("{}", "{}_mask", ids="TCGA-02-AA TCGA-06-AA TCGA-07-BB TCGA-08-CC"),
+            "TCGA-02-AA TCGA-06-AA TCGA-07-BB TCGA-08-CC",
+        ),
+        (paths("ct_{}", "mask_{}", ids="BRAIN_01 LUNG_01"), "BRAIN_01 LUNG_01"),
+        (paths("{}", "{}_mask", ids="B100 T1 T3"), "B100 T1 T3"),
+        (paths("image{}", "label{}", ids="1 10"), "1 10"),
+        (paths("{}", "{}mask"), "p1 p2 p3"),
+        (paths("ct", "tumor", ids="-"), "my_scans"),
+    ],
+)
+def test_ids(root, files, ids):
+    assert [patient.replace(" ", "_") for patient, _ in listed(root, files)] == ids.split()
+
+
+def test_what_is_open_is_asked(root):
+    files = paths("{}/ct", "{}/mask", ids="test/1 train/1 train/2")
+    with pytest.raises(ValueError, match=r"'1' is under both test and train.*--patients paths.*--patients 2"):
+        listed(root / "a", files)
+    assert listed(root / "a", files, patients="paths")["test_1", "ct"] == ("test/1/ct.nii", "test/1/mask.nii")
+    with pytest.raises(ValueError, match="different names: liver, tumor"):
+        listed(root / "b", [*paths("{}/ct", "{}/tumor"), "p4/ct.nii", "p4/liver.nii"])
+    with pytest.raises(ValueError, match="could be paired"):
+        listed(root / "c", ["a1.nii", "b1_mask.nii"])
+    assert (
+        listed(root / "d", paths("{}/ct", "{}/tumor", "{}/peri_tumor"), masks="tumor")["p1", "ct"][1] == "p1/tumor.nii"
+    )
+
+
+def test_visits_of_one_patient_stay_together(root):
+    listed(root, paths("{}_ct", "{}_mask", ids="p1_20200101 p1_20210101 p2_20200303"))
+    assert find_cohort(root, say=None)["patient_id"].tolist() == ["p1", "p1", "p2"]
+
+
+@pytest.mark.parametrize("header_ids", [["ANON"] * 3, ["2", "3", "4"], ["x", "y", "z"]])
+@pytest.mark.parametrize("layout", [("export/{}/CT", "export/{}/mask.nii"), ("images/{}", "masks/{}.nii")])
+def test_folders_name_the_patients_whatever_the_headers_say(root, header_ids, layout):
+    for number, patient in enumerate(header_ids, start=1):
+        write_series(root / layout[0].format(number), series(number, patient))
+        write(mask(number), root / layout[1].format(number))
+    scans = find_cohort(root, say=None).iloc[:, 0]
+    found = {patient: (source_of(scan).image, source_of(scan).mask) for patient, scan in scans.items()}
+    assert found == {patient: tuple(root / pattern.format(patient) for pattern in layout) for patient in "123"}
+
+
+@pytest.mark.parametrize("above", ["", "data"])
+def test_pictures(root, above):
+    root = root / above
     for row, patient in enumerate(IDS):
         for folder, voxels in [("images", image(row) // 2), ("masks", 255 * mask(row))]:
-            (root / folder).mkdir(exist_ok=True)
+            (root / folder).mkdir(parents=True, exist_ok=True)
             Image.fromarray(voxels[1].astype(np.uint8)).save(root / folder / f"{patient}.png")
     expected = {patient: (image(row) // 2)[1][mask(row)[1] > 0].mean() for row, patient in enumerate(IDS)}
-    assert means(find_cohort(root, say=None)) == {"image": pytest.approx(expected)}
+    assert means(find_cohort(root.parent if above else root, say=None)) == {"image": pytest.approx(expected)}
 
 
 def series(number, patient, modality="CT", description="", frame="1.2.4"):

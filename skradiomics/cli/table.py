@@ -15,7 +15,7 @@ from skradiomics.cohort.owners import SOURCES
 @id_option
 @click.option("--image", "images", multiple=True, metavar="NAME", help="Take only these: a name or a pattern with *.")
 @click.option("--mask", "masks", multiple=True, metavar="NAME", help="Likewise. Each gives every image a column.")
-@click.option("--patients", type=click.Choice(SOURCES), help="What names them.  [default: worked out]")
+@click.option("--patients", type=click.Choice(SOURCES), help="What names them; a number is a level of folders.")
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="A .csv or .xlsx file.")
 @overwrite_option
 def table(

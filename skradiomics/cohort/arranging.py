@@ -1,9 +1,11 @@
 """Gives each patient's images their columns and their masks."""
 
+import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from typing import NamedTuple
 
 from skradiomics.cohort.inventory import Inventory, Item
@@ -18,6 +20,8 @@ _MODALITIES = {"PT": "pet", "RTDOSE": "dose", "RTSTRUCT": "mask", "SEG": "mask"}
 class Entry(NamedTuple):
     item: Item
     name: str
+    own_name: str
+    """The last part of its name."""
 
 
 class Pair(NamedTuple):
@@ -36,7 +40,12 @@ def arrange(owned: list[Owned], inventory: Inventory, images: Sequence[str], mas
     scans = _chosen(by_patient, lambda entry: entry.item not in are_masks, images, "--image", inventory)
     regions = _chosen(by_patient, lambda entry: entry.item in are_masks, masks, "--mask", inventory)
     scans = _tell_series_apart(scans)
-    rows = {patient: _pair(patient, scans[patient], regions[patient], masks, inventory) for patient in by_patient}
+    every_image = [entry for entries in by_patient.values() for entry in entries if entry.item not in are_masks]
+    pairing = _Pairing(inventory, masks, {word for entry in every_image for word in telling_words(entry.name)})
+    rows = {}
+    for patient, entries in by_patient.items():
+        own_images = [entry.item for entry in entries if entry.item not in are_masks]
+        rows[patient] = _pair(patient, scans[patient], regions[patient], own_images, pairing)
 
     if any(pair.mask for row in rows.values() for pair in row.values()):
         for row in rows.values():
@@ -44,6 +53,15 @@ def arrange(owned: list[Owned], inventory: Inventory, images: Sequence[str], mas
                 inventory.leave_out(
                     row.pop(name).image, "without a mask; --mask NAME gives one to all of a patient's images"
                 )
+        if not masks:
+            _ask_about_other_regions(
+                rows, {entry.item: entry.name for entries in regions.values() for entry in entries}, pairing
+            )
+    elif any(rows.values()) and (lone := next((entry for entries in regions.values() for entry in entries), None)):
+        raise ValueError(
+            f"No mask, such as {inventory.show(lone.item)}, could be paired with an image. Say what names the "
+            "patients with --patients, or choose a mask with --mask."
+        )
     used = {pair.mask for row in rows.values() for pair in row.values()}
     for entry in (entry for entries in regions.values() for entry in entries if entry.item not in used):
         inventory.leave_out(entry.item, "a mask that no image took")
@@ -59,7 +77,9 @@ def _name_items(owned: list[Owned]) -> dict[str, list[Entry]]:
     folders_of: dict[tuple[str, int], set[str]] = {}
     for own in owned:
         for level, part in enumerate(own.above):
-            folders_of.setdefault((own.patient, level), set()).update([] if says_only_kind(part) else [part])
+            folders_of.setdefault((own.patient, level), set()).update(
+                [part] if part and not says_only_kind(part) else []
+            )
     # Folders such as train/ and test/ sort patients, and never tell two of one patient's files apart.
     telling_levels = {level for (_, level), names in folders_of.items() if len(names) > 1}
 
@@ -71,7 +91,7 @@ def _name_items(owned: list[Owned]) -> dict[str, list[Entry]]:
 
     by_patient: dict[str, list[Entry]] = {}
     for item, patient, above, below in owned:
-        parts = [part for level, part in enumerate(above) if level in telling_levels]
+        parts = [part for level, part in enumerate(above) if part and level in telling_levels]
         parts += [part for at, part in enumerate(below, 1) if part and is_telling(part, item, at == len(below))]
         if item.modality in ("RTSTRUCT", "SEG") and parts and not words_of(re.sub(r"\d", "", parts[-1])):
             parts.pop()
@@ -79,14 +99,16 @@ def _name_items(owned: list[Owned]) -> dict[str, list[Entry]]:
         modality = _MODALITIES.get(item.modality, item.modality.lower())
         if item.modality == "RTDOSE" and item.path.is_file():  # It lies in a folder that is named for another.
             parts = []
-        by_patient.setdefault(patient, []).append(Entry(item, "_".join(parts).lower() or modality or "image"))
+        by_patient.setdefault(patient, []).append(
+            Entry(item, "_".join(parts).lower() or modality or "image", "".join(parts[-1:]))
+        )
     return by_patient
 
 
 def _find_masks(entries: list[Entry]) -> set[Item]:
     """Reading every file would take long, so a few speak for all that have their name and their kind of file."""
     alike: dict[tuple[str, str, bool], list[Item]] = {}
-    for item, name in entries:
+    for item, name, _ in entries:
         alike.setdefault((name, item.modality, looks_like_mask("/".join(item.parts[-2:]))), []).append(item)
     masks = set()
     for (name, _, _), items in alike.items():
@@ -106,8 +128,8 @@ def _find_masks(entries: list[Entry]) -> set[Item]:
 def _matches(entry: Entry, choice: str, inventory: Inventory) -> bool:
     """A name with or without its folders, or a pattern for the path and the series' description."""
     choice = choice.casefold()
-    names = (entry.name, entry.item.header.get("SeriesDescription", ""), entry.item.stem or "")
-    if choice in (name.casefold() for name in names) or entry.name.endswith(f"_{choice}"):
+    names = (entry.name, entry.item.header.get("SeriesDescription", ""), entry.item.stem or "", entry.own_name)
+    if choice in (name.casefold() for name in names):
         return True
     return "*" in choice and fnmatchcase(inventory.show(entry.item).casefold(), f"*{choice}*")
 
@@ -145,7 +167,7 @@ def _listed(names: list[str]) -> str:
 def _tell_series_apart(images: dict[str, list[Entry]]) -> dict[str, list[Entry]]:
     """Where a name covers several modalities they go by those, and then several MR series by their descriptions."""
     modalities: dict[str, set[str]] = {}
-    for item, name in (entry for entries in images.values() for entry in entries):
+    for item, name, _ in (entry for entries in images.values() for entry in entries):
         modalities.setdefault(name, set()).update([item.modality] if item.modality else [])
 
     def by_modality(entry: Entry) -> Entry:
@@ -168,13 +190,21 @@ def _tell_series_apart(images: dict[str, list[Entry]]) -> dict[str, list[Entry]]
     return {patient: list(map(by_description, entries)) for patient, entries in images.items()}
 
 
-def _pair(patient: str, images: list[Entry], masks: list[Entry], choices: Sequence[str], inventory: Inventory) -> Row:
-    homes = {mask: _homes_of(mask, images) for mask in masks}
+class _Pairing(NamedTuple):
+    inventory: Inventory
+    choices: Sequence[str]
+    image_words: set[str]
+    """Those in the names of any patient's images."""
+
+
+def _pair(patient: str, images: list[Entry], masks: list[Entry], all_images: list[Item], pairing: _Pairing) -> Row:
+    inventory, choices, _ = pairing
+    homes = {mask: _homes_of(mask, images, all_images) for mask in masks}
     row: Row = {}
     ranks: dict[str, int] = {}
     for image in images:
         own = [mask for mask in masks if image in homes[mask]]
-        offered = own or [mask for mask in masks if _is_shared_with(image, mask, homes[mask], bool(choices))]
+        offered = own or [mask for mask in masks if _is_shared_with(image, mask, homes[mask], all_images, pairing)]
         by_region = {choice: [mask for mask in offered if _matches(mask, choice, inventory)] for choice in choices}
         for region, candidates in by_region.items() if len(choices) > 1 else [("", offered)]:
             name = "_".join([image.name, *re.findall(r"[^\W_]+", region.lower())])
@@ -196,24 +226,51 @@ def _pair(patient: str, images: list[Entry], masks: list[Entry], choices: Sequen
     return row
 
 
-def _homes_of(mask: Entry, images: list[Entry]) -> list[Entry]:
+def _is_near(mask: Item, image: Item, all_images: list[Item]) -> bool:
+    """Whether none of the patient's other images lies in a folder closer to the mask, as that of another visit may."""
+
+    def closeness(other: Item) -> int:
+        return len(list(takewhile(bool, map(operator.eq, mask.folders, other.folders))))
+
+    return closeness(image) == max(map(closeness, all_images))
+
+
+def _homes_of(mask: Entry, images: list[Entry], all_images: list[Item]) -> list[Entry]:
     """The images that a mask refers to; else those whose name its own holds most of."""
     if drawn_on := [image for image in images if not mask.item.references.uids.isdisjoint(image.item.uids)]:
         return drawn_on
     words = set(telling_words(mask.name))
-    fits = {image: len(own) for image in images if (own := set(telling_words(image.name))) and own <= words}
+    near = [image for image in images if _is_near(mask.item, image.item, all_images)]
+    fits = {image: len(own) for image in near if (own := set(telling_words(image.name))) and own <= words}
     return [image for image, fit in fits.items() if fit == max(fits.values())]
 
 
-def _is_shared_with(image: Entry, mask: Entry, homes: list[Entry], is_chosen: bool) -> bool:
-    """A DICOM mask also serves the PET of a PET/CT. Any other serves all images, unless it is named after one."""
-    frames, frame = mask.item.references.frames_of_reference, image.item.header.get("FrameOfReferenceUID")
-    if mask.item.references.uids and image.item.uids and not homes and not is_chosen:
-        return frame in frames
-    if not homes or is_chosen:
-        return True
-    modalities = {image.item.modality, homes[0].item.modality}
-    return frame in frames and len(modalities) == 2 and not modalities.isdisjoint(["PT", "RTDOSE"])
+def _is_shared_with(image: Entry, mask: Entry, homes: list[Entry], all_images: list[Item], pairing: _Pairing) -> bool:
+    """A mask serves the images beside it, unless it is named after another. A DICOM mask also serves a PET/CT's PET."""
+    if mask.name in map(str.casefold, pairing.choices) and mask.name != "mask":
+        return _is_near(mask.item, image.item, all_images)
+    references, frame = mask.item.references, image.item.header.get("FrameOfReferenceUID")
+    if references.uids and image.item.uids:
+        drawn_on = [other for other in all_images if not references.uids.isdisjoint(other.uids)]
+        modalities = {image.item.modality, *(other.modality for other in drawn_on)}
+        is_companion = len(modalities) == 2 and not modalities.isdisjoint(["PT", "RTDOSE"])
+        return frame in references.frames_of_reference and (is_companion or not drawn_on)
+    names_another = pairing.image_words.intersection(telling_words(mask.name)) - set(telling_words(image.name))
+    return not homes and not names_another and _is_near(mask.item, image.item, all_images)
+
+
+def _ask_about_other_regions(rows: dict[str, Row], names: dict[Item, str], pairing: _Pairing) -> None:
+    """One patient's liver must not stand in for the others' tumours. A DICOM mask's own name says nothing."""
+    regions: dict[str, dict[frozenset[str], str]] = {}
+    for column, (_, mask) in (scan for row in rows.values() for scan in row.items()):
+        if mask and not mask.header:
+            regions.setdefault(column, {})[frozenset(telling_words(names[mask])) - pairing.image_words] = names[mask]
+    for column, found in regions.items():
+        if len(found) > 1:
+            raise ValueError(
+                f"The masks of {column!r} have different names: {_listed(list(found.values()))}. Choose with --mask, "
+                "or give --mask '*' if they are all the same region."
+            )
 
 
 def _one_mask(patient: str, image: Entry, masks: list[Entry], inventory: Inventory) -> Item | None:

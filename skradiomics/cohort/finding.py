@@ -16,6 +16,7 @@ from skradiomics.cohort.joining import Say, join_tables, read_clinical
 from skradiomics.cohort.loading import load_cohort
 from skradiomics.cohort.owners import SOURCES, Owned, find_owners
 from skradiomics.cohort.pairing import as_list, is_mask_column
+from skradiomics.cohort.words import without_dates
 from skradiomics.io.columns import find_id_columns
 from skradiomics.io.writing import check_replaceable, check_writable, write_table
 
@@ -29,7 +30,7 @@ def find_cohort(
     join: str | os.PathLike[str] | None = None,
     images: str | Sequence[str] | None = None,
     masks: str | Sequence[str] | None = None,
-    patients: str | None = None,
+    patients: int | str | None = None,
     id_column: str | None = None,
     overwrite: bool = False,
     say: Say | None = print,
@@ -47,8 +48,8 @@ def find_cohort(
     images, masks : str or list of str, optional
         Which to take: by name, by the series' description, or by a pattern with ``*`` for the path.
         Several masks each give every image a column.
-    patients : {"folders", "files", "headers"}, optional
-        What names the patients: the top folders, the files' names or DICOM's ``PatientID``.
+    patients : int, "files", "paths" or "headers", optional
+        What names the patients: a level of folders from 1, the files' names, their paths or DICOM's IDs.
         By default it is worked out.
     id_column : str, optional
         The IDs in ``join``.
@@ -75,7 +76,7 @@ def find_cohort(
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "cohort.csv") if output is None else Path(output).expanduser()
         clinical = None if join is None else Path(join).expanduser()
-        choices = Choices(as_list(images), as_list(masks), patients, id_column)
+        choices = Choices(as_list(images), as_list(masks), None if patients is None else str(patients), id_column)
         columns = write_cohort(
             Path(folder).expanduser(),
             path,
@@ -115,8 +116,10 @@ def write_cohort(
     check_writable(output, 0)
     known = None if clinical is None else read_clinical(clinical, choices.id_column, say)
 
-    inventory = take_inventory(folder.absolute())
-    owned = find_owners(inventory.items, choices.patients) if inventory.items else []
+    inventory = take_inventory(
+        folder.absolute(), int(choices.patients) if choices.patients and choices.patients.isdigit() else None
+    )
+    owned = find_owners(inventory.items, choices.patients, folder.resolve().name) if inventory.items else []
     with_owners = {own.item for own in owned}
     for item in (item for item in inventory.items if item not in with_owners):
         inventory.leave_out(item, "of no patient; --patients says what names them")
@@ -179,13 +182,15 @@ def _as_table(rows: dict[str, Row], base: Path | None) -> tuple[pd.DataFrame, di
 
 
 def _with_header_ids(cohort: pd.DataFrame, owned: list[Owned], say: Say) -> pd.DataFrame:
-    """Where the headers say that two folders are one person's, their rows must stay in one fold."""
+    """Rows with one ID in their headers, or whose names differ only in a date, are one person's."""
     ids = {own.patient: own.item.header["PatientID"] for own in owned if own.item.uids and own.item.header["PatientID"]}
-    people = pd.Series([ids.get(patient, patient) for patient in cohort.index], cohort.index)
+    people = pd.Series(
+        [ids.get(patient) or without_dates(patient) or patient for patient in cohort.index], cohort.index
+    )
     n_rows = Counter(people)
-    is_placeholder = max(n_rows.values()) > len(people) / 2  # As anonymisers write.
+    is_placeholder = max(n_rows.values()) > max(len(people) / 2, 2) or len(n_rows) == 1  # As anonymisers write.
     if people.is_unique or is_placeholder or find_id_columns(cohort.columns).row:
         return cohort
     shared = list(people.index[people.duplicated(keep=False)])
-    say(f"These rows share a PatientID, so the column patient_id keeps them in one fold: {_listed(shared)}")
+    say(f"These rows seem to share a patient, so the column patient_id keeps them in one fold: {_listed(shared)}")
     return cohort.assign(patient_id=people)

@@ -1,6 +1,7 @@
 """Lists the images and masks under a folder, wherever they lie."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from skradiomics._lazy import lazy
 from skradiomics._parallel import progress
 from skradiomics._typing import Array
+from skradiomics.cohort.words import is_role, looks_like_id, looks_like_mask, words_of
 from skradiomics.errors import ScanError
 from skradiomics.io import pictures
 from skradiomics.io.dicom.catalog import series_path
@@ -32,6 +34,7 @@ _SCANNERS = ("CT", "MR", "PT", "NM", "US", "CR", "DX", "MG")
 _NO_IMAGES = ("RTPLAN", "RTRECORD", "REG", "SR", "PR", "KO", "DOC", "RWV", "FID")
 _HEADERS = (".nhdr", ".mhd", ".hdr", ".hdr.gz")
 _MOST_LABELS = 150
+_MOST_SPLITS = 3
 
 
 @dataclass(eq=False)
@@ -68,14 +71,17 @@ class Item:
         if self.modality in _SCANNERS and "mask" not in "/".join(self.parts[-1:]).lower():
             return False
         try:
-            return _holds_labels(read_image(self.path).voxels)
+            voxels = read_image(self.path).voxels
         except ScanError:
             return None
+        name = " ".join(self.parts[-2:])
+        # An empty file is an organ that the scan does not show, unless it is named as an image.
+        return _holds_labels(voxels) if voxels.any() else looks_like_mask(name) or not any(map(is_role, words_of(name)))
 
 
 def _holds_labels(voxels: Array) -> bool:
-    """Nothing, a few labels, or an atlas: up to 150 whole numbers in large patches."""
-    if not voxels.any() or is_label_map(voxels):
+    """A few labels, or an atlas: up to 150 whole numbers in large patches."""
+    if is_label_map(voxels):
         return True
     sample = voxels[:: 1 + len(voxels) // 8]
     labels = np.unique(sample)
@@ -103,7 +109,8 @@ class Inventory:
         return f"{path} ({description})" if description else path
 
 
-def take_inventory(root: Path) -> Inventory:
+def take_inventory(root: Path, level: int | None) -> Inventory:
+    """``level`` is that of the patients' folders, if the user has said."""
     inventory = Inventory(root)
     files = list(_walk(root, inventory))
     slices: dict[tuple[Path, str, str], list[tuple[Path, dict[str, str]]]] = {}
@@ -123,7 +130,7 @@ def take_inventory(root: Path) -> Inventory:
                 (file, header)
             )
     _add_series(list(slices.values()), inventory)
-    _add_files(others, inventory)
+    _add_files(others, inventory, level)
     inventory.items.sort(key=lambda item: item.path)
     return inventory
 
@@ -195,7 +202,7 @@ def _add_series(pieces: list[Slices], inventory: Inventory) -> None:
             inventory.items.append(item)
 
 
-def _add_files(files: list[Path], inventory: Inventory) -> None:
+def _add_files(files: list[Path], inventory: Inventory, level: int | None) -> None:
     data_files = set()
     for header in (file for file in files if file.name.lower().endswith(_HEADERS)):
         try:
@@ -212,9 +219,17 @@ def _add_files(files: list[Path], inventory: Inventory) -> None:
             inventory.leave_out(file, "no image")
 
     folders_with_scans = {item.folders for item in inventory.items}
+    n_named = Counter(folder.name for folder in by_folder)
     for folder, own in by_folder.items():
         parts = folder.relative_to(inventory.root).parts
-        if len(parts) > 1 and len(own) > 1 and parts not in folders_with_scans and pictures.are_slices(own):
+        # Numbered pictures are slices within a patient's folder, and are patients within train/images/.
+        is_within_patient = any(map(looks_like_id, parts[:-1])) or n_named[folder.name] > _MOST_SPLITS
+        if (
+            (len(parts) > level if level else is_within_patient)
+            and len(own) > 1
+            and parts not in folders_with_scans
+            and pictures.are_slices(own)
+        ):
             inventory.items.append(Item(folder, parts[:-1], parts[-1]))
             continue
         for file in own:

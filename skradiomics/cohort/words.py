@@ -5,8 +5,13 @@ import re
 _KINDS = re.compile(
     r"(image|img|scan|volume|dicom|dcm|nifti|mask|label|seg|segmentation|rtstruct|rs|roi)(e?s)?(tr|ts)?"
 )
-_SEQUENCES = re.compile(r"t[12][a-z]{0,6}|b(0|50|\d{1,2}00)|[234]d|flair|adc|dwi|dce|ct|pet|pt|suv|mri?", re.IGNORECASE)
+_SEQUENCES = re.compile(
+    r"t[12][a-z]{0,6}|b(0|50|\d{1,2}00)|[234]d|flair|adc|dwi|dce|ct|pet|pt|suv|mri?"
+    r"|(gtv|ctv|ptv|roi|lesion|ph|phase|echo|visit|tp)\d{1,2}",
+    re.IGNORECASE,
+)
 _MASK = re.compile(r"mask|seg|label|contour|rtstruct|tumou?r|lesion|(?<![a-z])([rv]oi|gtv)", re.IGNORECASE)
+_DATE = re.compile(r"(?<![^\W_])((19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|[0-3]\d[-_.][0-3]\d[-_.](19|20)\d\d)(?![^\W_])")
 SEPARATORS = " _.-"
 
 
@@ -22,6 +27,14 @@ def says_only_kind(word: str) -> bool:
 def is_role(word: str) -> bool:
     """Whether it surely says what a file is, and not whose."""
     return says_only_kind(word) or bool(_SEQUENCES.fullmatch(word))
+
+
+def is_only_roles(name: str) -> bool:
+    return all(map(is_role, words_of(name)))
+
+
+def without_dates(name: str) -> str:
+    return _DATE.sub("", name).strip(SEPARATORS)
 
 
 def is_numbered(word: str) -> bool:

@@ -88,13 +88,6 @@ def test_a_missing_decoder_is_named(tmp_path, image):
         Scan(save(dataset, tmp_path / "i.dcm")).load()
 
 
-def test_pet_values_are_not_converted(tmp_path, image):
-    slices = make_slices(image)
-    for dataset in slices:
-        dataset.update({"Modality": "PT", "Units": "BQML", "PatientWeight": 70})
-    assert_array_equal(Scan(write_series(tmp_path, slices)).load().image, image)
-
-
 def changed(slices, index, **attributes):
     dataset = copy.deepcopy(slices[index])
     dataset.update(attributes)

@@ -98,6 +98,7 @@ FRAME = {"ActualFrameDuration": 600_000, "FrameReferenceTime": 200_000}
         ({}, {"SeriesDate": None, "AcquisitionDate": None}, 3600),
         ({"RadiopharmaceuticalStartDateTime": "20200101"}, {}, 3600),
         ({"RadiopharmaceuticalStartDateTime": "20200101103000+0100"}, {}, 1800),
+        ({"RadiopharmaceuticalStartDateTime": "20200101090000+0000"}, {"TimezoneOffsetFromUTC": "+0100"}, 3600),
         ({"RadionuclideHalfLife": None, "RadiopharmaceuticalStartTime": None}, {"DecayCorrection": "ADMIN"}, 0),
         ({}, {"DecayCorrection": "NONE", **FRAME}, 3900 + mean_delay(600)),
         ({}, {"SeriesTime": "150000", **FRAME}, 3700 + mean_delay(600)),

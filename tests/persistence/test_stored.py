@@ -19,10 +19,13 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from skradiomics import OmegaSearchCV, evaluate, load_model, save_model
+from skradiomics import OmegaSearchCV, Scan, evaluate, load_model, save_model
 from skradiomics.cli import main
 from skradiomics.datasets import make_glioma_cohort
+from skradiomics.model_selection.walk import final_input
 from skradiomics.persistence.model_file import FORMAT_VERSION
+from tests.io.dicom_files import write_series
+from tests.io.test_suv import STORED, pet_slices
 from tests.test_models import small_model
 
 FOLDER = Path(__file__).parents[1] / "stored"
@@ -56,6 +59,16 @@ def test_a_saved_model_still_gives_its_probabilities(path, tmp_path, monkeypatch
     assert CliRunner().invoke(main, command, catch_exceptions=False).exit_code == 0
     # A NIfTI header holds the voxel size in single precision.
     assert_gives_its_probabilities(pd.read_csv("p.csv").filter(like="probability"), path, 1e-6)
+
+
+def test_a_model_of_release_0_1_leaves_pet_in_its_stored_units(tmp_path):
+    model, X = load_model(FOLDER / "0.1.0/plain.joblib"), new_patients()[:1]
+    as_pet = Scan(write_series(tmp_path, pet_slices()), STORED > 1030)
+    as_array = Scan(STORED, STORED > 1030, spacing=as_pet.load().spacing)
+    features = [
+        final_input(model, X.assign(flair=[scan], t1ce=[scan])[model.feature_names_in_]) for scan in (as_pet, as_array)
+    ]
+    assert_allclose(*features)
 
 
 def test_a_model_of_release_0_1_is_a_whole_estimator():

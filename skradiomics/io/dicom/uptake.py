@@ -111,7 +111,7 @@ def _dose_left(dataset: "Dataset", series: _Series) -> float:
         return dose
     half_life = _required(tracers[0], "RadionuclideHalfLife")
     scanned = _reference_time(dataset, math.log(2) / half_life, series.earliest_acquisition)
-    return dose * 2 ** (-_seconds_since_injection(tracers[0], scanned, half_life, series.notes) / half_life)
+    return dose * 2 ** (-_seconds_since_injection(dataset, scanned, half_life, series.notes) / half_life)
 
 
 def _day_of(dataset: "Dataset") -> date:
@@ -127,7 +127,7 @@ def _reference_time(dataset: "Dataset", decay_rate: float, earliest: datetime | 
     if not decay:
         raise _Refusal("DecayCorrection is missing")
     if decay == "START":
-        if private := next(filter(None, (_date_time(dataset, tag) for tag in _SCAN_TIMES)), None):
+        if private := next(filter(None, (_date_time(dataset, tag, dataset) for tag in _SCAN_TIMES)), None):
             return private
         series = _at(_date(dataset, "SeriesDate") or _day_of(dataset), dataset, "SeriesTime")
         # A series that was reconstructed again later bears that time.
@@ -149,11 +149,12 @@ def _mean_delay(dataset: "Dataset", decay_rate: float) -> float:
     return math.log(decayed / -math.expm1(-decayed)) / decay_rate
 
 
-def _seconds_since_injection(tracer: "Dataset", scanned: datetime, half_life: float, notes: dict[str, None]) -> float:
+def _seconds_since_injection(dataset: "Dataset", scanned: datetime, half_life: float, notes: dict[str, None]) -> float:
     def is_possible(seconds: float) -> bool:
         return -_HOUR <= seconds < 2 * half_life
 
-    injected = _date_time(tracer, "RadiopharmaceuticalStartDateTime")
+    tracer = dataset.RadiopharmaceuticalInformationSequence[0]
+    injected = _date_time(tracer, "RadiopharmaceuticalStartDateTime", dataset)
     if injected and is_possible(seconds := (scanned - injected).total_seconds()):
         return seconds
     if half_life >= _LONG_HALF_LIFE:
@@ -199,7 +200,10 @@ def _at(day: date, dataset: "Dataset", keyword: str) -> datetime | None:
     return None if clock is None else datetime.combine(day, clock)
 
 
-def _date_time(dataset: "Dataset", key: Any) -> datetime | None:
-    """In local time, as the other dates and times are."""
-    found = _parsed("DT", dataset, key)
+def _date_time(holder: "Dataset", key: Any, dataset: "Dataset") -> datetime | None:
+    """In the time zone of the file's other dates and times. Where the file names none, that is taken to be its own."""
+    found = _parsed("DT", holder, key)
+    offset = text_of(dataset, "TimezoneOffsetFromUTC")
+    if found and found.tzinfo and re.fullmatch(r"[+-][01]\d[0-5]\d", offset):
+        found = datetime.combine(found.date(), found.timetz()).astimezone(datetime.strptime(offset, "%z").tzinfo)
     return found and datetime.combine(found.date(), found.time())
