@@ -1,4 +1,4 @@
-"""Words: one spelling for those that were typed in several, and plurals."""
+"""Words: one spelling for those that were typed in several, plurals, and lists."""
 
 import re
 from collections import Counter
@@ -26,3 +26,7 @@ def unify_spelling(words: Iterable[str]) -> dict[str, str]:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def abridge(names: list[str], most: int = 20) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -1,5 +1,10 @@
 """What bad input raises."""
 
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
 
 class ScanError(ValueError):
     """A scan cannot be read or processed.
@@ -19,3 +24,17 @@ class FailedScansWarning(UserWarning):
     def __str__(self) -> str:
         reasons = "".join(f"\n- {error}" for error in self.errors)
         return f"{len(self.errors)} of {self.n_scans} scans failed and get NaN:{reasons}"
+
+
+@contextmanager
+def collecting_failures(pass_on: Callable[[Any], object]) -> Iterator[list[str]]:
+    """Afterwards the list says why scans failed, a line each. Any other warning is passed on."""
+    failures: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", FailedScansWarning)
+        yield failures
+    for warning in caught:
+        if isinstance(warning.message, FailedScansWarning):
+            failures += warning.message.errors
+        else:
+            pass_on(warning.message)

@@ -1,7 +1,6 @@
 """What the commands that take a cohort table share."""
 
 import functools
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ import click
 
 from skradiomics.cohort.loading import Reading
 from skradiomics.cohort.pairing import Masks
-from skradiomics.errors import FailedScansWarning
+from skradiomics.errors import collecting_failures
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 cache_option = click.option(
@@ -44,15 +43,8 @@ def say(line: str) -> None:
 @contextmanager
 def listing_failures() -> Iterator[list[str]]:
     """Print why scans failed, a line each, and afterwards leave the lines in the list."""
-    failures: list[str] = []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", FailedScansWarning)
+    with collecting_failures(lambda message: say(f"Warning: {message}")) as failures:
         yield failures
-    for warning in caught:
-        if isinstance(warning.message, FailedScansWarning):
-            failures += warning.message.errors
-        else:
-            say(f"Warning: {warning.message}")
     for failure in failures:
         say(failure)
 

@@ -1,27 +1,15 @@
-"""Gives each patient's images their columns and their masks."""
+"""Gives each patient's images their masks."""
 
-import operator
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
-from itertools import takewhile
 from typing import NamedTuple
 
+from skradiomics._spelling import abridge
 from skradiomics.cohort.inventory import Inventory, Item
+from skradiomics.cohort.naming import Entry, find_masks, name_items, tell_series_apart
 from skradiomics.cohort.owners import Owned
-from skradiomics.cohort.words import looks_like_mask, says_only_kind, telling_words, words_of
-
-_SAMPLE = 3
-_MOST_LISTED = 12
-_MODALITIES = {"PT": "pet", "RTDOSE": "dose", "RTSTRUCT": "mask", "SEG": "mask"}
-
-
-class Entry(NamedTuple):
-    item: Item
-    name: str
-    own_name: str
-    """The last part of its name."""
+from skradiomics.cohort.words import telling_words
 
 
 class Pair(NamedTuple):
@@ -35,11 +23,11 @@ Row = dict[str, Pair]
 
 def arrange(owned: list[Owned], inventory: Inventory, images: Sequence[str], masks: Sequence[str]) -> dict[str, Row]:
     """``images`` and ``masks`` are the user's choices."""
-    by_patient = _name_items(owned)
-    are_masks = _find_masks([entry for entries in by_patient.values() for entry in entries])
+    by_patient = name_items(owned)
+    are_masks = find_masks([entry for entries in by_patient.values() for entry in entries])
     scans = _chosen(by_patient, lambda entry: entry.item not in are_masks, images, "--image", inventory)
     regions = _chosen(by_patient, lambda entry: entry.item in are_masks, masks, "--mask", inventory)
-    scans = _tell_series_apart(scans)
+    scans = tell_series_apart(scans)
     every_image = [entry for entries in by_patient.values() for entry in entries if entry.item not in are_masks]
     pairing = _Pairing(inventory, masks, {word for entry in every_image for word in telling_words(entry.name)})
     rows = {}
@@ -68,63 +56,6 @@ def arrange(owned: list[Owned], inventory: Inventory, images: Sequence[str], mas
     return {patient: row for patient, row in rows.items() if row}
 
 
-def _name_items(owned: list[Owned]) -> dict[str, list[Entry]]:
-    """An item is named by what its path says beside the ID, less what differs from patient to patient."""
-    n_patients = len({own.patient for own in owned})
-    patients_with = Counter(
-        part.lower() for _, part in {(own.patient, part) for own in owned for part in (*own.above, *own.below)}
-    )
-    folders_of: dict[tuple[str, int], set[str]] = {}
-    for own in owned:
-        for level, part in enumerate(own.above):
-            folders_of.setdefault((own.patient, level), set()).update(
-                [part] if part and not says_only_kind(part) else []
-            )
-    # Folders such as train/ and test/ sort patients, and never tell two of one patient's files apart.
-    telling_levels = {level for (_, level), names in folders_of.items() if len(names) > 1}
-
-    def is_telling(part: str, item: Item, is_own_name: bool) -> bool:
-        is_shared = patients_with[part.lower()] > 1
-        if re.search(r"\d{4}", part):  # A date or a UID.
-            return is_shared and not item.header
-        return is_shared or n_patients <= 2 or (is_own_name and not item.header)
-
-    by_patient: dict[str, list[Entry]] = {}
-    for item, patient, above, below in owned:
-        parts = [part for level, part in enumerate(above) if part and level in telling_levels]
-        parts += [part for at, part in enumerate(below, 1) if part and is_telling(part, item, at == len(below))]
-        if item.modality in ("RTSTRUCT", "SEG") and parts and not words_of(re.sub(r"\d", "", parts[-1])):
-            parts.pop()
-        parts = [part for part in parts if not says_only_kind(part)] or parts[-1:]
-        modality = _MODALITIES.get(item.modality, item.modality.lower())
-        if item.modality == "RTDOSE" and item.path.is_file():  # It lies in a folder that is named for another.
-            parts = []
-        by_patient.setdefault(patient, []).append(
-            Entry(item, "_".join(parts).lower() or modality or "image", "".join(parts[-1:]))
-        )
-    return by_patient
-
-
-def _find_masks(entries: list[Entry]) -> set[Item]:
-    """Reading every file would take long, so a few speak for all that have their name and their kind of file."""
-    alike: dict[tuple[str, str, bool], list[Item]] = {}
-    for item, name, _ in entries:
-        alike.setdefault((name, item.modality, looks_like_mask("/".join(item.parts[-2:]))), []).append(item)
-    masks = set()
-    for (name, _, _), items in alike.items():
-        sample = items[:: max(1, len(items) // _SAMPLE)][:_SAMPLE]
-        votes = {item.is_mask for item in sample} - {None}
-        if name == "image" or len(votes) > 1:  # The name says nothing.
-            masks |= {
-                item
-                for item in items
-                if item.is_mask or (item.is_mask is None and looks_like_mask("/".join(item.parts)))
-            }
-        elif votes == {True} or (not votes and looks_like_mask(name)):
-            masks |= set(items)
-    return masks
-
-
 def _matches(entry: Entry, choice: str, inventory: Inventory) -> bool:
     """A name with or without its folders, or a pattern for the path and the series' description."""
     choice = choice.casefold()
@@ -148,46 +79,13 @@ def _chosen(
     for choice in choices:
         if not any(_matches(entry, choice, inventory) for entry in every):
             raise ValueError(
-                f"Nothing matches {option} {choice}. There are: {_listed([entry.name for entry in every])}."
+                f"Nothing matches {option} {choice}. There are: {abridge(sorted({entry.name for entry in every}))}."
             )
     wanted = {entry for entry in every if any(_matches(entry, choice, inventory) for choice in choices)}
     for entry in every:
         if entry not in wanted:
             inventory.leave_out(entry.item, f"not chosen by {option}")
     return {patient: [entry for entry in entries if entry in wanted] for patient, entries in of_kind.items()}
-
-
-def _listed(names: list[str]) -> str:
-    names = sorted(set(names))
-    return ", ".join(names[:_MOST_LISTED]) + (
-        f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-    )
-
-
-def _tell_series_apart(images: dict[str, list[Entry]]) -> dict[str, list[Entry]]:
-    """Where a name covers several modalities they go by those, and then several MR series by their descriptions."""
-    modalities: dict[str, set[str]] = {}
-    for item, name, _ in (entry for entries in images.values() for entry in entries):
-        modalities.setdefault(name, set()).update([item.modality] if item.modality else [])
-
-    def by_modality(entry: Entry) -> Entry:
-        modality = _MODALITIES.get(entry.item.modality, entry.item.modality.lower())
-        return entry._replace(name=modality) if modality and len(modalities[entry.name]) > 1 else entry
-
-    images = {patient: list(map(by_modality, entries)) for patient, entries in images.items()}
-    repeated = {
-        name for entries in images.values() for name, n in Counter(entry.name for entry in entries).items() if n > 1
-    }
-
-    def by_description(entry: Entry) -> Entry:
-        words = re.findall(r"[^\W_]+", entry.item.header.get("SeriesDescription", "").lower())
-        return (
-            entry._replace(name="_".join([entry.name, *words]))
-            if entry.name in repeated and entry.item.modality == "MR"
-            else entry
-        )
-
-    return {patient: list(map(by_description, entries)) for patient, entries in images.items()}
 
 
 class _Pairing(NamedTuple):
@@ -230,7 +128,8 @@ def _is_near(mask: Item, image: Item, all_images: list[Item]) -> bool:
     """Whether none of the patient's other images lies in a folder closer to the mask, as that of another visit may."""
 
     def closeness(other: Item) -> int:
-        return len(list(takewhile(bool, map(operator.eq, mask.folders, other.folders))))
+        levels = range(min(len(mask.folders), len(other.folders)))
+        return sum(mask.folders[: level + 1] == other.folders[: level + 1] for level in levels)
 
     return closeness(image) == max(map(closeness, all_images))
 
@@ -268,7 +167,7 @@ def _ask_about_other_regions(rows: dict[str, Row], names: dict[Item, str], pairi
     for column, found in regions.items():
         if len(found) > 1:
             raise ValueError(
-                f"The masks of {column!r} have different names: {_listed(list(found.values()))}. Choose with --mask, "
+                f"The masks of {column!r} have different names: {abridge(sorted(found.values()))}. Choose with --mask, "
                 "or give --mask '*' if they are all the same region."
             )
 
@@ -281,7 +180,7 @@ def _one_mask(patient: str, image: Entry, masks: list[Entry], inventory: Invento
     if len(masks) > 1:
         names = [mask.name for mask in masks]
         are_named = len(set(names)) == len(names)
-        listed = _listed(names if are_named else [inventory.show(mask.item) for mask in masks])
+        listed = abridge(sorted(names) if are_named else [inventory.show(mask.item) for mask in masks])
         how = f"as in --mask {names[0]}" if are_named else "by description or by a pattern with *"
         raise ValueError(
             f"Patient {patient} has several masks for {image.name!r}: {listed}. Choose one or more with --mask, "

@@ -11,11 +11,11 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from skradiomics._spelling import count
+from skradiomics._spelling import abridge, count
 from skradiomics._version import __version__
 from skradiomics.cohort.loading import Reading, read_cohort
 from skradiomics.cohort.provenance import FACTS, RecordingExtractor, advise_on_levels, describe_scan
-from skradiomics.errors import FailedScansWarning
+from skradiomics.errors import FailedScansWarning, collecting_failures
 from skradiomics.evaluation.methods import describe_model, library_versions
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.features.pyradiomics import from_pyradiomics
@@ -88,15 +88,16 @@ def extract_cohort(
     if path:
         check_writable(path, n_columns)
     notes = [
-        f"{count(len(rows), 'patient')} without {name!r}, left empty: {', '.join(map(str, table.row_names[rows]))}"
+        f"{count(len(rows), 'patient')} without {name!r}, left empty: {abridge(list(table.row_names[rows]))}"
         for name, rows in table.gaps().items()
     ]
 
     parts, records = [], []
     failures: list[str] = []
     for name, rows in present.items():
-        found, errors = _transform(pipelines[name], scans.loc[rows, [name]])
-        found.index, failures = rows.nonzero()[0], failures + errors
+        with collecting_failures(warnings.warn) as errors:
+            found = pipelines[name].transform(scans.loc[rows, [name]]).set_axis(rows.nonzero()[0])
+        failures += errors
         facts = found[FACTS].dropna(how="all")
         parts.append(found.drop(columns=FACTS).add_prefix(prefixes[name]).reindex(range(len(scans))))
         records += [describe_scan(source_of(scans[name].iloc[row]), own) for row, own in facts.iterrows()]
@@ -122,20 +123,6 @@ def _recording(steps: Pipeline) -> Pipeline:
     return make_pipeline(
         *(clone(step) for _, step in steps.steps[:-1]), RecordingExtractor(**steps[-1].get_params())
     ).set_output(transform="pandas")
-
-
-def _transform(pipeline: Pipeline, scans: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """The features, and why scans failed."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", FailedScansWarning)
-        found = pipeline.transform(scans)
-    errors = []
-    for warning in caught:
-        if isinstance(warning.message, FailedScansWarning):
-            errors += warning.message.errors
-        else:
-            warnings.warn(warning.message, stacklevel=3)
-    return found, errors
 
 
 def _provenance_path(output: Path) -> Path:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from skradiomics._spelling import count
+from skradiomics._spelling import abridge, count
 from skradiomics.cohort.arranging import Row, arrange
 from skradiomics.cohort.inventory import Inventory, take_inventory
 from skradiomics.cohort.joining import Say, join_tables, read_clinical
@@ -19,8 +19,6 @@ from skradiomics.cohort.pairing import as_list, is_mask_column
 from skradiomics.cohort.words import without_dates
 from skradiomics.io.columns import find_id_columns
 from skradiomics.io.writing import check_replaceable, check_writable, write_table
-
-_MOST_LISTED = 20
 
 
 def find_cohort(
@@ -134,7 +132,7 @@ def write_cohort(
     for image, mask in columns.items():
         lacking = cohort.index[cohort[image].isna()]
         pairing = _example(rows, image, inventory) if mask else "with no masks"
-        gaps = f"; {len(lacking)} without it: {_listed(list(lacking))}" if len(lacking) else ""
+        gaps = f"; {len(lacking)} without it: {abridge(list(lacking))}" if len(lacking) else ""
         say(f"{image}: {count(cohort[image].count(), 'scan')}, {pairing}{gaps}")
     data = [name for name in cohort if name not in (*files, *find_id_columns(cohort.columns).names)]
     write_table(cohort.fillna("").rename_axis("id").reset_index(), output, copied=data)
@@ -143,15 +141,9 @@ def write_cohort(
     return {image: mask for image, mask in columns.items() if cohort[image].notna().any()}
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_LISTED]) + (
-        f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
-    )
-
-
 def _say_what_is_left(inventory: Inventory, say: Say) -> None:
     for reason, paths in inventory.left_out.items():
-        say(f"Left out, {reason} ({len(paths):,}): {_listed(paths)}")
+        say(f"Left out, {reason} ({len(paths):,}): {abridge(paths)}")
 
 
 def _example(rows: dict[str, Row], column: str, inventory: Inventory) -> str:
@@ -192,5 +184,5 @@ def _with_header_ids(cohort: pd.DataFrame, owned: list[Owned], say: Say) -> pd.D
     if people.is_unique or is_placeholder or find_id_columns(cohort.columns).row:
         return cohort
     shared = list(people.index[people.duplicated(keep=False)])
-    say(f"These rows seem to share a patient, so the column patient_id keeps them in one fold: {_listed(shared)}")
+    say(f"These rows seem to share a patient, so the column patient_id keeps them in one fold: {abridge(shared)}")
     return cohort.assign(patient_id=people)
