@@ -40,7 +40,7 @@ def small_models(monkeypatch):
         return small_model(sequences, deep=deep).set_params(**methods)
 
     for module in ("cli.demo", "study.running"):
-        monkeypatch.setattr(sys.modules[f"skradiomics.{module}"], "make_fusion_model", make_model)
+        monkeypatch.setattr(f"skradiomics.{module}.make_fusion_model", make_model)
 
 
 @pytest.mark.usefixtures("small_models")

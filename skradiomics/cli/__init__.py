@@ -1,17 +1,25 @@
 """The ``skradiomics`` command: thin layers over the library."""
 
+import importlib
+
 import click
 
 from skradiomics._version import __version__
-from skradiomics.cli.check import check
-from skradiomics.cli.demo import demo
-from skradiomics.cli.extract import extract
-from skradiomics.cli.predict import predict
-from skradiomics.cli.study import study
-from skradiomics.cli.table import table
+
+_COMMANDS = ["table", "check", "extract", "study", "predict", "demo"]
 
 
-@click.group(commands=[table, check, extract, study, predict, demo])
+class _Commands(click.Group):
+    """Imports only the command that runs, since the others' libraries take a second."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return getattr(importlib.import_module(f"{__name__}.{name}"), name) if name in _COMMANDS else None
+
+
+@click.group(cls=_Commands)
 @click.version_option(__version__)
 def main() -> None:
-    """From scans and tumour masks to a validated classifier."""
+    """From scans and tumour masks to a validated model."""
