@@ -97,3 +97,14 @@ def test_a_pattern_takes_no_id_and_no_text(rng):
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         make_radiomics_model(**options)
+
+
+def test_a_network_is_one_more_view_and_is_trained_in_each_fold(scans):
+    X, y = scans
+    small = {"patch_size": 4, "patches_per_scan": 3, "max_epochs": 1}
+    model = make_radiomics_model({"mr": "MR"}, deep=True)
+    model.set_params(**{f"views__mr_deep__cnn3dfeaturizer__{name}": value for name, value in small.items()})
+    assert [
+        name for name, step, _ in with_precomputed_branches(model, X)[0].transformers if hasattr(step, "steps")
+    ] == ["mr_deep"]
+    assert list(model.fit(X, y)[-1].views_)[-1] == "mr_deep"
