@@ -18,7 +18,7 @@ from skradiomics.io.dicom.catalog import series_path
 from skradiomics.io.dicom.headers import MASK_MODALITIES, is_dicom, read_tags
 from skradiomics.io.dicom.references import References, read_references
 from skradiomics.io.formats import EXTENSIONS, files_of, read_image
-from skradiomics.io.segments import is_label_map
+from skradiomics.io.segments import MAX_LABELS, is_label_map
 
 TAGS = (
     "ImageType",
@@ -33,7 +33,6 @@ TAGS = (
 _SCANNERS = ("CT", "MR", "PT", "NM", "US", "CR", "DX", "MG")
 _NO_IMAGES = ("RTPLAN", "RTRECORD", "REG", "SR", "PR", "KO", "DOC", "RWV", "FID")
 _HEADERS = (".nhdr", ".mhd", ".hdr", ".hdr.gz")
-_MOST_LABELS = 150
 _MOST_SPLITS = 3
 
 
@@ -85,7 +84,7 @@ def _holds_labels(voxels: Array) -> bool:
         return True
     sample = voxels[:: 1 + len(voxels) // 8]
     labels = np.unique(sample)
-    if len(labels) > _MOST_LABELS or labels[0] != 0 or (labels % 1).any():
+    if len(labels) > MAX_LABELS or labels[0] != 0 or (labels % 1).any():
         return False
     is_inside = sample[..., 1:] != 0
     return bool(is_inside.any() and (sample[..., 1:] == sample[..., :-1])[is_inside].mean() > 0.6)

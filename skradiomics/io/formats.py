@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,8 +20,7 @@ from skradiomics.io.dicom.series import peek_acquisition, read_series
 from skradiomics.io.itk_headers import Header
 from skradiomics.io.raster import Raster
 from skradiomics.io.segments import LabelMap, Segmentation
-
-_COARSEST_TIMESTAMP_NS = 2 * 10**9
+from skradiomics.io.timestamps import has_settled
 
 
 class _Format(NamedTuple):
@@ -155,8 +153,7 @@ def reading(source: object, role: str) -> Iterator[None]:
 def content_digest(path: Path) -> str:
     """A digest of one file, remembered for as long as the file stays as it is."""
     stat = path.stat()
-    # A second write within one tick of the file system's clock would leave the timestamps as they are.
-    settled = time.time_ns() - max(stat.st_mtime_ns, stat.st_ctime_ns) > _COARSEST_TIMESTAMP_NS
+    settled = has_settled(max(stat.st_mtime_ns, stat.st_ctime_ns))
     digest = _remembered_digest if settled else _remembered_digest.__wrapped__
     return digest(path, (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino))
 

@@ -12,7 +12,7 @@ from skradiomics.errors import ScanError
 from skradiomics.io.raster import Provenance, Raster
 
 Label = tuple[float | str, ...] | None
-_MAX_LABELS = 150
+MAX_LABELS = 150
 """A mask with more values is taken for an image, unless a label is chosen in it."""
 _FEW_LABELS = 10
 
@@ -73,21 +73,21 @@ class LabelMap(Segmentation):
 
     def check_usable(self, label: Label) -> None:
         has_fractions = len(self.segments) > 1 and any(segment.value % 1 for segment in self.segments)
-        if has_fractions or (len(self.segments) > _MAX_LABELS and label in (None, ("all",))):
+        if has_fractions or (len(self.segments) > MAX_LABELS and label in (None, ("all",))):
             raise self._is_an_image()
 
     def region(self, chosen: list[Segment], image: Raster) -> Raster:
         if len(chosen) == len(self.segments):
             return Raster(self._foreground, self._raster.affine, self._raster.placed)
         voxels = np.isin(self._raster.voxels, [segment.value for segment in chosen])
-        if len(self.segments) > _MAX_LABELS and _is_scattered(voxels) and self._resembles_a_scan(image):
+        if len(self.segments) > MAX_LABELS and _is_scattered(voxels) and self._resembles_a_scan(image):
             raise self._is_an_image()
         return replace(self._raster, voxels=voxels)
 
     def _resembles_a_scan(self, image: Raster) -> bool:
         """A scan has a few very common intensities; and where the columns are swapped, the image is the label map."""
         _, counts = np.unique(self._raster.voxels[self._foreground], return_counts=True)
-        return counts.max() > 10 * np.median(counts) or len(np.unique(image.voxels)) <= _MAX_LABELS
+        return counts.max() > 10 * np.median(counts) or len(np.unique(image.voxels)) <= MAX_LABELS
 
     def _is_an_image(self) -> ScanError:
         low, high = self.segments[0].value, self.segments[-1].value
@@ -176,7 +176,7 @@ def _choose(segments: list[Segment], label: Label) -> tuple[list[Segment], list[
     if label == ("all",) or (label is None and len(segments) == 1):
         return segments, []
     example = _show(segments[0].name or segments[0].value)
-    listed = ", ".join(map(str, segments[:_MAX_LABELS])) + (" and more" if len(segments) > _MAX_LABELS else "")
+    listed = ", ".join(map(str, segments[:MAX_LABELS])) + (" and more" if len(segments) > MAX_LABELS else "")
     advice = (
         f"{listed}. Choose with Scan(image, mask, label={example}), "
         f'load_cohort(table, label={example}) or --label; a list or "all" joins labels.'

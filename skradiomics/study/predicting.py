@@ -86,11 +86,7 @@ def predict_cohort(
         raise ValueError("The model must be an evaluation's, or a fitted classifier that gives probabilities.")
 
     inputs = describe_inputs(model)
-    only_data = (
-        ()
-        if find(model, ScanTransformer) or any(known["kind"] == "scan" for known in inputs.values())
-        else list(inputs)
-    )
+    only_data = () if find(model, ScanTransformer) else list(inputs)
     table = read_cohort(
         cohort, Reading(label, label_column, images, masks, id_column, regions, stored_units), say, only_data
     )

@@ -40,7 +40,7 @@ def test_editing_one_file_recomputes_that_scan_alone(tmp_path, rng, computed, wh
 
 
 def test_a_remembered_digest_follows_the_files_timestamps(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "_COARSEST_TIMESTAMP_NS", -1)
+    monkeypatch.setattr("skradiomics.io.timestamps._COARSEST_TIMESTAMP_NS", -1)
     path = write(tmp_path / "i.nii", np.ones((2, 3, 4)))
     first = formats.file_digest(path)
     hits = formats._remembered_digest.cache_info().hits

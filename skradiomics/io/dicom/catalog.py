@@ -2,14 +2,13 @@
 
 import functools
 import threading
-import time
 from pathlib import Path
 
 from skradiomics.errors import ScanError
 from skradiomics.io.dicom.headers import is_dicom, read_tags
+from skradiomics.io.timestamps import has_settled
 
 _PREFIX = "series="
-_SETTLED_NS = 2 * 10**9
 _LOCK = threading.Lock()
 
 
@@ -45,6 +44,5 @@ def _catalog(root: Path) -> tuple[dict[Path, int | None], dict[str, list[Path]]]
     series: dict[str, list[Path]] = {}
     for file in filter(is_dicom, paths):
         series.setdefault(read_tags(file, ("SeriesInstanceUID",)).get("SeriesInstanceUID", ""), []).append(file)
-    # A second change within one tick of the file system's clock would leave its time as it is.
-    is_settled = all(time.time_ns() - (changed or 0) > _SETTLED_NS for changed in folders.values())
+    is_settled = all(has_settled(changed or 0) for changed in folders.values())
     return folders if is_settled else {root: -1}, series
