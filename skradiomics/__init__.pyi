@@ -46,11 +46,13 @@ from .selection.lasso import LassoClassifier, LassoCox, LassoRegressor
 from .selection.ranks import RankNormalizer
 from .selection.relief import ReliefSelector
 from .selection.relief_weights import ReliefWeighter
+from .study.describing import describe_model
 from .study.models import make_fusion_model
 from .study.predicting import predict_cohort
 from .study.radiomics_model import make_radiomics_model
 from .study.running import run_study
 from .study.settings import StudySettings
+from .study.settings_file import load_settings
 from .volume import Volume
 
 __all__ = [
@@ -100,6 +102,7 @@ __all__ = [
     "check_cohort",
     "compare_kernels",
     "datasets",
+    "describe_model",
     "evaluate",
     "extract_cohort",
     "find_cohort",
@@ -107,6 +110,7 @@ __all__ = [
     "lasso_equation",
     "load_cohort",
     "load_model",
+    "load_settings",
     "make_fusion_model",
     "make_radiomics_model",
     "make_survival",

@@ -2,8 +2,10 @@
 
 import multiprocessing
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -12,7 +14,9 @@ from tqdm.auto import tqdm
 
 T = TypeVar("T")
 _N_THREADS = ContextVar("n_threads", default=1)
+_SAY_PROGRESS: ContextVar[Callable[[str], object] | None] = ContextVar("say_progress", default=None)
 _PROGRESS_DELAY_SECONDS = 2
+_SECONDS_BETWEEN_LINES = 10
 
 
 def in_parallel(
@@ -48,7 +52,30 @@ def _numbered(function: Callable[[Any], T], index: int, scan: Any, n_threads: in
 
 def progress(items: Iterable, total: int, description: str, unit: str) -> Iterable:
     """Show a bar on a terminal or in a notebook, once the work has lasted two seconds."""
-    return tqdm(items, description, total, leave=False, unit=unit, disable=None, delay=_PROGRESS_DELAY_SECONDS)
+    bar = tqdm(items, description, total, leave=False, unit=unit, disable=None, delay=_PROGRESS_DELAY_SECONDS)
+    say = _SAY_PROGRESS.get()
+    return _as_lines(items, total, description, say) if bar.disable and say else bar
+
+
+@contextmanager
+def saying_progress(say: Callable[[str], object] | None) -> Iterator[None]:
+    """Where no bar can be drawn, as in a cluster's log, have long work say now and then how far it is."""
+    token = _SAY_PROGRESS.set(say)
+    try:
+        yield
+    finally:
+        _SAY_PROGRESS.reset(token)
+
+
+def _as_lines(items: Iterable[T], total: int, description: str, say: Callable[[str], object]) -> Iterator[T]:
+    start = last_line = time.monotonic()
+    for n_done, item in enumerate(items, start=1):
+        now = time.monotonic()
+        if now - last_line >= _SECONDS_BETWEEN_LINES and n_done < total:
+            left = tqdm.format_interval((now - start) / n_done * (total - n_done))
+            say(f"{description}: {n_done:,} of {total:,}, about {left} left")
+            last_line = now
+        yield item
 
 
 def spread(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:

@@ -1,5 +1,6 @@
 """Words: one spelling for those that were typed in several, plurals, and lists."""
 
+import difflib
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -26,6 +27,25 @@ def unify_spelling(words: Iterable[str]) -> dict[str, str]:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def suggest(word: object, choices: Iterable[object]) -> str:
+    """A sentence that offers the nearest choice, with a space before it; empty if none is near."""
+    spellings = {str(choice).casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(word).casefold(), spellings, n=1)
+    return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
+
+
+def in_words(items: Iterable[object], last: str = "and") -> str:
+    """As in "a, b and c"."""
+    *earlier, final = [str(item) for item in items] or [""]
+    return f"{', '.join(earlier)} {last} {final}" if earlier else final
+
+
+def bullets(lines: list[str], most: int = 200) -> str:
+    """The lines as a list to end a message with."""
+    more = [f"and {len(lines) - most:,} more"] if len(lines) > most else []
+    return "".join(f"\n- {line}" for line in lines[:most] + more)
 
 
 def abridge(names: list[str], most: int = 20) -> str:

@@ -221,14 +221,14 @@ class ComBatHarmonizer(TransformerMixin, BaseEstimator):
 def _refuse_outcome(covariates: pd.DataFrame, y: Any) -> None:
     for _, outcome in pd.DataFrame(np.asarray(y)).infer_objects().items():  # Survival has two fields.
         for name, covariate in covariates.items():
-            if _is_recoding(covariate.reset_index(drop=True), outcome):
+            if is_recoding(covariate.reset_index(drop=True), outcome):
                 raise ValueError(
                     f"The covariate {name!r} is the outcome, or a recoding of it. ComBat would write it into the "
                     "features of held-out patients, so that even noise predicts it. Leave it out of covariates."
                 )
 
 
-def _is_recoding(first: pd.Series, second: pd.Series) -> bool:
+def is_recoding(first: pd.Series, second: pd.Series) -> bool:
     """Whether one is the other renamed, merged into fewer classes, cut at thresholds or rescaled."""
     coarse, fine = sorted([first, second], key=pd.Series.nunique)
     n_coarse, n_fine, n_rows = coarse.nunique(), fine.nunique(), len(fine)

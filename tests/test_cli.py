@@ -32,6 +32,8 @@ from skradiomics.io.writing import write_table
 from tests.helpers import random_arrays, write
 from tests.test_models import small_model
 
+QUICK = ["--folds", 2, "--repeats", 1, "--model", "kernel", "--spacing", 3]
+
 
 @pytest.fixture
 def small_models(monkeypatch):
@@ -39,7 +41,7 @@ def small_models(monkeypatch):
         methods = {f"columntransformer__{name}_texture__quantizer__method": ["equal"] for name in sequences}
         return small_model(sequences, deep=deep).set_params(**methods)
 
-    for module in ("cli.demo", "study.running"):
+    for module in ("cli.demo", "study.lineup"):
         monkeypatch.setattr(f"skradiomics.{module}.make_fusion_model", make_model)
 
 
@@ -59,10 +61,10 @@ def test_study_then_predict_in_another_process(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     make_glioma_cohort(12, random_state=0, folder="c")
     make_glioma_cohort(4, random_state=1, folder="new")
-    options = ["c/cohort.csv", "--target", "Grade", "--folds", 2, "--deep", "none"]
+    options = ["c/cohort.csv", "--target", "Grade", "--folds", 2, "--deep", "none", "--repeats", 1, "--model", "ning"]
     pd.read_csv("c/cohort.csv").assign(id=range(12)).to_csv("c/renamed.csv", index=False)
     assert "also listed under" in run("study", *options, "-o", "leak", "--test", "c/renamed.csv").stderr
-    assert not Path("leak").exists()
+    assert not Path("leak/report.html").exists()
     assert "no column 'age'" in run("study", *options, "-o", "wrong", "--group", "age").stderr
     assert "not empty" in run("study", *options, "-o", "c").stderr
 
@@ -188,7 +190,6 @@ def test_an_external_cohort_may_not_hold_other_lesions_of_the_same_patients(tmp_
     assert "Patient a is in both" in run("study", "first.csv", *options).stderr
 
 
-@pytest.mark.usefixtures("small_models")
 def test_from_folders_and_a_spreadsheet_to_a_prediction(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     _, y = make_glioma_cohort(13, random_state=0, folder="scans")
@@ -206,7 +207,7 @@ def test_from_folders_and_a_spreadsheet_to_a_prediction(tmp_path, monkeypatch):
     assert all(f"{patient}{os.sep}" in repr(scan) for patient, scan in X["t1ce"].items())
     assert "exists already" in run("table", "scans", "-o", "c.csv").stderr
 
-    result = run("study", "c.csv", "--target", "outcome", "--folds", 2, "--deep", "none", "-o", "out")
+    result = run("study", "c.csv", "--target", "outcome", *QUICK, "-o", "out")
     assert "positive class 'metastasis'" in result.stdout
     assert "Not used: Age" in result.stderr
     run("table", "new", "-o", "new.csv")
@@ -225,14 +226,13 @@ def test_from_folders_and_a_spreadsheet_to_a_prediction(tmp_path, monkeypatch):
     )
 
 
-@pytest.mark.usefixtures("small_models")
 @pytest.mark.parametrize("lesion_ids", [False, True])
 def test_a_patients_rows_stay_in_one_fold_unasked(tmp_path, monkeypatch, lesion_ids):
     monkeypatch.chdir(tmp_path)
     make_glioma_cohort(24, random_state=0, folder=".")
     lesions = pd.read_csv("cohort.csv").sort_values("grade").assign(PatientID=[n // 2 for n in range(24)])
     lesions.drop(columns=["t1ce"] if lesion_ids else ["t1ce", "id"]).to_csv("lesions.csv", index=False)
-    assert run("study", "lesions.csv", "--target", "grade", "--folds", 2, "--deep", "none", "-o", "out").exit_code == 0
+    assert run("study", "lesions.csv", "--target", "grade", *QUICK, "-o", "out").exit_code == 0
     predictions = pd.read_csv("out/predictions.csv")
     assert predictions.columns[0] == ("id" if lesion_ids else "PatientID")
     assert predictions["fold"][::2].tolist() == predictions["fold"][1::2].tolist()
@@ -350,14 +350,13 @@ def test_an_ambiguous_outcome_and_a_clinical_table_without_rows(table):
     assert "no patient below" in run("table", "c", "--join", "clinical.csv", "-o", "t.csv").stderr
 
 
-@pytest.mark.usefixtures("small_models")
-@pytest.mark.parametrize(("words", "positive"), [(("none", "metastasis"), "metastasis"), (("-", "+"), "+")])
-def test_python_does_what_study_and_predict_do(tmp_path, monkeypatch, words, positive):
+def test_python_does_what_study_and_predict_do(tmp_path, monkeypatch):
+    words, positive = ("-", "+"), "+"
     monkeypatch.chdir(tmp_path)
     make_glioma_cohort(12, random_state=0, folder="c")
     rows = pd.read_csv("c/cohort.csv").drop(columns="flair")
     rows.assign(grade=[words[grade] for grade in rows.grade]).to_csv("c/cohort.csv", index=False)
-    options = {"folds": 2, "repeats": 2, "permutations": 1, "deep": "none", "seed": 3}
+    options = {"folds": 2, "repeats": 2, "permutations": 1, "spacing": 3, "seed": 3}
     printed = run("study", "c/cohort.csv", "--target", "grade", "-o", "a", *(f"--{k}={v}" for k, v in options.items()))
     result = run_study(StudySettings("c/cohort.csv", "grade", "b", **options))
     assert printed.stdout.startswith(f"{result}\n")

@@ -161,7 +161,7 @@ def test_one_error_lists_every_bad_row(load):
         ("t1,seg\nscans/all.mha,scans/half.nii\n", {}, r"'t1' has no mask.*masks=\{'t1': 'seg'\}"),
         ("t1,t2_mask\nscans/all.mha,scans/half.nii\n", {}, "'t1' has no mask"),
         ("t1\nscans/all.mha\n", {"label": 1, "masks": False}, "has no mask column"),
-        (CLEAN, {"label_column": "roi"}, r"no column 'roi'\. It has \['id'"),
+        (CLEAN, {"label_column": "roi"}, r"no column 'roi'\. It has id"),
     ],
 )
 def test_tables_that_are_refused(load, table, options, message):

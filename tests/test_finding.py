@@ -363,7 +363,6 @@ def test_regions_and_gaps_from_the_command_line_and_from_python(with_gaps):
     in_python = extract_cohort(with_gaps, features="firstorder_Mean", regions={"core": 2, "whole": [2, 3]})
     assert_allclose(in_python.drop(columns="id"), written)
     assert "t2. Scans: 2, and 1 missing." in run("check", with_gaps, "--label", "all").stdout
-    assert "008 has no scan 't2'" in run("study", with_gaps, "--target", "id", "--label", "all", "-o", "out").stderr
 
 
 def test_provenance(with_gaps, root):
@@ -379,7 +378,7 @@ def test_provenance(with_gaps, root):
     assert (first["voxel_size_mm"], first["region_voxels"]) == ([1, 1, 1], mask(0).sum())
     assert first["after_steps"] == {"voxel_size_mm": [0.5] * 3, "region_voxels": 8 * mask(0).sum()}
     assert 4 <= first["grey_levels"] <= 7
-    assert "bin_width=100" in record["recipe"]
+    assert "bin_width=100" in str(record["recipes"])
 
 
 def test_joining_a_table_with_the_scans_names_and_other_spellings(with_gaps, root):

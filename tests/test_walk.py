@@ -7,7 +7,7 @@ from sklearn.pipeline import FeatureUnion, make_pipeline
 
 from skradiomics import CalibratedModel, RobustnessSelector, TextureExtractor
 from skradiomics.evaluation.inspection import used_features
-from skradiomics.evaluation.methods import describe_model
+from skradiomics.evaluation.methods import list_steps
 from skradiomics.model_selection.walk import find, last_estimator, set_running, used_columns
 
 
@@ -41,4 +41,4 @@ def test_features_within_a_union_and_a_selector_are_described(nested, cohort):
         "flair__robust__original_firstorder_Median": "Median",
         "flair__plain__original_glcm_Id": "Id",
     }
-    assert "for plain: extraction of radiomic features" in describe_model(model.estimator_)
+    assert "for plain: extraction of radiomic features" in list_steps(model.estimator_)

@@ -6,7 +6,7 @@ import click
 
 from skradiomics._version import __version__
 
-_COMMANDS = ["table", "check", "extract", "study", "predict", "demo"]
+_COMMANDS = ["table", "check", "extract", "study", "predict", "describe", "demo"]
 
 
 class _Commands(click.Group):

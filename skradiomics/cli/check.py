@@ -21,7 +21,7 @@ def check(cohort: Path, reading: Reading, jobs: int, output: Path | None, overwr
     if output:
         if output.suffix.lower() != ".html":
             raise click.UsageError("The output must be an .html file.")
-        check_replaceable(output, overwrite, [cohort])
+        check_replaceable(output, overwrite, [cohort, Path(reading.join) if reading.join else None])
     X = read_cohort(cohort, reading, say).complete().scans()
     report = check_cohort(X, output, n_jobs=jobs)
     summary = summarize(report, len(X))

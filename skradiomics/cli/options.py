@@ -22,7 +22,35 @@ id_option = click.option(
 output_option = click.option(
     "-o", "--output", required=True, type=click.Path(path_type=Path), help="A .csv, .xlsx or .parquet file."
 )
+trust_option = click.option("--trust", is_flag=True, help="Load types that we do not know, which can run any code.")
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an earlier output.")
+
+
+def scan_options(command: Callable[..., None]) -> Callable[..., None]:
+    """How scans are processed."""
+
+    def by_column(name: str, kind: click.ParamType, metavar: str, text: str) -> Any:
+        def read(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> Any:
+            if len(values) == 1 and ("=" not in values[0] or Path(values[0]).is_file()):
+                return kind.convert(values[0], option, context)
+            pairs = dict(value.split("=", 1) for value in values if "=" in value)
+            if len(pairs) < len(values):
+                raise click.BadParameter(f"give one {metavar} for all scans, or COLUMN={metavar} once for each.")
+            return {column: kind.convert(value, option, context) for column, value in pairs.items()} or None
+
+        return click.option(name, multiple=True, callback=read, metavar=f"[COLUMN=]{metavar}", help=text)
+
+    options = [
+        by_column("--modality", click.STRING, "KIND", "CT, PET, MR, map, unknown, or auto: by headers and names."),
+        by_column("--spacing", click.FLOAT, "MM", "The voxel size to resample to.  [default: by the headers]"),
+        by_column("--params", FILE, "FILE", "A PyRadiomics parameter file, in place of the modality's steps."),
+        click.option(
+            "--ring", type=float, metavar="MM", help="Add the features of a ring this wide around the region."
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 @contextmanager
@@ -69,6 +97,7 @@ def cohort_command(command: Callable[..., None]) -> click.Command:
     @click.option("--label-column", metavar="COLUMN", help="A column that gives each row's label.")
     @click.option("--region", "regions", multiple=True, metavar="NAME=LABELS", help="One of several, as core=1,4.")
     @click.option("--stored-units", is_flag=True, help="Do not convert DICOM PET to SUV.")
+    @click.option("--join", type=FILE, help="A second table, whose columns are added by ID.")
     @id_option
     @click.option("--jobs", default=-1, show_default=True, help="Scans to process at once; -1 is all cores.")
     @functools.wraps(command)
@@ -81,6 +110,7 @@ def cohort_command(command: Callable[..., None]) -> click.Command:
         id_column: str | None,
         regions: tuple[str, ...],
         stored_units: bool,
+        join: Path | None,
         **options: Any,
     ) -> None:
         if options["jobs"] == 0:
@@ -93,6 +123,7 @@ def cohort_command(command: Callable[..., None]) -> click.Command:
             id_column,
             _read_regions(regions),
             stored_units,
+            join,
         )
         with plain_errors():
             command(reading=reading, **options)

@@ -5,14 +5,22 @@ from pathlib import Path
 import click
 
 from skradiomics._spelling import count
-from skradiomics.cli.options import FILE, cohort_command, listing_failures, output_option, overwrite_option, say
+from skradiomics.cli.options import (
+    FILE,
+    cohort_command,
+    listing_failures,
+    output_option,
+    overwrite_option,
+    say,
+    trust_option,
+)
 from skradiomics.cohort.loading import Reading
 from skradiomics.study.predicting import predict_cohort
 
 
 @cohort_command
 @click.option("--model", required=True, type=FILE, help="A study's model.skr, or a model.joblib of release 0.1.0.")
-@click.option("--trust", is_flag=True, help="Load types that we do not know, which can run any code.")
+@trust_option
 @output_option
 @overwrite_option
 def predict(cohort: Path, reading: Reading, jobs: int, model: Path, trust: bool, output: Path, overwrite: bool) -> None:

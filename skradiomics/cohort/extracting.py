@@ -3,20 +3,23 @@
 import json
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from skradiomics._spelling import abridge, count
+from skradiomics._spelling import abridge, bullets, count
 from skradiomics._version import __version__
 from skradiomics.cohort.loading import Reading, read_cohort
+from skradiomics.cohort.protocols import File, Protocol, ScanChoices, settle
 from skradiomics.cohort.provenance import FACTS, RecordingExtractor, advise_on_levels, describe_scan
+from skradiomics.cohort.views import MODALITIES, scan_views
 from skradiomics.errors import FailedScansWarning, collecting_failures
-from skradiomics.evaluation.methods import describe_model, library_versions
+from skradiomics.evaluation.methods import library_versions, list_steps
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.features.pyradiomics import from_pyradiomics
 from skradiomics.io.writing import check_replaceable, check_writable, whole_or_not_at_all
@@ -27,8 +30,11 @@ def extract_cohort(
     cohort: str | os.PathLike[str],
     output: str | os.PathLike[str] | None = None,
     *,
-    params: str | os.PathLike[str] | None = None,
+    params: File | Mapping[str, File] | None = None,
     features: str | Sequence[str] | None = None,
+    modality: str | Mapping[str, str] | None = None,
+    spacing: float | Mapping[str, float] | None = None,
+    ring: float | None = None,
     jobs: int = -1,
     cache: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
@@ -44,10 +50,13 @@ def extract_cohort(
     cohort : path
     output : path, optional
         A ``.csv``, ``.xlsx`` or ``.parquet`` file. ``<name>.provenance.json`` is written beside it.
-    params : path, optional
-        A PyRadiomics parameter file.
+    params : path or dict, optional
+        A PyRadiomics parameter file, for all scans or by column.
     features : str or list of str, optional
-        Without ``params``: as in :class:`TextureExtractor`.
+        For scans without ``params``: as in :class:`TextureExtractor`.
+    modality, spacing, ring : optional
+        As in :class:`StudySettings`. With any of them, or with ``params`` by column, each column is processed as a
+        study would, and by default gets a study's features. ``modality="auto"`` asks for that alone.
     jobs : int, default=-1
         Scans to process at once.
     cache : path, optional
@@ -67,23 +76,30 @@ def extract_cohort(
     --------
     >>> extract_cohort("cohort.csv", "features.csv", params="pyradiomics.yaml")  # doctest: +SKIP
     """
-    if params and features:
+    if params and features and not isinstance(params, Mapping):
         raise ValueError("A parameter file names the features itself. Leave out features.")
     say = say or (lambda line: None)
     path = None if output is None else Path(output).expanduser()
+    inputs = [cohort, reading.get("join"), *(params.values() if isinstance(params, Mapping) else [params])]
     for file in (path, _provenance_path(path)) if path else ():
-        check_replaceable(file, overwrite, [Path(given).expanduser() for given in (cohort, params) if given])
+        check_replaceable(file, overwrite, [Path(given).expanduser() for given in inputs if given])
+    if path:
+        check_writable(path, 0)
     table = read_cohort(cohort, Reading(**reading), say).complete()
-    steps = from_pyradiomics(params) if params else make_pipeline(TextureExtractor(features or "texture"))
-    steps[-1].set_params(n_jobs=jobs, cache=cache, on_error="nan")
+    scans = table.scans().dropna(axis=1, how="all")
 
-    scans = table.scans()
-    present = {name: scans[name].notna().to_numpy() for name in scans if scans[name].notna().any()}
-    pipelines = {name: _recording(steps).fit(scans.loc[rows, [name]]) for name, rows in present.items()}
-    prefixes = {name: f"{name}__" if scans.shape[1] > 1 else "" for name in pipelines}
-    names = [
-        prefixes[name] + own for name in pipelines for own in pipelines[name].get_feature_names_out()[: -len(FACTS)]
-    ]
+    if (modality, spacing, ring) == (None, None, None) and not isinstance(params, Mapping):
+        steps = from_pyradiomics(params) if params else make_pipeline(TextureExtractor(features or "texture"))
+        parts = {name: [_Part(steps)] for name in scans}
+    else:
+        choices = ScanChoices(modality, spacing, params)
+        protocols = settle(scans, table.scan_columns, choices, jobs, cache)
+        parts = {name: _parts_of(protocol, features, ring) for name, protocol in protocols.items()}
+        for name, protocol in protocols.items():
+            say(f"{name}: {protocol}.")
+    is_prefixed = len(table.scan_columns) > 1
+    jobs_by_column = {name: _Job(scans[name], own, is_prefixed, jobs, cache) for name, own in parts.items()}
+    names = [feature for job in jobs_by_column.values() for feature in job.names]
     n_columns = table.beside(pd.DataFrame(columns=names, dtype=float)).shape[1]
     if path:
         check_writable(path, n_columns)
@@ -92,26 +108,24 @@ def extract_cohort(
         for name, rows in table.gaps().items()
     ]
 
-    parts, records = [], []
+    blocks, records = [], []
     failures: list[str] = []
-    for name, rows in present.items():
-        with collecting_failures(warnings.warn) as errors:
-            found = pipelines[name].transform(scans.loc[rows, [name]]).set_axis(rows.nonzero()[0])
+    for name, job in jobs_by_column.items():
+        found, facts, errors = job.run()
+        blocks.append(found.reindex(range(len(scans))))
         failures += errors
-        facts = found[FACTS].dropna(how="all")
-        parts.append(found.drop(columns=FACTS).add_prefix(prefixes[name]).reindex(range(len(scans))))
         records += [describe_scan(source_of(scans[name].iloc[row]), own) for row, own in facts.iterrows()]
         notes += filter(None, [advise_on_levels(name, facts)])
     n_scans = len(records) + len(failures)
     if not records:
-        listed = "".join(f"\n- {failure}" for failure in failures)
-        raise ValueError(f"Every scan failed{f', so {path} was not written' if path else ''}:{listed}")
+        raise ValueError(f"Every scan failed{f', so {path} was not written' if path else ''}:{bullets(failures)}")
     for note in notes:
         say(note)
-    values = pd.concat(parts, axis=1)
+    values = pd.concat(blocks, axis=1)
     if path:
         table.write_beside(values, path)
-        _write_provenance(path, steps, table_options=reading, scans=records, notes=notes, failures=failures)
+        recipes = {name: [list_steps(part.steps) for part in own] for name, own in parts.items()}
+        _write_provenance(path, recipes=recipes, table_options=reading, scans=records, notes=notes, failures=failures)
         failed = f"; {len(failures)} of {n_scans} scans failed" if failures else ""
         say(f"Wrote {count(len(names), 'feature')} of {count(len(scans), 'patient')} to {path}{failed}.")
     if failures:
@@ -119,21 +133,61 @@ def extract_cohort(
     return table.beside(values)
 
 
-def _recording(steps: Pipeline) -> Pipeline:
-    return make_pipeline(
-        *(clone(step) for _, step in steps.steps[:-1]), RecordingExtractor(**steps[-1].get_params())
-    ).set_output(transform="pandas")
+class _Part(NamedTuple):
+    """Some of a column's features."""
+
+    steps: Pipeline
+    is_ring: bool = False
+
+
+def _parts_of(protocol: Protocol, features: str | Sequence[str] | None, ring: float | None) -> list[_Part]:
+    """A study's views. Those of the unfiltered region share one pass."""
+    if protocol.spacing is None:
+        return [_Part(protocol.own_steps(ring))]
+    views = scan_views(MODALITIES[protocol.modality], protocol.spacing, ring, n_jobs=None)
+    parts = [_Part(views["texture"].set_params(textureextractor__features=features or "pyradiomics"))]
+    if not features:
+        parts.append(_Part(views["filtered"]))
+    if ring is not None:
+        parts.append(_Part(views["ring"].set_params(textureextractor__features=features or "texture"), is_ring=True))
+    return parts
+
+
+class _Job:
+    """The extraction of one column. A scan that fails in one part gets no features at all."""
+
+    def __init__(self, scans: pd.Series, parts: list[_Part], is_prefixed: bool, jobs: int, cache: Any) -> None:
+        self._scans = scans.to_frame()
+        self._rows = np.flatnonzero(scans.notna())
+        self._pipelines = []
+        self.names: list[str] = []
+        for steps, is_ring in parts:
+            extractor = RecordingExtractor(**steps[-1].get_params())
+            extractor.set_params(n_jobs=jobs, cache=cache, on_error="nan")
+            pipeline = make_pipeline(*(clone(step) for _, step in steps.steps[:-1]), extractor)
+            self._pipelines.append(pipeline.set_output(transform="pandas").fit(self._scans.iloc[self._rows]))
+            prefix = f"{scans.name}_ring__" if is_ring else f"{scans.name}__" if is_prefixed else ""
+            self.names += [prefix + name for name in pipeline.get_feature_names_out()[: -len(FACTS)]]
+
+    def run(self) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+        """The features and the facts of the scans that succeed, by row; and why the others fail."""
+        rows, blocks = self._rows, []
+        with collecting_failures(warnings.warn) as failures:
+            for pipeline in self._pipelines:
+                if len(rows):
+                    blocks.append(pipeline.transform(self._scans.iloc[rows]).set_axis(rows))
+                    rows = blocks[-1][FACTS].dropna(how="all").index
+        if not len(rows):
+            return pd.DataFrame(columns=self.names, dtype=float), blocks[0].loc[rows, FACTS], failures
+        features = pd.concat([block.loc[rows].drop(columns=FACTS) for block in blocks], axis=1)
+        return features.set_axis(self.names, axis=1), blocks[0].loc[rows, FACTS], failures
 
 
 def _provenance_path(output: Path) -> Path:
     return output.with_name(f"{output.name}.provenance.json")
 
 
-def _write_provenance(output: Path, steps: Pipeline, **contents: Any) -> None:
-    record = {
-        "versions": {"skradiomics": __version__, **library_versions()},
-        "recipe": describe_model(steps),
-        **contents,
-    }
+def _write_provenance(output: Path, **contents: Any) -> None:
+    record = {"versions": {"skradiomics": __version__, **library_versions()}, **contents}
     with whole_or_not_at_all(_provenance_path(output)) as partial:
         partial.write_text(json.dumps(record, indent=1, ensure_ascii=False, default=str), encoding="utf-8")

@@ -3,41 +3,85 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from skradiomics.io.cells import AmbiguousNumber, as_written, parse_column
 from skradiomics.io.columns import ColumnNames, find_id_columns
-from skradiomics.io.sheets import read_sheet
+from skradiomics.io.sheets import Sheet, read_sheet
 
 Say = Callable[[str], object]
 
 
-def read_clinical(path: Path, id_column: str | None, say: Say) -> pd.DataFrame:
-    """Indexed by ID. The header is the first row that names the IDs."""
-    sheet = read_sheet(path)
+def _by_id(sheet: Sheet, id_column: str | None, say: Say) -> pd.DataFrame:
+    """The cells, indexed by ID. The header is the first row that names the IDs."""
     for number, row in sheet.rows.items():
         if (ids := find_id_columns(row, id_column).row) is None:
             continue
         cells = sheet.under_header(number)
-        ColumnNames(cells, path)  # Refuses repeated names.
+        ColumnNames(cells, sheet.path)  # Refuses repeated names.
         if len(unnamed := cells.index[cells[ids] == ""]):
             say(f"Left out, without an ID: row {', '.join(map(str, unnamed))}")
-        cells = cells[cells[ids] != ""].set_index(ids)
-        for name in cells.columns.difference(list(find_id_columns(cells.columns).names)):
-            if sheet.separator == ";" and any(isinstance(c, AmbiguousNumber) for c in parse_column(cells[name], ";")):
-                say(f"The column {name!r} is copied as it is. Check that its points are decimal marks.")
-            cells[name] = as_written(cells[name], sheet.separator)
-        return cells
-    raise ValueError(f"{path} has no column {id_column or 'id'!r}. Name the column of IDs with --id.")
+        return cells[cells[ids] != ""].set_index(ids)
+    raise ValueError(f"{sheet.path} has no column {id_column or 'id'!r}. Name the column of IDs with --id.")
 
 
-def join_tables(clinical: pd.DataFrame, files: pd.DataFrame, say: Say) -> pd.DataFrame:
-    """IDs must match exactly: to take 7 for 007 could give a patient another's outcome."""
+def read_clinical(path: Path, id_column: str | None, say: Say) -> pd.DataFrame:
+    """Indexed by ID, and fit for a table with commas between its cells."""
+    sheet = read_sheet(path)
+    cells, separator = _by_id(sheet, id_column, say), sheet.separator
+    for name in cells.columns.difference(list(find_id_columns(cells.columns).names)):
+        if separator == ";" and any(isinstance(c, AmbiguousNumber) for c in parse_column(cells[name], ";")):
+            say(f"The column {name!r} is copied as it is. Check that its points are decimal marks.")
+        cells[name] = as_written(cells[name], separator)
+    return cells
+
+
+class Joined(NamedTuple):
+    cells: pd.DataFrame
+    """The further columns, with a row for each of the cohort table's."""
+    separator: str
+    problems: dict[int, str]
+    """Of rows that found no partner, by position."""
+
+
+def look_up(cohort: pd.DataFrame, id_column: str | None, path: Path, say: Say) -> Joined:
+    """What a second table says of a cohort table's rows. A patient's row serves each of their lesions."""
+    if id_column is None:
+        raise ValueError(f"To join {path.name}, the cohort table needs IDs. Name their column with --id.")
+    sheet = read_sheet(path)
+    has_same_name = any(find_id_columns(row, id_column).row for row in sheet.rows.values())
+    other, separator = _by_id(sheet, id_column if has_same_name else None, say), sheet.separator
+    _check_ids(other)
+    ids = cohort[ColumnNames(cohort, "The cohort table").find(str(other.index.name)) or id_column]
+    unmatched = pd.Index(ids).difference(other.index)
+    if len(unmatched) == ids.nunique():
+        advice = _near_misses(other.index, unmatched)
+        raise ValueError(
+            f"No ID of {path}, such as {other.index[0]!r}, is a patient's, such as {ids.iloc[0]!r}. {advice}"
+        )
+    if advice := _near_misses(other.index.difference(ids), unmatched):
+        say(advice)
+    problems = {
+        position: f"Patient {patient} has no row in {path.name}."
+        for position, patient in enumerate(ids)
+        if patient in unmatched
+    }
+    cells = _without_clashes(other, cohort, say).reindex(ids, fill_value="").set_axis(cohort.index)
+    return Joined(cells, separator, problems)
+
+
+def _check_ids(clinical: pd.DataFrame) -> None:
     if not clinical.index.is_unique:
         raise ValueError(f"The ID {clinical.index[clinical.index.duplicated()][0]!r} is repeated. Keep one row.")
     if clinical.index.empty:
         raise ValueError("The table's column of IDs is empty. Name another with --id.")
+
+
+def join_tables(clinical: pd.DataFrame, files: pd.DataFrame, say: Say) -> pd.DataFrame:
+    """IDs must match exactly: to take 7 for 007 could give a patient another's outcome."""
+    _check_ids(clinical)
     joined = _without_clashes(clinical, files, say).join(files, how="inner")
     without_scans, without_row = clinical.index.difference(joined.index), files.index.difference(joined.index)
     advice = _near_misses(without_scans, without_row)
@@ -62,7 +106,7 @@ def _without_clashes(clinical: pd.DataFrame, files: pd.DataFrame, say: Say) -> p
         names[name] = f"{name}_clinical"
         while names[name].casefold() in used:
             names[name] += "_"
-        say(f"The table's column {name!r} is now {names[name]!r}, since the scans have that name.")
+        say(f"The table's column {name!r} is now {names[name]!r}, since that name is taken.")
     return clinical.rename(columns=names)
 
 

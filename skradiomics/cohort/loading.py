@@ -2,35 +2,35 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-import numpy as np
 import pandas as pd
 
+from skradiomics.cohort.joining import Say, look_up
 from skradiomics.cohort.pairing import (
     Masks,
     as_list,
     exists,
     find_header,
+    find_header_by_names,
     holds_images,
     is_mask_column,
     pair_columns,
     resolve,
 )
-from skradiomics.io.cells import AmbiguousNumber, as_written, is_missing, parse_column
+from skradiomics.cohort.table import CohortTable
+from skradiomics.io.cells import as_written, is_missing, parse_column
 from skradiomics.io.columns import ColumnNames, IdColumns, find_id_columns
-from skradiomics.io.sheets import Sheet, read_sheet
+from skradiomics.io.sheets import read_sheet
 from skradiomics.io.source import Source, VoxelSize
-from skradiomics.io.writing import write_table
 from skradiomics.scan.recipe import Recipe
 from skradiomics.scan.scan import Scan, make_scan
 
 _NO_ID = re.compile(r"(#.*[!?]|#N/A)?", re.IGNORECASE)
 """An empty cell or a spreadsheet's error. ``NA`` could be someone's initials."""
-_MAX_LISTED = 200
 
 
 def load_cohort(
@@ -43,6 +43,7 @@ def load_cohort(
     id_column: str | None = None,
     regions: Mapping[str, Any] | None = None,
     stored_units: bool = False,
+    join: str | os.PathLike[str] | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV or xlsx file with one row per patient or per lesion.
 
@@ -73,6 +74,8 @@ def load_cohort(
         column of scans per region, named ``<column>_<region>``.
     stored_units : bool, default=False
         Leave DICOM PET in its stored units. A model that is fitted on such scans does so for new ones too.
+    join : path, optional
+        A second table, such as of clinical data, whose columns are added by ID.
 
     Returns
     -------
@@ -88,7 +91,8 @@ def load_cohort(
     >>> X = load_cohort("cohort.csv", label=[1, 4])  # doctest: +SKIP
     >>> y = X.pop("grade")  # doctest: +SKIP
     """
-    return read_cohort(path, Reading(label, label_column, images, masks, id_column, regions, stored_units)).complete().X
+    reading = Reading(label, label_column, images, masks, id_column, regions, stored_units, join)
+    return read_cohort(path, reading).complete().X
 
 
 @dataclass(frozen=True)
@@ -102,145 +106,133 @@ class Reading:
     id_column: str | None = None
     regions: Mapping[str, Any] | None = None
     stored_units: bool = False
+    join: str | os.PathLike[str] | None = None
 
 
-@dataclass(frozen=True)
-class CohortTable:
-    """A user's table: as X, and as the text that it holds."""
+class Cells(NamedTuple):
+    """A table's text under its header, before anything is made of it."""
 
     path: Path
-    X: pd.DataFrame
-    scan_columns: list[str]
-    text: pd.DataFrame
-    """What outputs copy: the IDs, or without those the images' paths, and then the data."""
-    ids: IdColumns
-    row_names: pd.Index
-    """What messages call each row: its ID, or else its number in the spreadsheet."""
-    problems: dict[int, list[str]]
-    """Of rows that cannot be used, by position. Their scans are None."""
+    frame: pd.DataFrame
+    separator: str
 
-    def complete(self) -> "CohortTable":
-        """This table, unless a row has a problem."""
-        if lines := [line for problems in self.problems.values() for line in problems]:
-            more = [f"and {len(lines) - _MAX_LISTED:,} more"] if len(lines) > _MAX_LISTED else []
-            listed = "".join(f"\n- {line}" for line in lines[:_MAX_LISTED] + more)
-            raise ValueError(f"Correct or delete these rows of {self.path}:{listed}")
-        return self
-
-    def scans(self, wanted: Sequence[str] | None = None) -> pd.DataFrame:
-        """The columns of scans, or those that a model needs under the model's spelling, by ``row_names``."""
-        wanted = self.scan_columns if wanted is None else list(wanted)
-        names = ColumnNames(self.scan_columns, f"Among its scans, {self.path}")
-        return self.X[[names.require(name) for name in wanted]].set_axis(wanted, axis=1).set_axis(self.row_names)
-
-    def gaps(self, columns: Sequence[str] | None = None) -> dict[str, list[int]]:
-        """For each column of scans that some patients lack, their positions."""
-        lacking = {name: np.flatnonzero(cells.isna()).tolist() for name, cells in self.scans(columns).items()}
-        return {str(name): rows for name, rows in lacking.items() if rows}
-
-    def column(self, name: str, as_text: bool = False) -> pd.Series:
-        """A column that a job uses, by ``row_names``. It must have no empty cell."""
-        name = ColumnNames(self.text, f"Beside its scans, {self.path}").require(name)
-        text = self.text[name].set_axis(self.row_names)
-        if len(empty := text.index[text.map(is_missing).astype(bool)]):
-            raise ValueError(f"{name!r} is empty for patient {', '.join(map(str, empty))}.")
-        if as_text or name not in self.X:
-            return text
-        for cell in self.X[name]:
-            if isinstance(cell, AmbiguousNumber):
-                float(cell)  # Says what is wrong with it.
-        return self.X[name].set_axis(self.row_names)
-
-    def beside(self, results: pd.DataFrame) -> pd.DataFrame:
-        """The table's own cells, as they went in, and then a row of results for each."""
-        if clashes := sorted(set(results) & set(self.text)):
-            raise ValueError(f"The table already has results such as {clashes[0]!r}. Delete those columns.")
-        return self.text.join(results.reset_index(drop=True))
-
-    def write_beside(self, results: pd.DataFrame, path: Path) -> None:
-        data = [name for name in self.text if name not in ("id", *self.ids.names)]
-        write_table(self.beside(results), path, copied=data)
+    @property
+    def has_images(self) -> bool:
+        ids = find_id_columns(self.frame.columns).names
+        return any(name not in ids and holds_images(cells, self.path) for name, cells in self.frame.items())
 
 
-def read_cohort(
-    path: str | os.PathLike[str],
-    reading: Reading,
-    say: Callable[[str], object] | None = None,
-    only_data: Sequence[str] = (),
-) -> CohortTable:
-    """Read a table, and note the rows that cannot be used. With ``only_data``, it needs those columns and no scans."""
-    path = Path(path).expanduser().absolute()
-    sheet = read_sheet(path)
-    cells = sheet.under_header(
-        _header_with(sheet, only_data) if only_data else find_header(sheet, as_list(reading.images))
-    )
+def read_cells(path: str | os.PathLike[str], some_names: Sequence[str]) -> Cells:
+    """Read a table that need have no images. Its header is found by the names that it should have."""
+    sheet = read_sheet(Path(path).expanduser().absolute())
+    return Cells(sheet.path, sheet.under_header(find_header_by_names(sheet, some_names)), sheet.separator)
+
+
+def read_cohort(path: str | os.PathLike[str], reading: Reading, say: Say | None = None) -> CohortTable:
+    """Read a table of scans, and note the rows that cannot be used."""
+    sheet = read_sheet(Path(path).expanduser().absolute())
+    frame = sheet.under_header(find_header(sheet, as_list(reading.images)))
+    return interpret(Cells(sheet.path, frame, sheet.separator), reading, say)
+
+
+def interpret(table: Cells, reading: Reading, say: Say | None = None, with_scans: bool = True) -> CohortTable:
+    """Make scans of the paths, and numbers of the numbers."""
+    path, cells = table.path, table.frame
+    say = say or (lambda line: None)
     names = ColumnNames(cells.columns, path)
     ids = find_id_columns(cells.columns, reading.id_column and names.require(reading.id_column))
-    pairs = {} if only_data else pair_columns(cells, path, as_list(reading.images), reading.masks, ids.names)
+    pairs = pair_columns(cells, path, as_list(reading.images), reading.masks, ids.names) if with_scans else {}
+    if ids.row is None and not reading.join:
+        say(f"{path.name} has no column 'id', so patients go by their row. Name one with --id.")
+    problems = _find_problems(cells, ids.row, pairs, path)
+
+    separators = dict.fromkeys(cells, table.separator)
+    if reading.join:
+        joined = look_up(cells, ids.row, Path(reading.join).expanduser(), say)
+        cells = cells.join(joined.cells)
+        separators |= dict.fromkeys(joined.cells, joined.separator)
+        for position, problem in joined.problems.items():
+            problems.setdefault(position, [problem])
+        names, ids = (
+            ColumnNames(cells.columns, path),
+            find_id_columns(cells.columns, reading.id_column)._replace(row=ids.row),
+        )
+
     labels = _find_label_column(cells, names, pairs, reading, path)
     if reading.regions and (reading.label is not None or labels):
         raise ValueError("regions gives each region its labels. Leave out the label, and any column of labels.")
     if (reading.label is not None or labels or reading.regions) and not any(pairs.values()):
         raise ValueError(f"A label picks a region out of a mask, and {path} has no mask column. Name it with masks=.")
 
-    if say and ids.row is None:
-        say(f"{path.name} has no column 'id', so patients go by their row. Name one with --id.")
-
-    rows = cells.to_dict("records")
     plain_id = ids.row if ids.row and ids.row.casefold() == "id" else None
     if ids.row:
         row_names = pd.Index(cells[ids.row], name="id" if plain_id else ids.row)
     else:
         row_names = pd.Index([f"in row {number}" for number in cells.index])
-    found = (_find_problems(row, number, ids.row, pairs, path) for number, row in zip(cells.index, rows, strict=True))
-    problems = {position: lines for position, lines in enumerate(found) if lines}
-
-    weights = {name: _parse_weights(cells, names.find(f"{name}_weight"), sheet.separator) for name in pairs}
-
-    def scan(position: int, column: str, name: str, label: Any) -> Scan | None:
-        row, mask = rows[position], pairs[column]
-        if position in problems or not row[column]:
-            return None
-        label = _parse_label(row[labels]) if labels and not is_missing(row[labels]) else label
-        source = Source.of(resolve(row[column], path), mask and resolve(row[mask], path), mask and label, None)
-        sizes = names.find(f"{column}_spacing") or names.find("spacing")
-        source = replace(
-            source,
-            patient=row_names[position],
-            column=name,
-            keeps_units=reading.stored_units,
-            weight=weights[column][position],
-            voxel_size=_parse_voxel_size(row[sizes]) if sizes else None,
-            person=() if ids.patient == (ids.row,) else tuple(row[name] for name in ids.patient),
-            is_presumed_image=not reading.images,
-        )
-        return make_scan(source, Recipe())
+    maker = _ScanMaker(path, cells, separators, ids, row_names, labels, reading)
 
     masks = [*pairs.values(), *(name for name in cells if is_mask_column(name) and holds_images(cells[name], path))]
-    others = [name for name in cells if name not in (plain_id, *masks)]
+    others = dict.fromkeys(name for name in cells if name not in (plain_id, *masks))
     columns: dict[str, Any] = {}
-    regions = {image: _regions_of(image, mask, reading, names) for image, mask in pairs.items()}
-    scan_columns = [name for own in regions.values() for name in own]
+    scan_columns: dict[str, str] = {}
     for name in (name for name in cells if name in pairs or (name in others and name != labels)):
         if name in pairs:
-            for own, label in regions[name].items():
-                columns[own] = [scan(position, name, own, label) for position in range(len(rows))]
+            for own, label in _regions_of(name, pairs[name], reading, names).items():
+                scans = maker.scans(name, pairs[name], own, label)
+                columns[own] = [None if position in problems else scan for position, scan in enumerate(scans)]
+                scan_columns[own] = name
         elif name in ids.names:
             columns[name] = cells[name].mask(cells[name] == "").array
         else:
-            columns[name] = parse_column(cells[name], sheet.separator).array
+            columns[name] = parse_column(cells[name], separators[name]).array
     X = pd.DataFrame(columns, index=row_names.rename("id") if ids.row else None)
 
     text = {row_names.name: cells[ids.row]} if ids.row else {name: cells[name] for name in pairs}
     for name in (name for name in others if name not in pairs):
-        text[name] = cells[name] if name in ids.names else as_written(cells[name], sheet.separator)
-    return CohortTable(path, X, scan_columns, pd.DataFrame(text).reset_index(drop=True), ids, row_names, problems)
+        text[name] = cells[name] if name in ids.names else as_written(cells[name], separators[name])
+    in_order = {own: image for image in pairs for own in scan_columns if scan_columns[own] == image}
+    text_table = pd.DataFrame(text).reset_index(drop=True)
+    return CohortTable(path, X, in_order, text_table, ids, row_names, dict(sorted(problems.items())))
 
 
-def _header_with(sheet: Sheet, columns: Sequence[str]) -> int:
-    """The first of the rows that have most of these names."""
-    wanted = {str(name).casefold() for name in columns}
-    return max(sheet.rows, key=lambda number: len(wanted.intersection(map(str.casefold, sheet.rows[number]))))
+@dataclass(frozen=True)
+class _ScanMaker:
+    """Gathers what a row says of its scans: paths, label, voxel size, weight and patient."""
+
+    path: Path
+    cells: pd.DataFrame
+    separators: dict[str, str]
+    ids: IdColumns
+    row_names: pd.Index
+    label_column: str | None
+    reading: Reading
+
+    def scans(self, image: str, mask: str | None, name: str, label: Any) -> Iterator[Scan | None]:
+        names = ColumnNames(self.cells.columns, self.path)
+        sizes, weight = names.find(f"{image}_spacing") or names.find("spacing"), names.find(f"{image}_weight")
+        weights = _parse_weights(self.cells[weight], self.separators[weight]) if weight else [None] * len(self.cells)
+        persons = () if self.ids.patient == (self.ids.row,) else self.ids.patient
+        used = list(dict.fromkeys(filter(None, [image, mask, sizes, self.label_column, *persons])))
+        for row, patient, kilograms in zip(self.cells[used].to_dict("records"), self.row_names, weights, strict=True):
+            if not row[image] or (mask and not row[mask]):
+                yield None
+                continue
+            cell = row[self.label_column] if self.label_column else ""
+            own_label = label if is_missing(cell) else _parse_label(cell)
+            source = Source.of(
+                resolve(row[image], self.path), mask and resolve(row[mask], self.path), mask and own_label, None
+            )
+            source = replace(
+                source,
+                patient=patient,
+                column=name,
+                keeps_units=self.reading.stored_units,
+                weight=kilograms,
+                voxel_size=_parse_voxel_size(row[sizes]) if sizes else None,
+                person=tuple(row[column] for column in persons),
+                is_presumed_image=not self.reading.images,
+            )
+            yield make_scan(source, Recipe())
 
 
 def _regions_of(image: str, mask: str | None, reading: Reading, names: ColumnNames) -> dict[str, Any]:
@@ -253,11 +245,9 @@ def _regions_of(image: str, mask: str | None, reading: Reading, names: ColumnNam
     return regions
 
 
-def _parse_weights(cells: pd.DataFrame, column: str | None, separator: str) -> list[float | None]:
+def _parse_weights(cells: pd.Series, separator: str) -> list[float | None]:
     """What is no weight in kg is mere data, and a PET that needs one says so."""
-    if column is None:
-        return [None] * len(cells)
-    weights = parse_column(cells[column], separator).tolist()
+    weights = parse_column(cells, separator).tolist()
     return [float(weight) if isinstance(weight, int | float) and 0 < weight < 1000 else None for weight in weights]
 
 
@@ -300,6 +290,15 @@ def _parse_voxel_size(cell: str) -> VoxelSize | None:
 
 
 def _find_problems(
+    cells: pd.DataFrame, id_column: str | None, pairs: dict[str, str | None], path: Path
+) -> dict[int, list[str]]:
+    used = list(dict.fromkeys(filter(None, [id_column, *pairs, *pairs.values()])))
+    rows = cells[used].to_dict("index").items()
+    found = (_problems_of_row(row, number, id_column, pairs, path) for number, row in rows)
+    return {position: lines for position, lines in enumerate(found) if lines}
+
+
+def _problems_of_row(
     row: dict[str, str], number: int, id_column: str | None, pairs: dict[str, str | None], path: Path
 ) -> list[str]:
     where, problems = f"row {number}", []

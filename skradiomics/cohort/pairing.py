@@ -1,5 +1,6 @@
 """Finds a table's header and its columns of images, and gives each image its mask."""
 
+import itertools
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,12 +10,14 @@ import pandas as pd
 
 from skradiomics.cohort.words import looks_like_mask
 from skradiomics.io import pictures
+from skradiomics.io.cells import are_decimals
 from skradiomics.io.columns import ColumnNames
 from skradiomics.io.dicom.catalog import is_series_path
 from skradiomics.io.formats import EXTENSIONS, looks_like_image
 from skradiomics.io.sheets import Sheet
 
 Masks = str | Sequence[str] | Mapping[str, str | None] | Literal[False] | None
+_MOST_TITLE_ROWS = 100
 
 
 def as_list(names: str | Sequence[str] | Literal[False] | None) -> list[str]:
@@ -35,7 +38,8 @@ def _is_image(cell: str, table: Path) -> bool:
 
 
 def holds_images(cells: pd.Series, table: Path) -> bool:
-    return any(_is_image(cell, table) for cell in cells.unique())
+    texts = cells.tolist()
+    return not are_decimals(texts) and any(_is_image(cell, table) for cell in dict.fromkeys(texts))
 
 
 def _holds_pictures(cells: pd.Series) -> bool:
@@ -65,6 +69,19 @@ def find_header(sheet: Sheet, images: list[str]) -> int:
     return max(above, key=lambda number: sum(map(bool, sheet.rows[number])))
 
 
+def find_header_by_names(sheet: Sheet, wanted: Sequence[str]) -> int:
+    """Of a table that may have no images: the number of the first row with most of these names, or else most words."""
+    names = {str(name).casefold() for name in wanted}
+
+    def likeness(number: int) -> tuple[int, int]:
+        cells = [cell.casefold() for cell in sheet.rows[number]]
+        return len(names.intersection(cells)), sum(any(map(str.isalpha, cell.replace("e", ""))) for cell in cells)
+
+    if not sheet.rows:
+        raise ValueError(f"{sheet.path} is empty. It needs a row of column names, then a row per patient.")
+    return max(itertools.islice(sheet.rows, _MOST_TITLE_ROWS), key=likeness)
+
+
 def pair_columns(
     cells: pd.DataFrame, path: Path, images: list[str], masks: Masks, ids: set[str]
 ) -> dict[str, str | None]:
@@ -87,7 +104,7 @@ def pair_columns(
 
     chosen: dict[str, str | None] = {}
     if isinstance(masks, Mapping):
-        chosen = {names.require(image): mask and names.require(mask) for image, mask in masks.items()}
+        chosen = {names.require(image): names.require(mask) if mask else None for image, mask in masks.items()}
     elif given:
         if len(given) not in (1, len(columns)):
             raise ValueError(f"Give one mask column, or one for each of the image columns {columns}; got {given}.")

@@ -32,11 +32,17 @@ class ColumnPattern:
             raise ValueError(f"The pattern {self.pattern!r} is matched to column names, so X must be a DataFrame.")
         if not (names := self.among(X.columns.tolist())):
             raise ValueError(f"No column matches {self.pattern!r}. The columns start with {X.columns[:5].tolist()}.")
-        kinds = X.dtypes[names]
-        for name in kinds.index[kinds.isin([kind for kind in set(kinds) if not is_numeric_dtype(kind)])]:
-            if len(cells := X[name][pd.to_numeric(X[name], errors="coerce").isna() & X[name].notna()]):
-                raise ValueError(
-                    f"The column {name!r} matches {self.pattern!r}, and has {cells.iloc[0]!r} for patient "
-                    f"{cells.index[0]}. Make that a number, narrow the pattern, or list the column as clinical."
-                )
+        check_numbers(X[names], f"matches {self.pattern!r}")
         return names
+
+
+def check_numbers(features: pd.DataFrame, why: str) -> None:
+    """``why`` says how a column came to be taken for a feature."""
+    kinds = features.dtypes
+    for name in kinds.index[kinds.isin([kind for kind in set(kinds) if not is_numeric_dtype(kind)])]:
+        cells = features[name].dropna()
+        if len(words := cells[pd.to_numeric(cells, errors="coerce").isna()]):
+            raise ValueError(
+                f"The column {name!r} {why}, and has {words.iloc[0]!r} for patient {words.index[0]}. "
+                "Make that a number, narrow the pattern, or list the column as clinical."
+            )

@@ -10,7 +10,7 @@ from skradiomics._spelling import word_key
 from skradiomics._survival import HOW_TO_CALL
 from skradiomics._targets import encode_classes, positive_classes, read_classes
 from skradiomics._typing import Array
-from skradiomics.evaluation.outcome import Outcome, Scored, comparison_table
+from skradiomics.evaluation.outcome import Outcome, comparison_table, metric_table
 from skradiomics.metrics.auc import auc_interval, auc_value, compare_aucs
 from skradiomics.metrics.design import Design
 from skradiomics.metrics.diagnostics import measure_test, values_of_test
@@ -23,13 +23,19 @@ from skradiomics.model_selection.searches import fit_by_patient
 _MOST_NUMBERED_CLASSES = 10
 
 
-def _refuse_measurements(labels: Array) -> None:
+def are_measurements(labels: Array) -> bool:
+    """Whether outcomes are too many or too fine to be the numbers of classes."""
     if labels.dtype.kind not in "iuf":
-        return
+        return False
     values, counts = np.unique(labels, return_counts=True)
-    if (len(values) > _MOST_NUMBERED_CLASSES and counts.min() < 3) or (len(values) > 2 and (values % 1).any()):
+    return bool((len(values) > _MOST_NUMBERED_CLASSES and counts.min() < 3) or (len(values) > 2 and (values % 1).any()))
+
+
+def _refuse_measurements(labels: Array) -> None:
+    if are_measurements(labels):
         raise ValueError(
-            f"The model is a classifier, but the outcome has {len(values)} different numbers. For times to an event, "
+            f"The model is a classifier, but the outcome has {len(set(labels))} different numbers. "
+            "For times to an event, "
             f'call {HOW_TO_CALL}. For a measurement, use a regressor, or outcome="continuous".'
         )
 
@@ -37,7 +43,6 @@ def _refuse_measurements(labels: Array) -> None:
 class Classes(Outcome):
     are_classes = True
     headline = "auc"
-    template = "classes.html"
 
     def __init__(self, model: Any, y: Any, ids: pd.Index, pos_label: Any) -> None:
         self.name = str(getattr(y, "name", None) or "outcome")
@@ -107,8 +112,11 @@ class Classes(Outcome):
         # Of two classes, calibration keeps the patients' order.
         return self.predict_from_scores(class_scores(fit_by_patient(model, *training), X))
 
-    def headline_value(self, rows: pd.DataFrame, design: Design) -> float:
-        return float(np.mean([auc_value(*self._scores(rows, label), design) for label in self.positives]))
+    def typical(self, y: Array) -> Array:
+        return np.array([np.mean(y == label) for label in self.classes.tolist()])
+
+    def headlines(self, rows: pd.DataFrame, design: Design) -> pd.DataFrame:
+        return metric_table({label: auc_interval(*self._scores(rows, label), design) for label in self.positives})
 
     def measure(self, rows: pd.DataFrame, design: Design) -> pd.DataFrame:
         def of_class(label: Any) -> pd.DataFrame:
@@ -158,16 +166,6 @@ class Classes(Outcome):
 
     def describe(self) -> str:
         return f"positive class {self.positives[0]!r}" if len(self.positives) == 1 else "each class against the rest"
-
-    def report_context(self, cohorts: list[Scored], model: Any, volumes: Array | None) -> dict[str, Any]:
-        from skradiomics.evaluation.classes_report import count_classes, show_cohort
-
-        return {
-            "cohorts": [show_cohort(cohort, self.positives, self.column) for cohort in cohorts],
-            "classes": count_classes(self.y, cohorts[1:], volumes),
-            "is_binary": len(self.positives) == 1,
-            "thresholds": model.thresholds_,
-        }
 
     def _scores(self, rows: pd.DataFrame, label: Any) -> tuple[Array, Array]:
         """Who is of a class, and the predictions for it."""

@@ -7,19 +7,16 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from skradiomics._typing import Array
-from skradiomics.evaluation.outcome import Outcome, Scored, comparison_table, metric_table
+from skradiomics.evaluation.outcome import Outcome, comparison_table, metric_table
 from skradiomics.metrics.design import Design
 from skradiomics.metrics.regression import compare_r2, mean_interval, r2_interval, spearman_interval
 from skradiomics.model_selection.final import RegressionModel
 from skradiomics.model_selection.folds import Split
 from skradiomics.model_selection.searches import fit_by_patient
 
-_METRICS = {"r2": "R²", "mae": "Mean absolute error", "spearman": "Spearman’s ρ"}
-
 
 class Continuous(Outcome):
     headline = "r2"
-    template = "continuous.html"
 
     def __init__(self, y: Any, ids: pd.Index) -> None:
         self.name = str(getattr(y, "name", None) or "outcome")
@@ -57,8 +54,15 @@ class Continuous(Outcome):
     def fit_and_rank(self, model: Any, training: tuple[Any, Array, Any], X: Any, inner_cv: Any) -> pd.DataFrame:
         return self.predict_from_scores(np.ravel(fit_by_patient(model, *training).predict(X)))
 
-    def headline_value(self, rows: pd.DataFrame, design: Design) -> float:
-        return r2_interval(*_pairs(rows), design)[0]
+    def typical(self, y: Array) -> float:
+        return float(y.mean())
+
+    def headlines(self, rows: pd.DataFrame, design: Design) -> pd.DataFrame:
+        return metric_table({self.headline: r2_interval(*_pairs(rows), design)})
+
+    def headlines_within(self, rows: pd.DataFrame, design: Design, groups: Array) -> pd.DataFrame:
+        values = rows[["true", "prediction"]].astype(float)
+        return self.headlines(values - values.groupby(groups).transform("mean"), design)
 
     def measure(self, rows: pd.DataFrame, design: Design) -> pd.DataFrame:
         true, predicted = _pairs(rows)
@@ -88,17 +92,6 @@ class Continuous(Outcome):
 
     def describe(self) -> str:
         return f"{self.name} from {self.y.min():.4g} to {self.y.max():.4g}"
-
-    def report_context(self, cohorts: list[Scored], model: Any, volumes: Array | None) -> dict[str, Any]:
-        from skradiomics.plotting.axes import as_data_url
-        from skradiomics.plotting.predictions import plot_predicted
-
-        shown = []
-        for cohort in cohorts:
-            true, predicted = _pairs(cohort.rows.groupby("row")[["true", "prediction"]].mean())
-            picture = as_data_url(plot_predicted, true, predicted)
-            shown.append(cohort.shown(_METRICS) | {"quartiles": np.percentile(true, [50, 25, 75]), "picture": picture})
-        return {"cohorts": shown, "has_volumes": volumes is not None}
 
 
 def _pairs(rows: pd.DataFrame) -> tuple[Array, Array]:

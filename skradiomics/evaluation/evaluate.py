@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skradiomics.evaluation.baselines import check_baselines, predict_baselines
 from skradiomics.evaluation.kinds import read_outcome
 from skradiomics.evaluation.patients import find_patients
 from skradiomics.evaluation.permutation import permutation_scores
 from skradiomics.evaluation.precomputing import with_precomputed_branches
 from skradiomics.evaluation.preflight import check_models, check_scans
-from skradiomics.evaluation.result import Evaluation, Run
+from skradiomics.evaluation.result import Evaluation, Predicted, Run
 from skradiomics.evaluation.running import Contender, Runner, long_table
 from skradiomics.evaluation.sample import Sample, as_frame, read_external
 from skradiomics.evaluation.splitting import Fold, Splitting
@@ -30,6 +31,7 @@ def evaluate(
     permutations: int = 0,
     pos_label: Any = None,
     times: Any = None,
+    baselines: Mapping[Any, Any] | None = None,
     explain: bool = False,
     inner_cv: Any = 3,
     refit: bool = True,
@@ -65,6 +67,9 @@ def evaluate(
         Of two classes, the one that sensitivity is about. By default the one that sorts last.
     times : list of float, optional
         For survival: when to give the AUC, the Brier score and the calibration. By default at the events' median time.
+    baselines : dict, optional
+        From names to columns of X that the first model is also compared with, as ``{"site": "hospital"}``. A number
+        ranks the patients, in whichever direction serves it best. A category predicts its training rows' outcome.
     explain : bool, default=False
         Find what each view and each family of features adds to the first model, for ``explanation``.
     inner_cv : int or splitter, default=3
@@ -93,6 +98,8 @@ def evaluate(
     models = dict(model) if isinstance(model, Mapping) else {"model": model}
     _check_options(models, repeats, permutations, refit or test is None)
     X = as_frame(X, y=y, groups=groups)
+    baselines = baselines or {}
+    check_baselines(baselines, X)
     outcome = read_outcome(models, X, y, pos_label, times)
     sample = Sample(X, outcome.y, find_patients(X, groups), groups is not None)
     external = None if test is None else read_external(test, sample, groups, outcome)
@@ -108,7 +115,8 @@ def evaluate(
     for model_fits in fits.values():
         for predictions, fit in zip(by_fold, model_fits, strict=True):
             predictions.update(fit.predictions)
-    table = long_table(by_fold, folds, sample, outcome, volumes)
+    simple = predict_baselines(baselines, volumes, sample, sample, folds, outcome)
+    table = long_table(by_fold, folds, sample, outcome, simple)
 
     primary = next(iter(models))
     final_models = runner.fit_on_all(models) if refit else {}
@@ -118,9 +126,12 @@ def evaluate(
         for name, fitted in final_models.items():
             predictions |= runner.predict(name, fitted, external.X, with_views=name == primary)
         everyone = Fold(1, 1, np.arange(len(X)), np.arange(len(external.y)))
-        tested = external, long_table([predictions], [everyone], external, outcome, external_volumes)
+        simple = predict_baselines(baselines, external_volumes, sample, external, [everyone], outcome)
+        tested = Predicted(external, long_table([predictions], [everyone], external, outcome, simple), external_volumes)
     scores = permutation_scores(for_folds[primary], runner, splitting, permutations) if permutations else np.zeros(0)
-    return Evaluation(Run(outcome, sample, folds, table, fits, final_models, volumes, tested, scores), primary)
+    return Evaluation(
+        Run(outcome, Predicted(sample, table, volumes), tested, folds, fits, final_models, scores), primary
+    )
 
 
 def _check_options(models: dict[Any, Any], repeats: Any, permutations: Any, can_test: bool) -> None:

@@ -55,15 +55,15 @@ _PACKAGES = (
 )
 
 
-def describe_model(model: Any) -> str:
+def list_steps(model: Any) -> str:
     """One passage that follows the data through a fitted model."""
     if isinstance(model, Pipeline):
-        return ", then ".join(describe_model(part.estimator) for part in parts(model))
+        return ", then ".join(list_steps(part.estimator) for part in parts(model))
     if isinstance(model, ColumnTransformer | FeatureUnion):
         branches: dict[str, list[str]] = {}
         for name, step, columns in parts(model):
             source = "" if columns is None else f" (from {_show(columns)})"
-            branches.setdefault(describe_model(step), []).append(f"{name}{source}")
+            branches.setdefault(list_steps(step), []).append(f"{name}{source}")
         return (
             "side by side, "
             + "; ".join(f"for {' and '.join(names)}: {steps}" for steps, names in branches.items())
@@ -80,15 +80,13 @@ def describe_model(model: Any) -> str:
     )
     text = f"{_PHRASES[name]} ({name}: {listed})" if name in _PHRASES else f"{name} ({listed})"
     return (
-        f"{describe_model(model.best_estimator_)}. These settings include the choice made by: {text}"
-        if is_search
-        else text
+        f"{list_steps(model.best_estimator_)}. These settings include the choice made by: {text}" if is_search else text
     )
 
 
 def _show(value: Any) -> str:
     if isinstance(value, BaseEstimator):
-        return f"[{describe_model(value)}]"
+        return f"[{list_steps(value)}]"
     if isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1:
         items = [_show(item) for item in value[:20]]
         return "[" + ", ".join(items) + (f", ... {len(value):,} in all]" if len(value) > len(items) else "]")

@@ -2,50 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from skradiomics._typing import Array
 from skradiomics.metrics.design import Design, PairedTest
 from skradiomics.model_selection.folds import Split
-
-
-class Scored(NamedTuple):
-    """The results on one cohort, as the report shows them."""
-
-    title: str
-    rows: pd.DataFrame
-    """The model's part of the long table."""
-    predictions: pd.DataFrame
-    design: Design
-    metrics: pd.DataFrame
-    comparisons: pd.DataFrame
-    fold_metrics: pd.DataFrame | None
-
-    def of_class(self, label: Any) -> "Scored":
-        """Of several classes, one's part of the tables."""
-
-        def part(table: pd.DataFrame) -> pd.DataFrame:
-            return table[table.index.get_level_values(0) == label].droplevel(0)
-
-        by_fold = None if self.fold_metrics is None else part(self.fold_metrics)
-        return self._replace(metrics=part(self.metrics), comparisons=part(self.comparisons), fold_metrics=by_fold)
-
-    def shown(self, names: dict[str, str]) -> dict[str, Any]:
-        """The variables of the macros for metrics and comparisons. ``names`` picks the metrics, and spells them out."""
-        has_folds = self.fold_metrics is not None and self.design.is_cross_validated
-        by_fold = self.fold_metrics if self.fold_metrics is not None and has_folds else pd.DataFrame()
-        metrics = self.metrics.assign(least=by_fold.min(), most=by_fold.max()).loc[list(names)]
-        return {
-            "title": self.title,
-            "count": self.rows["row"].nunique(),
-            "headline": metrics.iloc[0].to_dict(),
-            "metrics": metrics.rename(names).to_dict("index"),
-            "has_folds": has_folds,
-            "comparisons": self.comparisons.to_dict("index"),
-            "baselines": self.comparisons[self.comparisons["kind"] == "baseline"].to_dict("records"),
-        }
 
 
 def comparison_table(
@@ -77,8 +40,6 @@ class Outcome(ABC):
     are_classes = False
     headline: str
     """The row of the metrics that stands for them all."""
-    template: str
-    """The report's page, which fills the blocks of ``report.html``."""
 
     def truth(self, y: Array) -> dict[str, Array]:
         """The outcomes as columns."""
@@ -117,8 +78,21 @@ class Outcome(ABC):
         """Predictions that give the same headline as the wrapped model's, as cheaply as possible."""
 
     @abstractmethod
+    def typical(self, y: Array) -> Array | float:
+        """The score that suits a patient like these, in the form that :meth:`predict_from_scores` takes."""
+
+    @abstractmethod
+    def headlines(self, rows: pd.DataFrame, design: Design) -> pd.DataFrame:
+        """The headline with its interval; of more than two classes, a row for each. NaN where there is none."""
+
     def headline_value(self, rows: pd.DataFrame, design: Design) -> float:
         """The statistic of the permutation test."""
+        return float(self.headlines(rows, design)["value"].mean(skipna=False))
+
+    def headlines_within(self, rows: pd.DataFrame, design: Design, groups: Array) -> pd.DataFrame:
+        """The same, where only rows of one group, such as a site, are compared with each other."""
+        cells = pd.MultiIndex.from_arrays([design.folds, groups]).factorize()[0]
+        return self.headlines(rows, design._replace(folds=cells))
 
     @abstractmethod
     def measure(self, rows: pd.DataFrame, design: Design) -> pd.DataFrame:
@@ -139,7 +113,3 @@ class Outcome(ABC):
     @abstractmethod
     def describe(self) -> str:
         """What a reader of the metrics has to know, such as the positive class."""
-
-    @abstractmethod
-    def report_context(self, cohorts: list[Scored], model: Any, volumes: Array | None) -> dict[str, Any]:
-        """The variables of ``template``."""

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,20 @@ import pandas as pd
 from skradiomics._lazy import lazy
 from skradiomics._typing import Array
 from skradiomics.evaluation.explanation import explanation_table
-from skradiomics.evaluation.outcome import Outcome, Scored
+from skradiomics.evaluation.outcome import Outcome
+from skradiomics.evaluation.report.findings import Findings, Scored
 from skradiomics.evaluation.running import Fit, design_of
 from skradiomics.evaluation.sample import Sample
 from skradiomics.evaluation.splitting import Fold
-from skradiomics.io.writing import whole_or_not_at_all
 from skradiomics.selection.equation import NoEquation, lasso_equation
+
+
+class Predicted(NamedTuple):
+    """One cohort with its long table."""
+
+    sample: Sample
+    table: pd.DataFrame
+    volumes: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,24 +32,22 @@ class Run:
     """All that fitting has yielded."""
 
     outcome: Outcome
-    sample: Sample
+    validation: Predicted
+    external: Predicted | None
     folds: list[Fold]
-    table: pd.DataFrame
     fits: dict[Any, list[Fit]]
     final_models: dict[Any, Any]
-    volumes: Array | None
-    external: tuple[Sample, pd.DataFrame] | None
     permutation_scores: Array
 
 
 class _Cohort:
     """One cohort's long table, seen from one of its models."""
 
-    def __init__(self, sample: Sample, table: pd.DataFrame, outcome: Outcome, name: Any) -> None:
-        self._sample, self._outcome = sample, outcome
-        self.others = dict(iter(table.groupby("model", sort=False)))
+    def __init__(self, predicted: Predicted, outcome: Outcome, name: Any) -> None:
+        self._sample, self._volumes, self._outcome = predicted.sample, predicted.volumes, outcome
+        self.others = dict(iter(predicted.table.groupby("model", sort=False)))
         self.rows = self.others.pop(name)
-        self.design = design_of(self.rows, sample)
+        self.design = design_of(self.rows, self._sample)
 
     @lazy
     def predictions(self) -> pd.DataFrame:
@@ -62,7 +68,17 @@ class _Cohort:
     def scored(self, title: str, fold_metrics: pd.DataFrame | None) -> Scored:
         kinds = {name: rows["kind"].iloc[0] for name, rows in self.others.items()}
         comparisons = self.comparisons.assign(kind=self.comparisons.index.get_level_values(-1).map(kinds))
-        return Scored(title, self.rows, self.predictions, self.design, self.metrics, comparisons, fold_metrics)
+        return Scored(
+            title,
+            self._sample,
+            self._volumes,
+            self.rows,
+            self.predictions,
+            self.design,
+            self.metrics,
+            comparisons,
+            fold_metrics,
+        )
 
 
 class Evaluation:
@@ -79,7 +95,7 @@ class Evaluation:
         ``r2``, ``mae`` and ``spearman``. For survival: ``c_index``; ``auc_<time>`` and ``brier_<time>``;
         and between the risk groups, ``hazard_ratio`` and ``logrank_pvalue``.
     comparisons : DataFrame
-        For each other model, each view of the first model alone, and tumour volume: its headline with
+        For each other model, each view of the first model alone, and each baseline: its headline with
         ``low`` and ``high``, this model's lead over it (``difference``, ``difference_low``,
         ``difference_high``), and the paired test's ``pvalue``. A view or a baseline whose name is
         taken gets ``(view)`` or ``(baseline)`` after it.
@@ -115,10 +131,10 @@ class Evaluation:
 
     def __init__(self, run: Run, name: Any) -> None:
         self._run, self._name = run, name
-        self._validation = _Cohort(run.sample, run.table, run.outcome, name)
-        self._external = run.external and _Cohort(*run.external, run.outcome, name)
-        self.model = run.final_models.get(name)
-        self.all_predictions = run.table
+        self._validation = _Cohort(run.validation, run.outcome, name)
+        self._external = run.external and _Cohort(run.external, run.outcome, name)
+        self.model: Any = run.final_models.get(name)
+        self.all_predictions = run.validation.table
         is_first = name == next(iter(run.fits))
         self.permutation_scores = run.permutation_scores if is_first else np.zeros(0)
 
@@ -199,31 +215,19 @@ class Evaluation:
                 without[group].loc[positions, predictions.columns] = predictions.to_numpy()
         return explanation_table(rows, without, self._run.outcome, self._validation.design)
 
-    def to_html(self, path: str | os.PathLike[str], title: str = "Radiomics study") -> Path:
-        """Write the report: one page that needs no other file and no network. Returns its path."""
-        from skradiomics.evaluation.report import Findings, render
+    def to_html(
+        self, path: str | os.PathLike[str], title: str = "Radiomics study", name_patients: bool = False
+    ) -> Path:
+        """Write the report: one page that needs no other file and no network. Returns its path.
+
+        It can be passed on, since it holds no ID, unless ``name_patients`` asks for them under the pictures of scans.
+        """
+        from skradiomics.evaluation.report.assembly import evaluation_report
 
         if self.model is None:
             raise ValueError("The report describes the final model. Call evaluate without refit=False.")
-        run = self._run
-        cohorts = [self._validation.scored("Cross-validation", self.fold_metrics)]
-        cohorts += [self._external.scored("External cohort", None)] if self._external else []
-        permutations = len(self.permutation_scores)
-        findings = Findings(
-            cohorts,
-            self.model,
-            self.omega,
-            self.features,
-            self.coefficients,
-            self.explanation,
-            run.volumes,
-            self.pvalue,
-            permutations,
-        )
-        page = render(title, run.outcome, run.sample, findings)
         path = Path(path).expanduser()
-        with whole_or_not_at_all(path) as partial:
-            partial.write_text(page, encoding="utf-8")
+        evaluation_report(title, findings_of(self), name_patients).write_page(path)
         return path
 
     def __repr__(self) -> str:
@@ -242,3 +246,21 @@ class Evaluation:
         if self.pvalue is not None:
             parts.append(f"Permutation test: p = {self.pvalue:.3f} from {len(self.permutation_scores)} permutations")
         return "\n\n".join(parts)
+
+
+def findings_of(result: Evaluation) -> Findings:
+    """All that a report is written from."""
+    cohorts = [result._validation.scored("Cross-validation", result.fold_metrics)]
+    cohorts += [result._external.scored("External cohort", None)] if result._external else []
+    return Findings(
+        result._run.outcome,
+        result._name,
+        cohorts,
+        result.model,
+        result.omega,
+        result.features,
+        result.coefficients,
+        result.explanation,
+        result.pvalue,
+        len(result.permutation_scores),
+    )

@@ -70,6 +70,8 @@ class Runner:
         named = y if is_survival(y) else pd.Series(y, X.index, name=self.outcome.name)
         return self.outcome.wrap(model, self.inner_cv).fit(X, named, groups)
 
+    # scikit-learn goes through every column's name at every step. With names in Arrow, that is a third of a fold's time.
+    @pd.option_context("mode.string_storage", "python")
     def _fit_fold(self, name: Any, model: Any, fold: Fold, is_first: bool) -> Fit:
         fitted, X = self._fit(model, fold.train), self.sample.X
         predictions = self.predict(name, fitted, X.iloc[fold.test], with_views=is_first)
@@ -95,7 +97,7 @@ def long_table(
     folds: list[Fold],
     sample: Sample,
     outcome: Outcome,
-    volumes: Array | None,
+    baselines: dict[Any, pd.DataFrame],
 ) -> pd.DataFrame:
     """A row per contender, fold and held-out row. Each contender's rows are in the same order."""
     where = held_out_rows(folds, sample.y, outcome)
@@ -104,9 +106,7 @@ def long_table(
         contender: pd.concat([found[contender] for found in by_fold], ignore_index=True)
         for contender in sorted(in_every_fold, key=lambda contender: contender.kind != "model")
     }
-    if volumes is not None:
-        values, y = np.log(volumes)[where["row"]], sample.y[where["row"]]
-        tables[Contender("baseline", "volume")] = outcome.predict_from_number(values, y, design_of(where, sample))
+    tables |= {Contender("baseline", name): predictions for name, predictions in baselines.items()}
 
     names: list[Any] = []
     parts = []

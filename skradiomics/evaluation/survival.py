@@ -7,7 +7,7 @@ import pandas as pd
 
 from skradiomics._survival import join_survival, read_survival
 from skradiomics._typing import Array
-from skradiomics.evaluation.outcome import Outcome, Scored, comparison_table, metric_table
+from skradiomics.evaluation.outcome import Outcome, comparison_table, metric_table
 from skradiomics.metrics.concordance import Share, compare_shares, concordance, share_interval, survival_pairs
 from skradiomics.metrics.design import Design
 from skradiomics.metrics.regression import mean_interval
@@ -22,7 +22,6 @@ _FEWEST_EVENTS = 3
 class Survival(Outcome):
     name = "survival"
     headline = "c_index"
-    template = "survival.html"
 
     def __init__(self, y: Any, times: Any) -> None:
         self.y = self.read_external(y, pd.Index([]))
@@ -42,7 +41,7 @@ class Survival(Outcome):
         return {"time": y["time"], "event": y["event"]}
 
     def caption(self, value: Any) -> str:
-        return f"{'Event' if value['event'] else 'Censored'} at {value['time']:g}"
+        return f"{'event' if value['event'] else 'censored'} at time {value['time']:g}"
 
     def read_external(self, y: Any, ids: pd.Index) -> Array:
         y = read_survival(y)
@@ -78,8 +77,12 @@ class Survival(Outcome):
     def fit_and_rank(self, model: Any, training: tuple[Any, Array, Any], X: Any, inner_cv: Any) -> pd.DataFrame:
         return self.predict_from_scores(risk_scores(fit_by_patient(model, *training), X))
 
-    def headline_value(self, rows: pd.DataFrame, design: Design) -> float:
-        return _concordance(rows, design).value
+    def typical(self, y: Array) -> float:
+        """Events per unit of follow-up, in mean follow-ups of the cohort."""
+        return float(y["event"].sum() * self.y["time"].mean() / max(y["time"].sum(), 1e-300))
+
+    def headlines(self, rows: pd.DataFrame, design: Design) -> pd.DataFrame:
+        return metric_table({self.headline: share_interval(_concordance(rows, design), design)})
 
     def measure(self, rows: pd.DataFrame, design: Design) -> pd.DataFrame:
         cases = risk_groups(rows.assign(patient=design.patients))
@@ -122,32 +125,6 @@ class Survival(Outcome):
 
     def describe(self) -> str:
         return f"{np.count_nonzero(self.y['event'])} with an event"
-
-    def report_context(self, cohorts: list[Scored], model: Any, volumes: Array | None) -> dict[str, Any]:
-        from skradiomics.plotting.axes import as_data_url
-        from skradiomics.plotting.survival import plot_kaplan_meier, plot_survival_calibration
-
-        names = {"c_index": "Harrell’s C"}
-        for time in self.times:
-            names |= {f"auc_{time:g}": f"AUC at {time:g}", f"brier_{time:g}": f"Brier score at {time:g}"}
-        shown = []
-        for cohort in cohorts:
-            cases = risk_groups(cohort.rows)
-            y, groups = outcomes_of(cases), np.where(cases["is_high"], "High risk", "Low risk")
-            event_free = cohort.rows.groupby("row")[list(map(event_free_column, self.times))].mean().to_numpy().T
-            own = {
-                "n_events": np.count_nonzero(y["event"]),
-                "quartiles": np.percentile(y["time"], [50, 25, 75]),
-                "hazard_ratio": cohort.metrics.loc["hazard_ratio"].to_dict(),
-                "logrank": cohort.metrics.loc["logrank_pvalue", "value"],
-                "curves": as_data_url(plot_kaplan_meier, y, groups, size=(4.8, 4.4)),
-                "calibrations": {
-                    f"{time:g}": as_data_url(plot_survival_calibration, y, values, time)
-                    for time, values in zip(self.times, event_free, strict=True)
-                },
-            }
-            shown.append(cohort.shown(names) | own)
-        return {"cohorts": shown, "has_volumes": volumes is not None, "threshold": model.threshold_}
 
 
 def outcomes_of(rows: pd.DataFrame) -> Array:

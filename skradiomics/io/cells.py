@@ -18,13 +18,15 @@ _MOST_DIGITS = 15
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _HARMLESS = re.compile(r"[+/-]+|[+-](\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 """Signs alone, as in a test's result, and numbers."""
+_PLAIN_LINES = re.compile(r"(?:(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][+-]?\d+)?|-?[iI]nf)?+\n)*+", re.ASCII)
 
 
 def _number_pattern(decimal: str, grouping: str) -> re.Pattern[str]:
     whole = (
         rf"0|[1-9]\d{{0,{_MOST_DIGITS - 1}}}|[1-9]\d{{0,2}}(?P<mark>[{grouping}{_SPACERS}])\d{{3}}((?P=mark)\d{{3}})*"
     )
-    return re.compile(rf"[+-]?(({whole})([{decimal}]\d*)?|(\d*[1-9]\d*)?[{decimal}]\d+)([eE][+-]?\d+)?", re.ASCII)
+    finite = rf"(({whole})([{decimal}]\d*)?|(\d*[1-9]\d*)?[{decimal}]\d+)([eE][+-]?\d+)?"
+    return re.compile(rf"[+-]?({finite}|[iI]nf)", re.ASCII)
 
 
 _WITH_POINT, _WITH_COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
@@ -60,14 +62,22 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
 
 
+def are_decimals(cells: list[str]) -> bool:
+    """Whether the cells are as a program writes measurements. One look at them all suits thousands of columns."""
+    text = "\n".join([*cells, ""])
+    return "." in text and text.count("\n") == len(cells) and bool(_PLAIN_LINES.fullmatch(text))
+
+
 def parse_column(cells: pd.Series, separator: str) -> pd.Series:
     """Numbers or booleans where every cell is clearly one, and else the text. ``007`` is text."""
+    if separator != ";" and are_decimals(texts := cells.tolist()):
+        return pd.Series(np.array([text or "nan" for text in texts], dtype=float), cells.index, name=cells.name)
     cells = cells.mask(cells.map(is_missing).astype(bool))
     distinct = cells.dropna().unique().tolist()
     if distinct and all(cell.lower() in ("true", "false") for cell in distinct):
         return cells.str.lower().map({"true": True, "false": False})
     readings = _readings(distinct, separator)
-    if not readings:
+    if not readings or (distinct and not any(map(str.isdigit, "".join(distinct)))):  # "inf" alone may be "inferior".
         return cells.map(unify_spelling(cells.dropna())).astype(cells.dtype)
     if len(readings) == 1:
         return pd.to_numeric(cells.map(readings[0]))
@@ -98,8 +108,10 @@ def _plain(number: str, grouping: str) -> str:
 
 def as_written(cells: pd.Series, separator: str) -> pd.Series:
     """A column's text for a table with commas between its cells, where a decimal comma has to become a point."""
+    if separator not in (";", "\t"):
+        return cells
     numbers = [cell for cell in cells.unique() if not is_missing(cell)]
-    readings = _readings(numbers, separator) if separator in (";", "\t") else []
+    readings = _readings(numbers, separator)
     # A column with other marks reads the same under any separator, and may be telephone numbers.
     has_only_decimal_marks = len(readings) == 1 and all(readings[0][cell] == cell.replace(",", ".") for cell in numbers)
     return cells.map(lambda cell: readings[0].get(cell, cell)) if has_only_decimal_marks else cells

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from skradiomics._spelling import abridge, suggest
+
 _PATIENT = re.compile(r"(patient|subject|participant)([ _.-]?(id|no|nr|number)\.?)?", re.IGNORECASE)
 _CASE = re.compile(r"case[ _.-]?id", re.IGNORECASE)
 
@@ -24,7 +26,10 @@ class ColumnNames:
 
     def require(self, name: str) -> str:
         if (found := self.find(name)) is None:
-            raise ValueError(f"{self._table} has no column {name!r}. It has {list(self._columns.values())}.")
+            names = list(self._columns.values())
+            raise ValueError(
+                f"{self._table} has no column {name!r}.{suggest(name, names)} It has {abridge(names, 30)}."
+            )
         return found
 
 

@@ -2,9 +2,11 @@
 
 import csv
 import datetime
+import gzip
 import io
 import itertools
 import warnings
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +17,7 @@ from skradiomics.io.cells import unescape
 
 _SEPARATORS = [",", ";", "\t", "|"]
 _SAMPLE_LINES = 40
+_MAX_BYTES = 10**9
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".sav", ".dta")
 
 
@@ -45,7 +48,7 @@ class Sheet(NamedTuple):
 
 
 def read_sheet(path: Path) -> Sheet:
-    """Read text with separators, or the first visible sheet of a workbook."""
+    """Read text with separators, which may be gzipped, or the first visible sheet of a workbook."""
     if not path.is_file():
         raise FileNotFoundError(f"The table {path} does not exist.")
     if path.suffix.lower() in _OTHER_FORMATS:
@@ -53,7 +56,7 @@ def read_sheet(path: Path) -> Sheet:
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return Sheet(path, _filled(_workbook_rows(path)), "")
     try:
-        text = path.read_bytes().decode("utf-8-sig")
+        text = _content(path).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx.') from None
     if "\0" in text:
@@ -69,6 +72,17 @@ def read_sheet(path: Path) -> Sheet:
             f"{path} has only spaces as separators. Save it with commas, semicolons or tabs between cells."
         )
     return Sheet(path, rows, separator)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            content = stream.read(_MAX_BYTES + 1)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise ValueError(f"Cannot unpack the table {path} ({error}). Copy it again.") from error
+    if len(content) > _MAX_BYTES:
+        raise ValueError(f"The table {path} is above the limit of {_MAX_BYTES / 1e9:.0f} GB. Leave out some columns.")
+    return content
 
 
 def _filled(rows: Iterator[list[str]]) -> dict[int, list[str]]:

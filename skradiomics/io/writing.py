@@ -3,7 +3,7 @@
 import importlib.util
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import pandas as pd
 from skradiomics.io.cells import as_typed, escape
 
 _XLSX_COLUMNS = 16_384
+_WIDEST = 80
 
 
 def check_replaceable(path: Path, overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:
@@ -71,15 +72,29 @@ def write_table(table: pd.DataFrame, path: Path, copied: Iterable[str] = ()) -> 
         if partial.suffix == ".parquet":
             typed.to_parquet(partial, index=False)
         else:
-            _write_xlsx(typed, partial)
+            _write_xlsx({"Sheet1": typed}, partial)
 
 
-def _write_xlsx(table: pd.DataFrame, path: Path) -> None:
+def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
+    """A sheet for each table, with columns wide enough to read. No text becomes a formula."""
+    with whole_or_not_at_all(path) as partial:
+        _write_xlsx(tables, partial, fit_columns=True)
+
+
+def _write_xlsx(tables: Mapping[str, pd.DataFrame], path: Path, fit_columns: bool = False) -> None:
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
+    def storable(cell: object) -> object:
+        return ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", cell) if isinstance(cell, str) else cell
+
     with pd.ExcelWriter(path, engine="openpyxl") as writer:
-        table.replace(ILLEGAL_CHARACTERS_RE, "\N{REPLACEMENT CHARACTER}", regex=True).to_excel(writer, index=False)
-        for row in writer.book.active.iter_rows():
-            for cell in row:
-                if cell.data_type in ("f", "e"):
-                    cell.data_type = "s"
+        for name, table in tables.items():
+            cells = table.replace(ILLEGAL_CHARACTERS_RE, "\N{REPLACEMENT CHARACTER}", regex=True)
+            cells.rename(columns=storable).to_excel(writer, sheet_name=name, index=False)
+            for column in writer.sheets[name].iter_cols():
+                for cell in column:
+                    if cell.data_type in ("f", "e"):
+                        cell.data_type = "s"
+                if fit_columns:
+                    longest = max(len(str(cell.value or "")) for cell in column)
+                    writer.sheets[name].column_dimensions[column[0].column_letter].width = min(longest + 2, _WIDEST)

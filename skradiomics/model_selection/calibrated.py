@@ -140,7 +140,8 @@ class CalibratedModel(ClassifierMixin, FinalModel):
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """Under X's index: each ``probability_<class>``, of two classes ``threshold_<class>``, and ``predicted``."""
-        return prediction_table(self, self._rows_of(X))
+        X = self._rows_of(X)
+        return self._marked(prediction_table(self, X), X)
 
 
 def class_scores(model: Any, X: Any) -> Array:

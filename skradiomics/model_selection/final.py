@@ -29,6 +29,7 @@ class FinalModel(MetaEstimatorMixin, BaseEstimator):
 
     def _fit_estimator(self, X: Any, y: Array, groups: Any, name: Any) -> tuple[Any, Any]:
         """Returns X and the groups, in a form that rows can be taken from."""
+        self.__dict__.pop("study_", None)  # What a study said of the earlier fit.
         self.outcome_name_ = None if name is None else str(name)
         X, _, groups = indexable(X, y, groups)
         groups = groups_from_index(X) if groups is None else groups
@@ -56,6 +57,11 @@ class FinalModel(MetaEstimatorMixin, BaseEstimator):
             return X
         is_row = X.index.isin(getattr(self, "feature_names_in_", ())).any()
         return pd.DataFrame([X] if is_row else X)
+
+    def _marked(self, table: pd.DataFrame, X: Any) -> pd.DataFrame:
+        """A study's model also says in which views a patient is unlike those that it was trained on."""
+        record = getattr(self, "study_", None)
+        return table.assign(unusual=record.training_range.unusual(X)) if record else table
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -105,4 +111,4 @@ class RegressionModel(RegressorMixin, FinalModel):
     def predict_table(self, X: Any) -> pd.DataFrame:
         """The column ``predicted``, under X's index."""
         X = self._rows_of(X)
-        return pd.DataFrame({"predicted": self.predict(X)}, index_of(X))
+        return self._marked(pd.DataFrame({"predicted": self.predict(X)}, index_of(X)), X)

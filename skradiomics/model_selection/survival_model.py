@@ -94,9 +94,8 @@ class SurvivalModel(CoxMixin, FinalModel):
         columns = {"risk": risks} | {
             event_free_column(time): values for time, values in zip(times, event_free.T, strict=True)
         }
-        return pd.DataFrame(
-            columns | {"predicted": np.where(risks > self.threshold_, "high risk", "low risk")}, index_of(X)
-        )
+        columns["predicted"] = np.where(risks > self.threshold_, "high risk", "low risk")
+        return self._marked(pd.DataFrame(columns, index_of(X)), X)
 
 
 def event_free_column(time: float) -> str:

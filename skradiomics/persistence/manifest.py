@@ -26,6 +26,12 @@ def describe_inputs(model: Any) -> dict[str, dict[str, Any]]:
     return {name: {"kind": "scan", **scans[name]} if name in scans else {"kind": "data"} for name in columns}
 
 
+def describe_study(model: Any) -> dict[str, Any]:
+    """Empty for a model that is not a study's."""
+    record = getattr(model, "study_", None)
+    return record.facts if record else {}
+
+
 def describe_outcome(model: Any) -> dict[str, Any]:
     if isinstance(model, SurvivalModel) and hasattr(model, "threshold_"):
         return {

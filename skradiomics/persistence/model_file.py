@@ -10,7 +10,7 @@ from skradiomics._version import __version__
 from skradiomics.evaluation.methods import library_versions
 from skradiomics.io.writing import check_folder, whole_or_not_at_all
 from skradiomics.persistence.encoding import Encoder, decode
-from skradiomics.persistence.manifest import describe_inputs, describe_outcome
+from skradiomics.persistence.manifest import describe_inputs, describe_outcome, describe_study
 from skradiomics.persistence.pickles import is_pickle
 from skradiomics.persistence.release_0_1 import read_pickle
 from skradiomics.persistence.trust import RefusedModel, Trusted
@@ -56,6 +56,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> Path:
         "libraries": {"skradiomics": __version__, **library_versions()},
         "inputs": describe_inputs(model),
         "outcome": describe_outcome(model),
+        "study": _as_json(describe_study(model)),
         "model": encoder.encode(model),
     }
     with whole_or_not_at_all(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -63,6 +64,11 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> Path:
         for name, content in encoder.files.items():
             archive.writestr(name, content, compresslevel=1)
     return path
+
+
+def _as_json(facts: dict[str, Any]) -> Any:
+    """JSON has no NaN, which an interval can be."""
+    return json.loads(json.dumps(facts, default=str), parse_constant=lambda name: None)
 
 
 def load_model(path: str | os.PathLike[str], *, trusted: Trusted = False) -> Any:

@@ -24,6 +24,7 @@ from skradiomics.model_selection.calibrated import CalibratedModel
 from skradiomics.model_selection.calibration import Calibration
 from skradiomics.model_selection.final import RegressionModel
 from skradiomics.model_selection.survival_model import SurvivalModel
+from skradiomics.persistence.record import StudyRecord
 from skradiomics.preprocessing.bandpass import BandPass, WaveletBandPass
 from skradiomics.preprocessing.bank import FilterBank
 from skradiomics.preprocessing.gradient import Gradient, GradientMagnitude
@@ -41,10 +42,12 @@ from skradiomics.scan.recipe import Keep, Recipe, Stage
 from skradiomics.scan.suv import ToSUV
 from skradiomics.selection.clinical import ClinicalEncoder
 from skradiomics.selection.correlation import CorrelationSelector
+from skradiomics.selection.harmonized_ranks import HarmonizedRanks
 from skradiomics.selection.lasso import LassoClassifier, LassoCox, LassoRegressor
 from skradiomics.selection.ranks import RankNormalizer
 from skradiomics.selection.relief import ReliefSelector
 from skradiomics.selection.relief_weights import ReliefWeighter
+from skradiomics.selection.training_range import Deciles, TrainingRange
 
 OUR_TYPES: dict[str, type] = {
     "CalibratedModel": CalibratedModel,
@@ -90,7 +93,9 @@ OUR_TYPES: dict[str, type] = {
     "Centering": Centering,
     "ColumnPattern": ColumnPattern,
     "DistinctShape": DistinctShape,
+    "Deciles": Deciles,
     "Gradient": Gradient,
+    "HarmonizedRanks": HarmonizedRanks,
     "Keep": Keep,
     "Kernel": Kernel,
     "Laplacian": Laplacian,
@@ -108,10 +113,12 @@ OUR_TYPES: dict[str, type] = {
     "Settings": Settings,
     "SliceScores": SliceScores,
     "Stage": Stage,
+    "StudyRecord": StudyRecord,
     "Subband": Subband,
     "SupportVectorMachine": SupportVectorMachine,
     "TableNetwork": TableNetwork,
     "ToSUV": ToSUV,
+    "TrainingRange": TrainingRange,
     "Transform": Transform,
     "VolumeScores": VolumeScores,
 }

@@ -1,8 +1,6 @@
 """The look that all plots share."""
 
-import base64
-import io
-from collections.abc import Callable
+import textwrap
 from typing import Any
 
 BLUE = "#1b5e9b"
@@ -25,14 +23,12 @@ def plain(name: Any) -> str:
     return str(name).replace("$", r"\$")
 
 
-def as_data_url(
-    plot: Callable[..., Any], *arguments: Any, size: tuple[float, float] = (4.8, 4), panels: int = 1, **options: Any
-) -> str:
-    """A plot as a PNG that a page can hold, drawn without pyplot and so without a window."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=size, layout="constrained")
-    plot(*arguments, ax=figure.subplots(1, panels), **options)
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=130)
-    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+def wrapped(name: Any, width: int, most_lines: int = 2) -> str:
+    """A name on a few lines. Of a longer one the middle is left out, since names mostly differ at their ends."""
+    text, room = str(name), width * most_lines
+    if len(text) > room:
+        text = f"{text[: room // 2]}…{text[len(text) - (room - 1) // 2 :]}"
+    lines = textwrap.wrap(text, width)
+    if len(lines) > most_lines:
+        lines = [text[start : start + width] for start in range(0, len(text), width)]
+    return plain("\n".join(lines))

@@ -7,11 +7,13 @@ import pandas as pd
 
 from skradiomics.fusion.heldout import omega_by_view
 from skradiomics.model_selection.walk import final_input_names, last_estimator
-from skradiomics.plotting.axes import BLUE, plain, prepare
+from skradiomics.plotting.axes import BLUE, plain, prepare, wrapped
 
 
 def _bars(ax: Any, values: pd.Series) -> Any:
-    ax.barh(range(len(values)), values, color=BLUE, alpha=0.85, tick_label=list(map(plain, values.index)))
+    ax.barh(
+        range(len(values)), values, color=BLUE, alpha=0.85, tick_label=[wrapped(name, 60, 1) for name in values.index]
+    )
     ax.invert_yaxis()
     return ax
 

@@ -14,7 +14,7 @@ from skradiomics.metrics.design import Design
 from skradiomics.metrics.diagnostics import proportion_interval
 from skradiomics.metrics.inputs import read_outcomes, read_probabilities
 from skradiomics.metrics.probabilities import net_benefit
-from skradiomics.plotting.axes import BLUE, GREY, plain, prepare
+from skradiomics.plotting.axes import BLUE, GREY, prepare, wrapped
 
 _UNIT = (-0.02, 1.02)
 
@@ -31,8 +31,8 @@ def plot_roc(y_true: Any, y_score: Any, pos_label: Any = None, *, folds: Any = N
     for number, (name, scores) in enumerate(named.items()):
         outcomes = (*read_outcomes(y_true, scores, pos_label), Design.of(len(y_true), folds=folds))
         style = {"linewidth": 1.1, "color": f"C{number}"} if number else {"linewidth": 2.5, "color": BLUE, "zorder": 3}
-        ax.plot(*mean_roc_curve(*outcomes), label=f"{plain(name)} ({auc_value(*outcomes):.2f})", **style)
-    ax.legend(loc="lower right", title="AUC", fontsize="small", alignment="left")
+        ax.plot(*mean_roc_curve(*outcomes), label=f"{wrapped(name, 34, 1)} ({auc_value(*outcomes):.2f})", **style)
+    ax.legend(loc="lower right", title="AUC", fontsize="x-small" if len(named) > 4 else "small", alignment="left")
     return ax
 
 
@@ -91,7 +91,7 @@ def plot_decision_curve(y_true: Any, y_prob: Any, pos_label: Any = None, *, ax: 
 def plot_confusion_matrix(y_true: Any, y_pred: Any, *, repeats: int = 1, ax: Any = None) -> Any:
     """The number of patients by true and predicted class; of several ``repeats``, their mean."""
     ax = prepare(ax)
-    names = [plain(label) for label in unique_labels(y_true, y_pred)]
+    names = [wrapped(label, 14, 3) for label in unique_labels(y_true, y_pred)]
     counts = confusion_matrix(y_true, y_pred) / repeats
     shades, digits = {"vmin": 0, "vmax": 2 * counts.max()}, {"size": "x-large", "color": "black"}
     display = ConfusionMatrixDisplay(counts, display_labels=names)

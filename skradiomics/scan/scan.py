@@ -1,9 +1,10 @@
 """The lazy scan that fills the cells of X."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from skradiomics.boxes import Box, whole_box
+from skradiomics.io.segments import normalize_label
 from skradiomics.io.source import Source
 from skradiomics.scan.plan import Measure, Request, answer
 from skradiomics.scan.recipe import Grid, Recipe
@@ -68,6 +69,13 @@ def source_of(scan: Scan) -> Source:
 
 def recipe_of(scan: Scan) -> Recipe:
     return scan._recipe
+
+
+def with_label(cell: Any, label: Any) -> Any:
+    """A cell of X under this label, if it is a scan with a mask and names no label itself."""
+    if not isinstance(cell, Scan) or cell._source.label or not cell._source.mask:
+        return cell
+    return make_scan(replace(cell._source, label=normalize_label(label)), cell._recipe)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skradiomics._parallel import in_parallel
+from skradiomics._typing import Array
 from skradiomics.boxes import bounding_box
 from skradiomics.errors import ScanError
 from skradiomics.io.raster import Raster
@@ -19,8 +20,21 @@ from skradiomics.volume import anatomical_order
 class Finding(NamedTuple):
     fingerprint: str
     """Of the image; empty if that cannot be read."""
-    region_mm3: float
     problem: str
+    region_mm3: float = math.nan
+    minimum: float = math.nan
+    maximum: float = math.nan
+    """Of the region, in the file's units."""
+    is_one_slice: bool = False
+    spacing: tuple[float, ...] = ()
+
+    def numbers(self) -> Array:
+        return np.array([self.region_mm3, self.minimum, self.maximum, self.is_one_slice, *self.spacing])
+
+    @classmethod
+    def from_numbers(cls, fingerprint: str, numbers: Array) -> "Finding":
+        region_mm3, minimum, maximum, is_one_slice, *spacing = numbers.tolist()
+        return cls(fingerprint, "", region_mm3, minimum, maximum, bool(is_one_slice), tuple(spacing))
 
 
 def fingerprint(image: Raster) -> str:
@@ -38,13 +52,12 @@ def survey(sources: Sequence[Source], n_jobs: int | None, store: Store | None) -
     groups = [make_key("survey", digest) if store and (digest := source.digest()) else None for source in sources]
     for index, group in enumerate(groups):
         if store and group and (known := store.get(group)):
-            ((found, (volume,)),) = known.items()
-            findings[index] = Finding(found, volume, "")
+            findings[index] = Finding.from_numbers(*next(iter(known.items())))
     pending = {index: source for index, source in enumerate(sources) if index not in findings}
     for index, finding in in_parallel(_look_at, pending, n_jobs, "Checking") if pending else ():
         findings[index] = finding
         if store and (group := groups[index]) and not finding.problem:
-            store.add(group, {finding.fingerprint: np.array([finding.region_mm3])})
+            store.add(group, {finding.fingerprint: finding.numbers()})
     return [findings[index] for index in range(len(sources))]
 
 
@@ -55,7 +68,8 @@ def _look_at(source: Source) -> Finding:
             image = source.read_image()
             found = fingerprint(image)
             loaded = source.load(image)
-            loaded.cut(bounding_box(loaded.mask))  # Refuses NaN in the region.
+            region = loaded.cut(bounding_box(loaded.mask))  # Refuses NaN in the region.
     except ScanError as error:
-        return Finding(found, math.nan, str(error))
-    return Finding(found, np.count_nonzero(loaded.mask) * math.prod(loaded.image.spacing), "")
+        return Finding(found, str(error))
+    region_mm3 = len(region.values) * math.prod(region.spacing)
+    return Finding(found, "", region_mm3, *region.extremes, len(loaded.mask) == 1, region.spacing)

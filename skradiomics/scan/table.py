@@ -48,7 +48,8 @@ def read_table(estimator: BaseEstimator, X: Any, reset: bool) -> Table:
 
 def scan_columns(X: pd.DataFrame) -> list[Any]:
     """The names of the columns that hold scans."""
-    return [name for name, cells in X.items() if any(isinstance(cell, Scan) for cell in cells)]
+    objects = X.loc[:, X.dtypes == np.dtype(object)]
+    return [name for name, cells in objects.items() if any(isinstance(cell, Scan) for cell in cells)]
 
 
 def holds_scans(X: Any) -> bool:

@@ -58,6 +58,15 @@ class ClinicalEncoder(TransformerMixin, BaseEstimator):
             blocks.append(np.where(matches.any(axis=1, keepdims=True), matches, np.nan)[:, len(categories) == 2 :])
         return np.hstack(blocks)
 
+    def is_unknown(self, X: Any) -> pd.DataFrame:
+        """Which cells hold a category that training has not seen."""
+        table = self._read(X, reset=False)
+        marks = {}
+        for (name, column), categories in zip(table.items(), self.categories_, strict=True):
+            known = {None, *map(_key, categories or ())}
+            marks[name] = [categories is not None and _key(cell) not in known for cell in column]
+        return pd.DataFrame(marks, table.index)
+
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """A number keeps its column's name, and a category is named ``<column>=<category>``."""
         check_is_fitted(self)

@@ -14,10 +14,15 @@ from skradiomics.preprocessing.bandpass import WaveletBandPass
 from skradiomics.preprocessing.quantization import Quantizer
 from skradiomics.preprocessing.resampling import IsotropicResampler
 from skradiomics.selection.relief import ReliefSelector
-from skradiomics.study.views import network_steps
+from skradiomics.study.networks import network_steps
 
 if TYPE_CHECKING:
     from imblearn.pipeline import Pipeline
+
+
+def paper_selection(k: int = 19, n_neighbors: int = 10) -> list[Any]:
+    """The steps that scale one view and cut it down."""
+    return [MinMaxScaler(clip=True), ReliefSelector(k=k, n_neighbors=n_neighbors)]
 
 
 def make_fusion_model(
@@ -83,7 +88,7 @@ def make_fusion_model(
     }
     if network := network_steps(deep, n_jobs, random_state):
         extractors["deep"] = network
-    selection = [MinMaxScaler(clip=True), ReliefSelector(k=k, n_neighbors=n_neighbors)]
+    selection = paper_selection(k, n_neighbors)
     views = [
         (f"{column}_{kind}", clone(make_pipeline(*steps, *selection)), [column])
         for kind, steps in extractors.items()

@@ -2,26 +2,31 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from skradiomics.cohort.loading import CohortTable, Reading, read_cohort
-from skradiomics.cohort.pairing import Masks
+from skradiomics._spelling import abridge, bullets
+from skradiomics.cohort.loading import Reading, interpret, read_cells, read_cohort
+from skradiomics.cohort.pairing import as_list
+from skradiomics.cohort.protocols import check_modality
+from skradiomics.cohort.table import CohortTable
 from skradiomics.errors import FailedScansWarning, ScanError
+from skradiomics.harmonization import FEWEST_TO_ADOPT
 from skradiomics.io.columns import ColumnNames
 from skradiomics.io.writing import check_replaceable, check_writable
 from skradiomics.model_selection.calibrated import prediction_table
 from skradiomics.model_selection.walk import find, set_running
-from skradiomics.persistence.manifest import describe_inputs
+from skradiomics.persistence.manifest import describe_inputs, describe_study
 from skradiomics.persistence.model_file import load_model
 from skradiomics.persistence.trust import Trusted
 from skradiomics.scan.base import ScanTransformer
-from skradiomics.scan.scan import Scan, make_scan, recipe_of, source_of
+from skradiomics.scan.scan import with_label
+from skradiomics.selection.harmonized_ranks import HarmonizedRanks
 
 
 def predict_cohort(
@@ -29,17 +34,11 @@ def predict_cohort(
     cohort: str | os.PathLike[str],
     output: str | os.PathLike[str] | None = None,
     *,
-    label: Any = None,
-    label_column: str | Literal[False] | None = None,
-    images: str | Sequence[str] | None = None,
-    masks: Masks = None,
-    id_column: str | None = None,
-    regions: Mapping[str, Any] | None = None,
-    stored_units: bool = False,
     jobs: int = -1,
     trusted: Trusted = False,
     overwrite: bool = False,
     say: Callable[[str], object] | None = None,
+    **reading: Any,
 ) -> pd.DataFrame:
     """Predict for the patients of a table, as ``skradiomics predict`` does and with the same result.
 
@@ -53,8 +52,6 @@ def predict_cohort(
         A table with the columns that the model needs, in any letter case.
     output : path, optional
         A ``.csv``, ``.xlsx`` or ``.parquet`` file to write the result to.
-    label, label_column, images, masks, id_column, regions, stored_units
-        As in :func:`load_cohort`. Without a label, scans get the one that all training scans had.
     jobs : int, default=-1
         Scans to process at once, for a model from a file.
     trusted : bool or list of str, default=False
@@ -62,12 +59,16 @@ def predict_cohort(
     overwrite : bool, default=False
         Replace ``output`` if it exists.
     say : callable, optional
-        Such as ``print``. It is told if the table has no IDs.
+        Such as ``print``. It is told if the table has no IDs, and who is unusual.
+    **reading
+        The options of :func:`load_cohort`. By default those of the model's study, and the label that all
+        training scans had.
 
     Returns
     -------
     DataFrame
-        The table's IDs and other cells as text, then the columns of the model's ``predict_table``.
+        The table's IDs and other cells as text, then the columns of the model's ``predict_table``. Of a study's
+        model, ``unusual`` names the views in which a patient lies far outside the training cohort.
 
     Examples
     --------
@@ -76,37 +77,77 @@ def predict_cohort(
     file = Path(model).expanduser() if isinstance(model, str | os.PathLike) else None
     output = None if output is None else Path(output).expanduser()
     if output:
-        check_replaceable(output, overwrite, [Path(cohort).expanduser(), file])
+        check_replaceable(
+            output, overwrite, [file, *(Path(path).expanduser() for path in (cohort, reading.get("join")) if path)]
+        )
         check_writable(output, 0)
     if file:
         model = load_model(file, trusted=trusted)
+        record = getattr(model, "study_", None)
         set_running(model, n_jobs=jobs)
+        set_running(record and record.training_range, n_jobs=jobs)
     is_classifier = hasattr(model, "predict_proba") and hasattr(model, "classes_")
     if not (is_classifier or (hasattr(model, "predict_table") and hasattr(model, "estimator_"))):
         raise ValueError("The model must be an evaluation's, or a fitted classifier that gives probabilities.")
 
-    inputs = describe_inputs(model)
-    only_data = () if find(model, ScanTransformer) else list(inputs)
-    table = read_cohort(
-        cohort, Reading(label, label_column, images, masks, id_column, regions, stored_units), say, only_data
-    )
+    inputs, facts = describe_inputs(model), describe_study(model)
+    table = _read(cohort, inputs, facts, Reading(**reading), bool(find(model, ScanTransformer)), say)
     X = _model_inputs(inputs, table)
-    problems = dict(table.problems)
-    for name, rows in table.gaps([name for name, known in inputs.items() if known["kind"] == "scan"] or None).items():
-        for row in rows:
-            problems.setdefault(row, [f"Patient {table.row_names[row]} has no scan {name!r}."])
-    results, failures = _predict_what_can_be(model, X, [row for row in range(len(X)) if row not in problems])
-    failures = [line for lines in problems.values() for line in lines] + failures
+    problems = _find_problems(X, table, inputs, facts)
+    usable = [row for row in range(len(X)) if row not in problems]
+    failures = [line for lines in problems.values() for line in lines]
+    results, more_failures = _predict_what_can_be(model, X, usable)
+    results, rare_sites = _as_one_batch(model, X, results, facts.get("site"))
+    failures += more_failures + rare_sites
     if results.empty:
-        listed = "".join(f"\n- {failure}" for failure in failures)
-        raise ValueError(f"No patient could be predicted{f', so {output} was not written' if output else ''}:{listed}")
+        raise ValueError(
+            f"No patient could be predicted{f', so {output} was not written' if output else ''}:{bullets(failures)}"
+        )
     # With a type that has gaps, so that a class 1 does not become 1.0 beside them.
     results = results.assign(predicted=results["predicted"].convert_dtypes()).reindex(range(len(X)))
     if output:
         table.write_beside(results, output)
+    if say and "unusual" in results:
+        for row, views in results["unusual"].dropna().items():
+            if views:
+                say(
+                    f"Patient {table.row_names[row]} is unlike the training cohort in {views}. "
+                    "Do not rely on that prediction."
+                )
     if failures:
         warnings.warn(FailedScansWarning(failures, len(X)), stacklevel=2)
     return table.beside(results)
+
+
+def _read(
+    path: str | os.PathLike[str],
+    inputs: dict[str, dict[str, Any]],
+    facts: dict[str, Any],
+    given: Reading,
+    needs_scans: bool,
+    say: Callable[[str], object] | None,
+) -> CohortTable:
+    images = list(dict.fromkeys(scan["image"] for scan in facts.get("scans", {}).values()))
+    if needs_scans and not images:  # Any column of images may be the model's.
+        return read_cohort(path, given, say)
+    cells = read_cells(path, [*images, *inputs])
+    names = ColumnNames(cells.frame, cells.path)
+    usual = _as_in_study(facts.get("reading", {}), given, images, names)
+    chosen = {name: value for name, value in vars(given).items() if value is not getattr(Reading(), name)}
+    return interpret(cells, Reading(**usual | chosen), say, with_scans=needs_scans)
+
+
+def _as_in_study(study: dict[str, Any], given: Reading, images: list[str], names: ColumnNames) -> dict[str, Any]:
+    """The study's choices, but for those that name columns which this table does without."""
+    usual: dict[str, Any] = study | {"images": images or None}
+    if given.label is not None or given.label_column or given.regions:
+        usual |= {"label": None, "label_column": None, "regions": None}
+    if not names.find(study.get("id_column") or ""):
+        usual["id_column"] = None
+    masks = usual.get("masks")
+    if not all(map(names.find, filter(None, masks.values() if isinstance(masks, Mapping) else as_list(masks)))):
+        usual["masks"] = None
+    return usual
 
 
 def _model_inputs(inputs: dict[str, dict[str, Any]], table: CohortTable) -> pd.DataFrame:
@@ -114,17 +155,55 @@ def _model_inputs(inputs: dict[str, dict[str, Any]], table: CohortTable) -> pd.D
     if not inputs:  # It was fitted without names.
         return table.scans().set_axis(range(len(table.scan_columns)), axis=1)
     names = ColumnNames(table.X, table.path)
-    X = table.X[[names.require(name) for name in inputs]].set_axis(list(inputs), axis=1).set_axis(table.row_names)
-    for name, known in inputs.items():
-        if known.get("label"):
-            X[name] = [_with_label(scan, known["label"]) for scan in X[name]]
-    return X
+    if len(lacking := [name for name in inputs if not names.find(name)]) > 1:
+        raise ValueError(
+            f"The model needs columns that {table.path} lacks: {abridge(lacking)}. Add them, or --join a table."
+        )
+    scans = table.scans([name for name, known in inputs.items() if known["kind"] == "scan"])
+    for name in scans:
+        scans[name] = [with_label(scan, inputs[name].get("label")) for scan in scans[name]]
+    others = [name for name in inputs if name not in scans]
+    # Outside a study, a scan may reach its extractor through steps that hide its name.
+    hidden = [name for name in others if names.find(name) in table.scan_columns]
+    data = table.data([name for name in others if name not in hidden])
+    return pd.concat([scans, table.scans(hidden), data], axis=1)[list(inputs)]
 
 
-def _with_label(scan: Any, label: Any) -> Any:
-    if not isinstance(scan, Scan) or source_of(scan).label:
-        return scan
-    return make_scan(replace(source_of(scan), label=label), recipe_of(scan))
+def _find_problems(
+    X: pd.DataFrame, table: CohortTable, inputs: dict[str, dict[str, Any]], facts: dict[str, Any]
+) -> dict[int, list[str]]:
+    """Those that show without running the model, by position."""
+    problems = dict(table.problems)
+    for name, rows in table.gaps([name for name, known in inputs.items() if known["kind"] == "scan"] or None).items():
+        for row in rows:
+            problems.setdefault(row, [f"Patient {table.row_names[row]} has no scan {name!r}."])
+    for name, known in facts.get("scans", {}).items():
+        for row in (row for row in range(len(X)) if row not in problems):
+            try:
+                check_modality(X[name].iloc[row], known["modality"])
+            except ValueError as error:
+                problems[row] = [str(error)]
+    if facts.get("features"):
+        features = X.drop(columns=[*facts["scans"], *facts["clinical"], facts["site"]], errors="ignore")
+        for row in np.flatnonzero(features.isna().all(axis=1)).tolist():
+            problems.setdefault(row, [f"All features are empty for patient {table.row_names[row]}."])
+    return problems
+
+
+def _as_one_batch(
+    model: Any, X: pd.DataFrame, results: pd.DataFrame, site: str | None
+) -> tuple[pd.DataFrame, list[str]]:
+    """A new site is harmonised by its own rows, so it needs enough of them, and all in one call."""
+    if site is None or results.empty:
+        return results, []
+    sites = X[site].iloc[results.index]
+    is_rare = find(model, HarmonizedRanks)[0].is_too_rare(sites)
+    failures = [
+        f"Patient {patient} is from the new site {name!r}. "
+        f"To harmonise it, list at least {FEWEST_TO_ADOPT} of its patients."
+        for patient, name in sites[is_rare].items()
+    ]
+    return _predict_what_can_be(model, X, results.index[~is_rare].tolist())[0], failures
 
 
 def _predict_what_can_be(model: Any, X: pd.DataFrame, rows: list[int]) -> tuple[pd.DataFrame, list[str]]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from numbers import Real
 from typing import Any
 
 from sklearn.base import clone
@@ -10,14 +9,16 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from skradiomics.cohort.pattern import ColumnPattern
+from skradiomics.cohort.views import MODALITIES, check_length, scan_views, spell_modality
 from skradiomics.features.distinct_shape import DistinctShape
 from skradiomics.fusion.cox import MultiKernelCox
 from skradiomics.fusion.ridge import MultiKernelRidge, MultiKernelRidgeClassifier
 from skradiomics.selection.clinical import ClinicalEncoder
+from skradiomics.selection.harmonized_ranks import HarmonizedRanks
 from skradiomics.selection.lasso import LassoClassifier, LassoCox, LassoRegressor
 from skradiomics.selection.ranks import RankNormalizer
 from skradiomics.selection.relief_weights import ReliefWeighter
-from skradiomics.study.views import network_steps, read_modality, scan_views
+from skradiomics.study.networks import network_steps
 
 View = tuple[str, Any, Any]
 """A name, a transformer and its columns."""
@@ -35,6 +36,7 @@ def make_radiomics_model(
     spacing: float | Mapping[Any, float] | None = None,
     ring: float | None = None,
     deep: bool | str = False,
+    harmonize: str | None = None,
     n_jobs: int | None = -1,
     random_state: Any = 0,
 ) -> Pipeline:
@@ -65,6 +67,9 @@ def make_radiomics_model(
         Adds the view ``<column>_ring``: first order and texture within so many mm around the region.
     deep : bool or "resnet18", default=False
         Adds the view ``<column>_deep``: of a :class:`CNN3DFeaturizer`, which needs classes, or of a frozen ResNet-18.
+    harmonize : str, optional
+        A column of sites. Features are then ranked and harmonised by ComBat, also for the LASSO. Clinical columns
+        and sites of fewer than five rows stay as they are. A new site is matched by its own rows in each call.
     n_jobs : int, default=-1
         Scans to process at once.
     random_state : int, RandomState instance or None, default=0
@@ -91,36 +96,37 @@ def make_radiomics_model(
     scans = dict(scans) if isinstance(scans, Mapping) else dict.fromkeys(_listed(scans))
     if not scans and (ring is not None or network or spacing is not None):
         raise ValueError("spacing, ring and deep are for scans, and there are none.")
-    if ring is not None:
-        _check_length("ring", ring)
-    clinical = _listed(clinical)
+    clinical, sites = _listed(clinical), _listed(harmonize)
 
-    views = _scan_views(scans, spacing, ring, network, n_jobs) + _feature_views(features, (*scans, *clinical))
+    views = _scan_views(scans, spacing, ring, network, n_jobs) + _feature_views(features, (*scans, *clinical, *sites))
     views += [("clinical", ClinicalEncoder(), clinical)] if clinical else []
     if not views:
         raise ValueError('Give scans, features or clinical columns, as in make_radiomics_model({"ct": "CT"}).')
-    # Two underscores part a view's name from its features'.
-    views = [(re.sub("_+", "_", name).rstrip("_"), step, columns) for name, step, columns in views]
+    views += [("site", "passthrough", sites)] if sites else []
+    views = [(view_name(name), step, columns) for name, step, columns in views]
     if len({name for name, _, _ in views}) < len(views):
         raise ValueError(f"The views need different names; got {[name for name, _, _ in views]}.")
 
     steps: list[tuple[str, Any]] = [("views", ColumnTransformer(views))]
+    if sites:
+        steps += [("ranks", HarmonizedRanks(f"site__{harmonize}", kept="clinical__"))]
+    elif model == "kernel":
+        steps += [("ranks", RankNormalizer())]
     if model == "lasso":
         steps += [("model", _LASSOS[outcome]())]
     else:
-        steps += [("ranks", RankNormalizer())]
         steps += [("relief", ReliefWeighter(views="prefix"))] if outcome == "classes" else []
         steps += [("model", _KERNEL_MODELS[outcome](views="prefix"))]
     return Pipeline(steps).set_output(transform="pandas")
 
 
+def view_name(name: str) -> str:
+    """Two underscores part a view's name from its features', so it can hold none."""
+    return re.sub("_+", "_", name).rstrip("_")
+
+
 def _listed(columns: Any) -> list[Any]:
     return [] if columns is None else [columns] if isinstance(columns, str) else list(columns)
-
-
-def _check_length(name: str, value: Any) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not float(value) > 0:
-        raise ValueError(f"{name} must be a positive number of mm; got {value!r}.")
 
 
 def _scan_views(
@@ -135,9 +141,9 @@ def _scan_views(
         if hasattr(given, "transform"):
             views.append((str(column), clone(given), [column]))
         else:
-            modality = read_modality(column, given)
+            modality = MODALITIES[spell_modality(column, given)]
             size = modality.spacing if spacings.get(column) is None else spacings[column]
-            _check_length("spacing", size)
+            check_length("spacing", size)
             pipelines = scan_views(modality, size, ring, n_jobs)
             with_shape.append(column)
             views.append((f"{column}_shape", DistinctShape(pipelines.pop("shape")), with_shape.copy()))

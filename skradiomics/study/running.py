@@ -1,125 +1,78 @@
 """Runs a study from its settings."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
-
-from skradiomics._spelling import word_key
-from skradiomics.cohort.loading import CohortTable, read_cohort
+from skradiomics._parallel import saying_progress
+from skradiomics._spelling import count
 from skradiomics.evaluation.evaluate import evaluate
 from skradiomics.evaluation.result import Evaluation
-from skradiomics.fusion.search import OmegaSearchCV
-from skradiomics.io.columns import ColumnNames
-from skradiomics.model_selection.walk import set_running
-from skradiomics.study.models import make_fusion_model
-from skradiomics.study.outputs import check_output, write_output
-from skradiomics.study.settings import DEEP_VIEWS, StudySettings
+from skradiomics.scan.cache import CacheOption
+from skradiomics.study.handover import hand_over, release_cache
+from skradiomics.study.outputs import UNFINISHED, check_output, write_output
+from skradiomics.study.preparing import Study, prepare
+from skradiomics.study.settings import StudySettings
 
-_INNER_FOLDS = 3
-_ABSENCE = re.compile(r"(-$|no|none|non|not|neg|negative|absent|low|normal|control|healthy)(?![a-z])", re.IGNORECASE)
+_FEWEST_FITS_FOR_PROCESSES = 40
+"""Below this, starting processes takes longer than they save."""
 
 
 def run_study(settings: StudySettings, *, say: Callable[[str], object] | None = None) -> Evaluation:
-    """Cross-validate the fusion model on a cohort table, as ``skradiomics study`` does and with the same result.
+    """Run a whole study, as ``skradiomics study`` does and with the same result.
 
     Parameters
     ----------
     settings : StudySettings
     say : callable, optional
-        Such as ``print``. It is told which columns are used, before the work starts.
+        Such as ``print``. It is told which columns are used and which are not, and how far the work is.
 
     Returns
     -------
     Evaluation
+        Its models are named as in ``settings.models``. With clinical columns the first is ``"combined"``, and
+        there are ``"radiomics"`` and ``"clinical"`` too.
 
     Examples
     --------
-    >>> result = run_study(StudySettings("cohort.csv", "grade", "results", deep="none"))  # doctest: +SKIP
+    >>> result = run_study(StudySettings("cohort.csv", "grade", "results", clinical=["age"]))  # doctest: +SKIP
     """
-    say = say or (lambda line: None)
     output = None if settings.output is None else Path(settings.output).expanduser()
     if output:
-        inputs = [Path(path).expanduser() for path in (settings.cohort, settings.test) if path]
-        check_output(output, settings.overwrite, inputs)
-    table = read_cohort(settings.cohort, settings.reading, say).complete()
-    scans, y = _without_gaps(table), table.column(settings.target)
-    _check_classes(y, max(settings.folds, _INNER_FOLDS))
-    positive = _positive_class(y, settings.positive)
-    groups = table.column(settings.group, as_text=True) if settings.group else None
-    external = None
-    if settings.test is not None:
-        external = _external_cohort(read_cohort(settings.test, settings.reading, say).complete(), scans, y, groups)
-    say(_describe_columns(table, y, groups))
-
-    model = make_fusion_model(
-        scans.columns, deep=DEEP_VIEWS[settings.deep], n_jobs=settings.jobs, random_state=settings.seed
-    )
-    set_running(model, cache=settings.cache or True)
-    result = evaluate(
-        OmegaSearchCV(model, _INNER_FOLDS),
-        scans,
-        y,
-        settings.folds,
-        groups,
-        external,
-        repeats=settings.repeats,
-        permutations=settings.permutations,
-        pos_label=positive,
-        random_state=settings.seed,
-    )
-    if output:
-        write_output(result, output)
+        check_output(output, settings)
+    cache: CacheOption = settings.cache or (output / UNFINISHED if output else True)
+    with saying_progress(say):
+        say = say or (lambda line: None)
+        study = prepare(settings, cache, say)
+        folds = f"{settings.folds} folds, {count(settings.n_repeats, 'time')}"
+        say(f"Cross-validating {', '.join(study.lineup.models)} on {count(len(study.cohorts[0].X), 'row')} in {folds}.")
+        result = _evaluate(study)
+        hand_over(study, result)
+        if output:
+            times = getattr(result.model, "times", None) or ()
+            write_output(replace(study, settings=replace(study.settings, times=times)), result, output)
+            release_cache(study, result)
     return result
 
 
-def _without_gaps(table: CohortTable, columns: list[str] | None = None) -> pd.DataFrame:
-    for name, rows in table.gaps(columns).items():
-        raise ValueError(
-            f"In {table.path}, patient {', '.join(map(str, table.row_names[rows]))} has no scan {name!r}, and a "
-            "study needs all. Delete those rows, or pick other columns with --image."
-        )
-    return table.scans(columns)
-
-
-def _describe_columns(table: CohortTable, y: pd.Series, groups: pd.Series | None) -> str:
-    used = [*table.scan_columns, *table.ids.names, y.name, getattr(groups, "name", None)]
-    unused = [name for name in table.X if name not in used]
-    kept = "" if groups is None else f", with each {groups.name} kept in one fold"
-    rest = f" Not used: {', '.join(unused)}." if unused else ""
-    return f"Predicting {y.name} from {', '.join(table.scan_columns)}{kept}.{rest}"
-
-
-def _check_classes(y: pd.Series, least: int) -> None:
-    sizes = y.value_counts()
-    if sizes.min() < least or len(sizes) < 2:
-        listed = ", ".join(f"{label!r} ({size})" for label, size in sizes[:10].items())
-        raise ValueError(
-            f"{y.name!r} must hold two or more classes, each with at least {least} patients. It holds {listed}"
-            f"{', ...' if len(sizes) > 10 else ''}; patient {y.index[y == sizes.idxmin()][0]} is of the rarest."
-        )
-
-
-def _positive_class(y: pd.Series, given: Any) -> Any:
-    """Of two words, the one that does not say that something is absent. None is the one that sorts last."""
-    labels = {str(label): label for label in y.unique().tolist()}
-    if given is None:
-        present = [label for word, label in labels.items() if not _ABSENCE.match(word)]
-        return present[0] if (len(present), len(labels)) == (1, 2) else None
-    for word, label in labels.items():
-        if label == given or word_key(word.removesuffix(".0")) == word_key(str(given).removesuffix(".0")):
-            return label
-    raise ValueError(f"The positive class (--positive) must be one of {', '.join(labels)}; got {given}.")
-
-
-def _external_cohort(
-    table: CohortTable, scans: pd.DataFrame, y: pd.Series, groups: pd.Series | None
-) -> tuple[Any, ...]:
-    if table.ids.row is None:
-        table = replace(table, row_names=table.row_names.map("{} of the external table".format))
-    cohort = _without_gaps(table, list(scans)), table.column(str(y.name))
-    has_groups = groups is not None and ColumnNames(table.text, table.path).find(str(groups.name))
-    return (*cohort, table.column(has_groups, as_text=True)) if has_groups else cohort
+def _evaluate(study: Study) -> Evaluation:
+    settings, (X, y, groups) = study.settings, study.arguments(0)
+    # Models that read scans in every fold have threads of their own, and share the cache best in one process.
+    reads_scans = settings.deep != "none" or "ning" in settings.models
+    n_fits = settings.folds * settings.n_repeats * (len(study.lineup.models) + settings.permutations)
+    return evaluate(
+        study.lineup.models,
+        X,
+        y,
+        settings.folds,
+        groups,
+        study.arguments(1) if len(study.cohorts) > 1 else None,
+        repeats=settings.n_repeats,
+        permutations=settings.permutations,
+        pos_label=study.target.positive if study.target.kind == "classes" else None,
+        times=settings.times or None,
+        baselines=study.roles.baselines,
+        explain=True,
+        n_jobs=None if reads_scans or n_fits < _FEWEST_FITS_FOR_PROCESSES else settings.jobs,
+        random_state=settings.seed,
+    )

@@ -2,61 +2,160 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
+from numbers import Integral, Real
 from typing import Any, Literal
 
+import numpy as np
+
+from skradiomics._sklearn import Interval, StrOptions, validate_parameter_constraints
+from skradiomics._spelling import suggest
 from skradiomics.cohort.loading import Reading
 from skradiomics.cohort.pairing import Masks
+from skradiomics.cohort.protocols import File, ScanChoices
 
+MODELS = ("kernel", "lasso", "ning")
 DEEP_VIEWS: dict[str, bool | str] = {"cnn": True, "resnet18": "resnet18", "none": False}
+_USUAL_REPEATS = 10
+
+_FILE = [str, os.PathLike, None]
+_NAME = [str, None]
+_NAMES = [str, list, tuple]
+_FLAG = ["boolean"]
+_LENGTH = Interval(Real, 0, None, closed="neither")
+_CONSTRAINTS = {
+    "cohort": [str, os.PathLike],
+    **dict.fromkeys(["output", "join", "test", "cache"], _FILE),
+    **dict.fromkeys(["target", "time", "event", "volume", "site", "group", "id_column"], _NAME),
+    **dict.fromkeys(["scans", "harmonize", "exclude_incomplete", "stored_units", "name_patients", "overwrite"], _FLAG),
+    "outcome": [StrOptions({"classes", "continuous"}), None],
+    "times": [Real, "array-like"],
+    "clinical": _NAMES,
+    "features": [*_NAMES, Mapping],
+    "models": _NAMES,
+    "modality": [str, Mapping, None],
+    "spacing": [_LENGTH, Mapping, None],
+    "params": [*_FILE, Mapping],
+    "ring": [_LENGTH, None],
+    "deep": [StrOptions(set(DEEP_VIEWS))],
+    "hold_out": [str, Real, None],
+    "folds": [Interval(Integral, 2, None, closed="left")],
+    "repeats": [Interval(Integral, 1, None, closed="left"), None],
+    "permutations": [Interval(Integral, 0, None, closed="left")],
+    "seed": [Interval(Integral, 0, 2**32 - 1, closed="both")],
+    "title": [str],
+    "label_column": [str, "boolean", None],
+    "images": [*_NAMES, None],
+    "masks": [*_NAMES, Mapping, "boolean", None],
+    "regions": [Mapping, None],
+    "jobs": [Integral],
+}
 
 
 @dataclass(frozen=True)
 class StudySettings:
-    """The choices of :func:`run_study`. Each is the option of ``skradiomics study`` of the same name.
+    """The choices of :func:`run_study`. Each is a key of ``study.toml``, and most are options of ``skradiomics study``.
 
     Parameters
     ----------
     cohort : path
-        A table as :func:`load_cohort` reads it.
-    target : str
-        The column of the outcome.
+        A table as :func:`load_cohort` reads it, with scans, features or both.
+    target : str, optional
+        The column of the outcome: classes or a number. For survival, give ``time`` and ``event`` instead.
     output : path, optional
-        A new or empty folder for the report, its tables and ``model.skr``. Without it, nothing is written.
+        A new or empty folder for the report, its tables and figures, the models and ``study.toml``.
+    time, event : str, optional
+        The columns of the time to the event or to the last follow-up, and of whether the event was observed.
+    outcome : {"classes", "continuous"}, optional
+        What ``target`` holds. By default a number if it has fractions, or more than ten values of which some are rare.
     positive : optional
-        The outcome that sensitivity is about. By default the one that sorts last, unless that is a
-        word such as ``none``, ``no``, ``negative`` or ``low``.
+        The class that sensitivity is about: by default the one that sorts last, unless that is a word such as
+        ``none``, ``no``, ``negative`` or ``low``. For survival, the value of ``event`` that means an event.
+    times : list of float, optional
+        For survival, as in :func:`evaluate`.
+    clinical : list of str, optional
+        Columns of numbers or categories to predict from, beside the radiomics.
+    features : list of str, or dict, optional
+        Ready features. Each pattern, such as ``"T1_*"``, is a view; a dict names the views, and gives each a pattern
+        or a list of columns. By default, the columns that have our or PyRadiomics' feature names.
+    scans : bool, default=True
+        Use the table's scans, if it has any.
+    modality : str or dict, optional
+        ``"CT"``, ``"PET"``, ``"MR"``, ``"map"`` or ``"unknown"``, for all scans or by column. By default what the
+        headers say, else what an unmistakable name such as ``ct`` or ``flair`` says.
+    spacing : float or dict, optional
+        The voxel size in mm. By default that of a cube as large as the column's median voxel, rounded up.
+    params : path or dict, optional
+        A PyRadiomics parameter file, for all scans or by column, in place of the modality's steps and features.
+    ring : float, optional
+        As in :func:`make_radiomics_model`.
+    models : list of {"kernel", "lasso", "ning"}, default=("kernel", "lasso")
+        The first is the study's, and is compared with the others. ``"ning"`` is :func:`make_fusion_model`.
+    deep : {"none", "cnn", "resnet18"}, default="none"
+        Adds a network's view of each scan.
+    volume : str, optional
+        The column of tumour volume, for the baseline. By default the masks', else a column that is named so.
+    site : str, optional
+        The column of hospitals or scanners. It is a baseline, and results are also given by site.
+    harmonize : bool, default=False
+        Harmonise the features across sites, within each fold.
     group : str, optional
         A column whose equal values stay in one fold. A patient's rows always do.
     test : path, optional
         The table of an external cohort.
-    folds, repeats, permutations : int, default=5, 1 and 0
+    hold_out : str, optional
+        A site to keep as the external cohort.
+    exclude_incomplete : bool, default=False
+        Leave out the rows that lack the outcome or a usable scan, instead of stopping.
+    folds, permutations : int, default=5 and 0
         As in :func:`evaluate`.
-    deep : {"cnn", "resnet18", "none"}, default="cnn"
-        The deep views.
+    repeats : int, optional
+        10 by default, or 1 with ``deep="cnn"``.
     seed : int, default=0
-    label, label_column, images, masks, id_column, regions, stored_units
+    title : str
+    name_patients : bool, default=False
+        Put IDs in the report: under the pictures of scans, and of those who were left out.
+    label, label_column, images, masks, id_column, regions, stored_units, join
         As in :func:`load_cohort`.
     jobs : int, default=-1
-        Scans to process at once.
+        Scans and folds to process at once.
     cache : path, optional
-        A folder that lets a later run skip what is done.
+        A folder that lets a later run skip what is done. By default one in ``output``, until the study has ended.
     overwrite : bool, default=False
         Replace the results of an earlier study in ``output``.
     """
 
-    cohort: str | os.PathLike[str]
-    target: str
-    output: str | os.PathLike[str] | None = None
+    cohort: File
+    target: str | None = None
+    output: File | None = None
     _: KW_ONLY
+    time: str | None = None
+    event: str | None = None
+    outcome: str | None = None
     positive: Any = None
+    times: Sequence[float] = ()
+    clinical: Sequence[str] = ()
+    features: Sequence[str] | Mapping[str, str | Sequence[str]] = ()
+    scans: bool = True
+    modality: str | Mapping[str, str] | None = None
+    spacing: float | Mapping[str, float] | None = None
+    params: File | Mapping[str, File] | None = None
+    ring: float | None = None
+    models: Sequence[str] = ("kernel", "lasso")
+    deep: str = "none"
+    volume: str | None = None
+    site: str | None = None
+    harmonize: bool = False
     group: str | None = None
-    test: str | os.PathLike[str] | None = None
+    test: File | None = None
+    hold_out: str | None = None
+    exclude_incomplete: bool = False
     folds: int = 5
-    repeats: int = 1
+    repeats: int | None = None
     permutations: int = 0
-    deep: str = "cnn"
     seed: int = 0
+    title: str = "Radiomics study"
+    name_patients: bool = False
     label: Any = None
     label_column: str | Literal[False] | None = None
     images: str | Sequence[str] | None = None
@@ -64,24 +163,57 @@ class StudySettings:
     id_column: str | None = None
     regions: Mapping[str, Any] | None = None
     stored_units: bool = False
+    join: File | None = None
     jobs: int = -1
-    cache: str | os.PathLike[str] | None = None
+    cache: File | None = None
     overwrite: bool = False
 
     def __post_init__(self) -> None:
-        if self.deep not in DEEP_VIEWS:
-            raise ValueError(f"deep must be one of {list(DEEP_VIEWS)}; got {self.deep!r}.")
+        validate_parameter_constraints(_CONSTRAINTS, vars(self), "the study")
+        for name in ("times", "clinical", "features", "models"):
+            if not isinstance(value := getattr(self, name), Mapping):
+                object.__setattr__(self, name, tuple(dict.fromkeys(np.atleast_1d(value).tolist())))
+        for model in self.models or [""]:
+            if model not in MODELS:
+                raise ValueError(f"models must be among {', '.join(MODELS)}; got {model!r}.{suggest(model, MODELS)}")
+        for is_wrong, message in [
+            (
+                bool(self.target) == bool(self.time or self.event),
+                "Give the outcome as --target, or as --time and --event.",
+            ),
+            (bool(self.time) != bool(self.event), "Survival needs both --time and --event."),
+            (self.target and self.times, "The times to predict at (--at) are for survival, with --time and --event."),
+            (self.time and self.outcome, "--outcome says what --target holds. For survival, leave it out."),
+            (self.harmonize and not self.site, "--harmonize needs the column of sites. Name it with --site."),
+            (self.harmonize and "ning" in self.models, "The model ning cannot be harmonised. Use kernel or lasso."),
+            (self.hold_out is not None and not self.site, "--hold-out needs the column of sites. Name it with --site."),
+            (self.hold_out is not None and self.test, "Give one external cohort: --test or --hold-out."),
+        ]:
+            if is_wrong:
+                raise ValueError(message)
+
+    @property
+    def n_repeats(self) -> int:
+        return self.repeats or (1 if self.deep == "cnn" else _USUAL_REPEATS)
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        return [name for name in (self.target, self.time, self.event) if name]
+
+    @property
+    def scan_choices(self) -> ScanChoices:
+        return ScanChoices(self.modality, self.spacing, self.params)
 
     @property
     def reading(self) -> Reading:
         """How the tables are read. A column that is the outcome does not pick regions."""
-        is_outcome = self.label_column is None and self.target.casefold() == "label"
-        return Reading(
-            self.label,
-            False if is_outcome else self.label_column,
-            self.images,
-            self.masks,
-            self.id_column,
-            self.regions,
-            self.stored_units,
-        )
+        options = {field.name: getattr(self, field.name) for field in fields(Reading)}
+        if self.label_column is None and "label" in map(str.casefold, self.outcome_columns):
+            options["label_column"] = False
+        return Reading(**options)
+
+    @property
+    def files(self) -> list[File]:
+        """All that the study reads, but for the scans."""
+        params = self.params.values() if isinstance(self.params, Mapping) else [self.params]
+        return [file for file in (self.cohort, self.test, self.join, *params) if file]

@@ -129,7 +129,7 @@ def test_three_classes(rng, tmp_path):
         expected = pairs_within_folds(y == label, result.predictions[f"probability_{label}"], result.predictions.fold)
         assert result.metrics.loc[(label, "auc"), "value"] == pytest.approx(expected)
         assert result.comparisons.loc[(label, "strong"), "auc"] > 0.8
-    assert result.to_html(tmp_path / "r.html").read_text(encoding="utf-8").count("against the rest") == 3
+    assert result.to_html(tmp_path / "r.html").read_text(encoding="utf-8").count("against the rest</h3>") == 3
 
 
 def test_pure_noise_stays_at_chance_and_calibrated():
@@ -161,10 +161,12 @@ def test_the_report_stands_alone_and_shows_markup_as_text(tmp_path):
     assert set(result.features.ratio) <= {1, 2}
 
     page = result.to_html(tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "synthetic_" not in page
+    page = result.to_html(tmp_path / "r.html", name_patients=True).read_text(encoding="utf-8")
     for markup in ("<script", "<img src=x", "<b>high"):
         assert markup not in page
         assert markup.replace("<", "&lt;").replace(">", "&gt;") in page
-    assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * (4 + 1 + 4)
+    assert re.findall(r'(?:src|href)="(?!#)(.{5})', page) == ["data:"] * (1 + 4 + 4)
     for setting in ("ratio=[1, 2]", "n_neighbors=10", "kernel=chi2", f"numpy {np.__version__}"):
         assert setting in page
 

@@ -116,7 +116,7 @@ def test_a_whole_evaluation(rng, tmp_path, kind):
         assert explained["low"].iloc[0] > 0.05 > explained["adds"].iloc[1:].max()
     assert "age" in result.explanation.loc["family"].index
     page = result.to_html(tmp_path / "report.html").read_text()
-    assert "What the model relies on" in page
+    assert "It adds (95% CI)" in page
     assert f"{result.test_metrics['value'].iloc[0]:.2f}" in page
     loaded = load_model(save_model(result.model, tmp_path / "model.skr"))
     pd.testing.assert_frame_equal(loaded.predict_table(X), result.model.predict_table(X))

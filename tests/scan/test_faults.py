@@ -20,6 +20,7 @@ from skradiomics._native.compiler import kernel
 from skradiomics.datasets import make_glioma_cohort
 from skradiomics.features import counting
 from skradiomics.scan import runner
+from skradiomics.scan.disk_store import DiskStore
 from tests.helpers import extract, random_scan
 from tests.test_models import small_model
 
@@ -54,7 +55,7 @@ def wait_until(condition):
 
 
 def entries(folder):
-    return list(folder.glob("cache/*/*.npz"))
+    return list(folder.glob("cache/*/*.entry"))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -90,13 +91,32 @@ def test_a_damaged_entry_is_computed_again(rng, tmp_path):
 
 
 def test_a_full_disk_is_named_and_leaves_nothing_behind(rng, tmp_path, monkeypatch):
-    def fill(stream, **_):
+    def fill(path, content):
+        path.write_text("half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(np, "savez", fill)
+    monkeypatch.setattr(type(tmp_path), "write_bytes", fill)
     with pytest.raises(OSError, match=r"Cannot write to the cache in .*No space left.*Free some space"):
         extract(random_scan(rng), cache=tmp_path)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_a_cache_folder_drops_what_has_gone_unused_for_longest_and_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.setenv("SKRADIOMICS_CACHE_GB", "0.0001")
+    store, groups = DiskStore(tmp_path), [f"{number:040x}" for number in range(40)]
+    (tmp_path / groups[1]).mkdir()
+    (tmp_path / groups[1] / "notes.npz").write_bytes(bytes(200_000))
+    for number, group in enumerate(groups):
+        for key in "ab":
+            store.add(group, {key: np.full(500, float(number))})
+        (entry,) = (tmp_path / group).glob("*.entry")
+        os.utime(entry, (number, number))
+        assert store.get(groups[0])["a"][0] == 0
+        assert sum(path.stat().st_size for path in tmp_path.glob("*/*.entry")) <= 100_000
+    kept = [number for number, group in enumerate(groups) if len(store.get(group)) == 2]
+    assert kept == [0, *range(41 - len(kept), 40)]
+    assert len(kept) >= 9
+    assert (tmp_path / groups[1] / "notes.npz").exists()
 
 
 def test_kernels_compile_where_nothing_can_be_written():

@@ -1,12 +1,12 @@
 """The steps that take a column of scans to each of its views."""
 
+import math
+from numbers import Real
 from typing import Any, NamedTuple
 
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from skradiomics.deep.featurizer import CNN3DFeaturizer
-from skradiomics.deep.resnet_featurizer import ResNet18Featurizer
 from skradiomics.features.catalogue import PYRADIOMICS_FAMILIES
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.preprocessing.bank import FilterBank
@@ -38,14 +38,17 @@ MODALITIES = {
 }
 
 
-def read_modality(column: Any, name: Any) -> Modality:
-    spellings = {str(known).casefold(): known for known in MODALITIES} | {"mri": "MR", "pt": "PET"}
+def spell_modality(column: Any, name: Any) -> str | None:
+    """The key of :data:`MODALITIES` that a user's word stands for."""
+    spellings = {str(known).casefold(): known for known in MODALITIES} | {"mri": "MR", "pt": "PET", "unknown": None}
     if not isinstance(name, str | None) or str(name).casefold() not in spellings:
-        raise ValueError(
-            f"The modality of {column!r} must be one of {list(MODALITIES)}, or a pipeline that ends in an extractor; "
-            f"got {name!r}."
-        )
-    return MODALITIES[spellings[str(name).casefold()]]
+        raise ValueError(f"The modality of {column!r} must be one of CT, PET, MR, map and unknown; got {name!r}.")
+    return spellings[str(name).casefold()]
+
+
+def check_length(name: str, value: Any) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a positive number of mm; got {value!r}.")
 
 
 def scan_views(modality: Modality, spacing: float, ring: float | None, n_jobs: int | None) -> dict[str, Pipeline]:
@@ -59,16 +62,9 @@ def scan_views(modality: Modality, spacing: float, ring: float | None, n_jobs: i
         "filtered": ([*prepared, filters, Quantizer(n_levels=32)], _TEXTURES),
     }
     if ring is not None:
+        check_length("ring", ring)
         views["ring"] = [*prepared, RegionMargin(ring, ring=True), *modality.levels], ["texture"]
     return {
         name: clone(make_pipeline(*steps, TextureExtractor(list(features), n_jobs=n_jobs)))
         for name, (steps, features) in views.items()
     }
-
-
-def network_steps(deep: bool | str, n_jobs: int | None, random_state: Any) -> list[Any]:
-    if deep not in (True, False, "resnet18"):
-        raise ValueError(f'deep must be True, False or "resnet18"; got {deep!r}.')
-    if deep == "resnet18":
-        return [ResNet18Featurizer(n_jobs=n_jobs)]
-    return [IsotropicResampler(1), CNN3DFeaturizer(random_state=random_state, n_jobs=n_jobs)] if deep else []

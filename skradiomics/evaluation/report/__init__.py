@@ -1,0 +1,1 @@
+"""The report of an evaluation: a document of text, tables and figures."""

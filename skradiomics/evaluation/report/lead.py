@@ -1,0 +1,79 @@
+"""The report's first sentences: how good, how sure, and better or worse than what."""
+
+import pandas as pd
+
+from skradiomics._spelling import in_words
+from skradiomics.evaluation.report.document import Paragraph
+from skradiomics.evaluation.report.findings import Scored
+from skradiomics.evaluation.report.numbers import score
+from skradiomics.evaluation.report.telling import Telling
+
+SIGNIFICANT = 0.05
+
+
+def lead(telling: Telling) -> list[Paragraph]:
+    findings = telling.findings
+    validation, *external = findings.cohorts
+    if len(parts := telling.parts(validation)) == 1:
+        paragraphs = [
+            Paragraph(telling.meaning(parts[0]), "How good."),
+            Paragraph(_certainty(telling, parts[0]), "How sure."),
+            Paragraph(_standing(telling, parts[0]), "Against simpler means."),
+        ]
+    else:
+        text = (
+            f"In cross-validation on {telling.size(validation)}, each class was told from the rest as follows. An AUC "
+            "is how often the model picks the right one of two patients whom it has not seen; a coin gives 0.50."
+        )
+        paragraphs = [Paragraph(text), *(Paragraph(_in_short(telling, part), f"“{part.label}”.") for part in parts)]
+    if findings.pvalue is not None:
+        text = (
+            f"p = {findings.pvalue:.3f}, from {findings.n_permutations} runs with the outcomes moved between patients."
+        )
+        paragraphs.append(Paragraph(text, "Permutation test."))
+    for cohort in external:
+        results = [
+            f"{telling.subject(part)}: ".lstrip(": ") + _in_short(telling, part) for part in telling.parts(cohort)
+        ]
+        text = f"The final model was applied unchanged to {telling.size(cohort)}. {' '.join(results)}"
+        paragraphs.append(Paragraph(text, f"{cohort.title}."))
+    return [paragraph for paragraph in paragraphs if paragraph.text]
+
+
+def _certainty(telling: Telling, part: Scored) -> str:
+    low, high = part.headline[["low", "high"]]
+    if pd.isna(low):
+        return f"With only {telling.size(part)}, no interval can be given."
+    return (
+        f"With {telling.size(part)}, the true {telling.headline} may lie anywhere from {score(low)} to {score(high)} "
+        f"(95% confidence interval). The model is {_against_chance(telling, part)}."
+    )
+
+
+def _against_chance(telling: Telling, part: Scored) -> str:
+    return "better than chance" if part.headline["low"] > telling.chance else "not shown to be better than chance"
+
+
+def _in_short(telling: Telling, part: Scored) -> str:
+    value, low, high = map(score, part.headline[["value", "low", "high"]])
+    result = f"{telling.headline} {value} (95% CI {low} to {high}), {_against_chance(telling, part)}."
+    return f"{result} {_standing(telling, part)}".strip()
+
+
+def _standing(telling: Telling, part: Scored) -> str:
+    """The verdict of each paired test against a baseline or another kind of model."""
+    findings = telling.findings
+    verdicts: dict[str, list[str]] = {"did better than": [], "did worse than": [], "was not shown to beat": []}
+    for name, row in part.comparisons.iterrows():
+        if row["kind"] == "view" or name in findings.variants:
+            continue
+        if row["pvalue"] < SIGNIFICANT:
+            verdict = "did better than" if row["difference"] > 0 else "did worse than"
+        else:
+            verdict = "was not shown to beat"
+        verdicts[verdict].append(f"{findings.label(name, row['kind'])} ({score(row[findings.outcome.headline])})")
+    return " ".join(
+        f"It {verdict} {in_words(rivals, 'or' if 'not' in verdict else 'and')}."
+        for verdict, rivals in verdicts.items()
+        if rivals
+    )

@@ -1,0 +1,19 @@
+"""An evaluation's findings, in a study's words."""
+
+from dataclasses import replace
+
+from skradiomics.evaluation.report.findings import Findings
+from skradiomics.evaluation.result import Evaluation, findings_of
+from skradiomics.study.preparing import Study
+
+_BASELINES = {"volume": "tumour volume", "PET maximum": "the PET maximum", "site": "the site alone"}
+
+
+def findings_for(study: Study, result: Evaluation) -> Findings:
+    variants = [name for name in study.lineup.models if name != "clinical"]
+    findings = replace(findings_of(result), labels=study.lineup.labels | _BASELINES, variants=variants)
+    if study.settings.hold_out is None:
+        return findings
+    validation, external = findings.cohorts
+    site = study.cohorts[1].X[study.roles.site].iloc[0]
+    return replace(findings, cohorts=[validation, external._replace(title=f"Held-out site {site}")])

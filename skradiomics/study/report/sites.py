@@ -1,0 +1,90 @@
+"""What the report says of sites: whether the model works within each, or only tells them apart."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skradiomics._spelling import count
+from skradiomics._typing import Array
+from skradiomics.evaluation.report.document import Block, Paragraph, Section, Table
+from skradiomics.evaluation.report.findings import Scored
+from skradiomics.evaluation.report.numbers import estimate, percent, score
+from skradiomics.evaluation.report.telling import Telling
+from skradiomics.evaluation.running import design_of
+from skradiomics.study.preparing import Study
+
+
+def _sites_of_rows(study: Study, cohort: Scored) -> Array:
+    return cohort.sample.X[study.roles.site].astype(str).to_numpy()[cohort.rows["row"]]
+
+
+class _Standing(NamedTuple):
+    """Of one set of metrics, in cross-validation."""
+
+    subject: str
+    site_alone: pd.Series
+    within_sites: pd.Series
+
+
+def _standings(study: Study, telling: Telling) -> list[_Standing]:
+    validation, outcome = telling.findings.cohorts[0], telling.findings.outcome
+    if "site" not in validation.comparisons.index.get_level_values(-1):
+        return []
+    within = outcome.headlines_within(validation.rows, validation.design, _sites_of_rows(study, validation))
+    return [
+        _Standing(telling.subject(part), part.comparisons.loc["site"].rename({outcome.headline: "value"}), own)
+        for part, (_, own) in zip(telling.parts(validation), within.iterrows(), strict=True)
+    ]
+
+
+def warnings_of_confounding(study: Study, telling: Telling) -> list[Paragraph]:
+    """For the report's lead."""
+    paragraphs = []
+    for subject, alone, within in _standings(study, telling):
+        if not alone["low"] > telling.chance and pd.notna(within["value"]):
+            continue
+        text = f"The {study.roles.site} alone gives {telling.headline} {score(alone['value'])}"
+        text += f" for {subject}" if subject else ""
+        text += ", so the model may be recognising a hospital’s scanners or patients, and not the disease. "
+        if pd.isna(within["value"]):
+            text += "No site has patients of different outcomes to compare, so these data cannot tell the two apart."
+        else:
+            text += f"Among patients of one site, its {telling.headline} is {estimate(within)}."
+        if study.settings.harmonize:
+            text += " Harmonising such sites also removes true differences between the outcomes."
+        paragraphs.append(Paragraph(text, "Confounded by site."))
+    return paragraphs
+
+
+def by_site(study: Study, telling: Telling) -> Section:
+    if not study.roles.site:
+        return Section("Results by site", [])
+    findings, outcome = telling.findings, telling.findings.outcome
+    blocks: list[Block] = []
+    for subject, alone, within in _standings(study, telling):
+        text = f"The site alone gives {telling.headline} {estimate(alone)}. "
+        if pd.isna(within["value"]):
+            text += "No two patients of one site can be compared, so there is no result within sites."
+        else:
+            text += f"Comparing only patients of one site, the model gives {estimate(within)}."
+        blocks.append(Paragraph(text, f"{subject}." if subject else ""))
+
+    for cohort in findings.cohorts:
+        sites, records = _sites_of_rows(study, cohort), []
+        for site in np.unique(sites):
+            rows = cohort.rows[sites == site]
+            y = cohort.sample.y[rows["row"].unique()]
+            record = {str(study.roles.site): site, "Cases": f"{len(y):,}"} | telling.tally(y)
+            headlines = outcome.headlines(rows, design_of(rows, cohort.sample))
+            for part, (_, found) in zip(telling.parts(cohort), headlines.iterrows(), strict=True):
+                record[f"{telling.headline} (95% CI){f', “{part.label}”' if telling.subject(part) else ''}"] = estimate(
+                    found
+                )
+            if outcome.are_classes:
+                record["Called right"] = percent((rows["true"] == rows["predicted"]).mean())
+            records.append(record)
+        note = "A dash means that the site has no pair of patients to compare."
+        if len(records) > 1:
+            blocks.append(Table(f"{cohort.title}: {count(len(records), 'site')}", pd.DataFrame(records), note))
+    return Section("Results by site", blocks)

@@ -1,0 +1,94 @@
+"""What each column of a study's table is for. None becomes a predictor by a guess."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from skradiomics._spelling import abridge, count
+from skradiomics.cohort.table import CohortTable
+from skradiomics.io.columns import ColumnNames
+from skradiomics.study.feature_columns import find_pet_maximum, find_views, find_volume
+from skradiomics.study.settings import StudySettings
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Columns, as the table spells them."""
+
+    outcome: list[str]
+    """The target, or the time and the event."""
+    scans: list[str]
+    views: dict[str, list[str]]
+    """Of ready features."""
+    clinical: list[str]
+    site: str | None
+    group: str | None
+    volume: str | None
+    pet_maximum: str | None
+    unused: list[str]
+
+    @property
+    def features(self) -> list[str]:
+        return [column for columns in self.views.values() for column in columns]
+
+    @property
+    def baselines(self) -> dict[str, str]:
+        columns = {"volume": self.volume, "PET maximum": self.pet_maximum, "site": self.site}
+        return {name: column for name, column in columns.items() if column}
+
+    def describe(self) -> list[str]:
+        views = [f"{name} ({count(len(columns), 'column')})" for name, columns in self.views.items()]
+        parts = {
+            "Scans": self.scans,
+            "Features": views,
+            "Clinical": self.clinical,
+            "Only to compare with": [f"{column} as the {name}" for name, column in self.baselines.items()],
+            "Kept in one fold": [self.group] if self.group else [],
+            "Not used": self.unused,
+        }
+        return [f"{role}: {abridge(names, 30)}." for role, names in parts.items() if names]
+
+
+def assign_roles(table: CohortTable, settings: StudySettings) -> Roles:
+    data = table.X.drop(columns=list(table.scan_columns))
+    names = ColumnNames(dict.fromkeys([*table.text, *data]), f"Beside its scans, {table.path}")
+
+    def spell(name: str | None) -> str | None:
+        return name and names.require(name)
+
+    outcome = [names.require(name) for name in settings.outcome_columns]
+    clinical = list(dict.fromkeys(names.require(name) for name in settings.clinical))
+    site, group, volume = spell(settings.site), spell(settings.group), spell(settings.volume)
+    ids = {*table.ids.names, table.row_names.name}
+    if ids.intersection(outcome):
+        raise ValueError(f"{ids.intersection(outcome).pop()!r} holds the patients' IDs, so it is no outcome.")
+    for name in (*clinical, site, volume):
+        if name in outcome:
+            raise ValueError(f"{name!r} is the outcome, so it cannot also predict it. Leave it out.")
+        if name and name in ids:
+            raise ValueError(f"{name!r} holds the patients' IDs, which predict nothing. Leave it out.")
+    if volume and not is_numeric_dtype(data[volume]):
+        raise ValueError(f"The volume {volume!r} must hold numbers only. Empty any cell that has none.")
+
+    taken = {*outcome, *clinical, site, group, *ids}
+    free = [name for name in data if name not in taken]
+    views = find_views(free, settings.features)
+    if not (table.scan_columns or views or clinical):
+        raise ValueError(
+            f"{table.path} has no scans, and no columns with our or PyRadiomics' feature names. Say which columns are "
+            f"features, as in --features 'T1_*'; or --features '*' for all of these: {abridge(free)}."
+        )
+    # A baseline only competes with the models, so a wrong guess here cannot leak into them.
+    numbers = [name for name in (*free, *clinical) if _holds_sizes(data[name])]
+    has_masks = bool(table.scan_columns) and settings.masks is not False
+    volume = volume or (None if has_masks else find_volume(numbers))
+    pet_maximum = find_pet_maximum(numbers)
+    used = {*(column for columns in views.values() for column in columns), volume, pet_maximum}
+    unused = [name for name in free if name not in used]
+    return Roles(outcome, list(table.scan_columns), views, clinical, site, group, volume, pet_maximum, unused)
+
+
+def _holds_sizes(column: pd.Series) -> bool:
+    """Numbers for most patients."""
+    return column.dtype.kind in "iuf" and column.count() > len(column) / 2

@@ -1,0 +1,130 @@
+"""The rows of a study's tables: which can be used, and why the others cannot."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skradiomics._spelling import in_words, suggest
+from skradiomics._typing import Array
+from skradiomics.cohort.joining import Say
+from skradiomics.cohort.loading import interpret, read_cells
+from skradiomics.cohort.pattern import check_numbers
+from skradiomics.cohort.protocols import File
+from skradiomics.cohort.table import CohortTable
+from skradiomics.evaluation.patients import patient_of_rows
+from skradiomics.io.cells import is_missing
+from skradiomics.io.columns import ColumnNames
+from skradiomics.selection.harmonized_ranks import site_keys
+from skradiomics.study.roles import Roles
+from skradiomics.study.settings import StudySettings
+
+_UNKNOWN_SITE = "(not given)"
+
+
+class Reason(NamedTuple):
+    """Why a row cannot be used."""
+
+    kind: str
+    """What the report counts it under. It names no patient."""
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class Roster:
+    """One cohort's rows. All is by position."""
+
+    X: pd.DataFrame
+    """Predictors, baselines and IDs."""
+    outcome: pd.DataFrame
+    groups: pd.Series | None
+    reasons: list[list[Reason]]
+
+    @property
+    def is_usable(self) -> Array:
+        return np.array([not reasons for reasons in self.reasons], dtype=bool)
+
+    def take(self, rows: Array) -> "Roster":
+        """``rows`` is a mask."""
+        groups = None if self.groups is None else self.groups[rows]
+        return Roster(self.X[rows], self.outcome[rows], groups, [self.reasons[row] for row in np.flatnonzero(rows)])
+
+    def with_reasons(self, more: dict[int, list[Reason]]) -> "Roster":
+        return replace(self, reasons=[reasons + more.get(row, []) for row, reasons in enumerate(self.reasons)])
+
+
+def read_table(path: File, settings: StudySettings, say: Say, needed: list[str] | None = None) -> CohortTable:
+    """``needed`` are the columns of the first table that an external one must have. It is joined only for those."""
+    cells = read_cells(path, needed or [*settings.outcome_columns, *settings.clinical])
+    reading = settings.reading
+    if needed is not None and all(map(ColumnNames(cells.frame, cells.path).find, needed)):
+        reading = replace(reading, join=None)
+    return interpret(cells, reading, say, with_scans=settings.scans and (bool(reading.images) or cells.has_images))
+
+
+def enroll(table: CohortTable, roles: Roles, needs_sites: bool, is_external: bool = False) -> Roster:
+    """An external table need not have the columns that only baselines, sites and groups come from."""
+    if is_external and table.ids.row is None:
+        table = replace(table, row_names=table.row_names.map("{} of the external table".format))
+    names = ColumnNames(table.text, table.path)
+    reasons = [
+        [Reason("A file or the ID is missing", line) for line in table.problems.get(row, [])]
+        for row in range(len(table.X))
+    ]
+
+    def note_gaps(is_empty: Array | pd.Series, kind: str, what: str) -> None:
+        for row in np.flatnonzero(is_empty):
+            if row not in table.problems:
+                reasons[row].append(Reason(kind, f"{what} empty for patient {table.row_names[row]}."))
+
+    def words(name: str) -> pd.Series:
+        text = table.text[names.require(name)].set_axis(table.row_names).rename(name)
+        return text.mask(text.map(is_missing).astype(bool))
+
+    outcome = table.data(roles.outcome)
+    for name, values in outcome.items():
+        note_gaps(values.isna(), "No outcome", f"{name!r} is")
+    scans = table.scans(roles.scans)
+    for name, values in scans.items():
+        note_gaps(values.isna(), f"No scan of {name}", f"The scan {name!r} is")
+    features = table.data(roles.features)
+    check_numbers(features, "is among the features")
+    features = pd.DataFrame(features.to_numpy(dtype=float, na_value=np.nan), features.index, features.columns)
+    if roles.features:
+        note_gaps(features.isna().all(axis=1), "No features", "All features are")
+
+    X = pd.concat([scans, features, table.data(roles.clinical)], axis=1)
+    for name in filter(None, [roles.volume, roles.pet_maximum]):
+        X[name] = table.data([name])[name] if names.find(name) else np.nan
+    if roles.site:
+        has_sites = names.find(roles.site) or needs_sites
+        sites = words(roles.site) if has_sites else pd.Series(_UNKNOWN_SITE, table.row_names)
+        if needs_sites:
+            note_gaps(sites.isna(), "No site", f"{roles.site!r} is")
+        X[roles.site] = sites.fillna(_UNKNOWN_SITE).groupby(site_keys(sites)).transform("first").astype("category")
+    for name in (name for name in table.ids.patient if name in table.X):
+        X[name] = table.X[name].array
+        note_gaps(table.X[name].isna(), "A file or the ID is missing", f"{name!r} is")
+    groups = words(roles.group) if roles.group and names.find(roles.group) else None
+    if groups is not None:
+        note_gaps(groups.isna(), "No group", f"{roles.group!r} is")
+    return Roster(X, outcome, groups, reasons)
+
+
+def hold_out(roster: Roster, column: str, site: object) -> tuple[Roster, Roster]:
+    """The other sites' rows, and this one's."""
+    sites = roster.X[column]
+    is_held_out = site_keys(sites) == site_keys([site])[0]
+    if is_held_out.all() or not is_held_out.any():
+        known = sites.unique().tolist()
+        raise ValueError(
+            f"--hold-out must name one of two or more sites in {column!r}; got {site!r}.{suggest(site, known)} "
+            f"There are {in_words(known[:30])}."
+        )
+    return roster.take(~is_held_out), roster.take(is_held_out)
+
+
+def with_columns_of(training: pd.DataFrame, external: pd.DataFrame) -> pd.DataFrame:
+    """Two tables may name their patients in differently named columns."""
+    return external.assign(**dict.fromkeys(training.columns.difference(external.columns), patient_of_rows(external)))
