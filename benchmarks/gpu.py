@@ -1,7 +1,7 @@
 """Time the 3D network on a CUDA GPU and on the same machine's cores, beside plain Conv3d layers in skorch."""
 
 import torch
-from jobs import best_seconds, ours_cnn, skorch_cnn
+from jobs.whole import best_seconds, ours_cnn, skorch_cnn
 
 N_SCANS = 60
 

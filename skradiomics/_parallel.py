@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 import joblib
@@ -84,4 +84,9 @@ def spread(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     if n_threads < 2:
         return [function(item) for item in items]
     with ThreadPoolExecutor(n_threads) as pool:
-        return list(pool.map(function, items))
+        # Each call sees the caller's context, and with it the files that are shared.
+        futures = [pool.submit(copy_context().run, _numbered, function, 0, item, 1) for item in items]
+        try:
+            return [future.result()[1] for future in futures]
+        finally:
+            pool.shutdown(cancel_futures=True)

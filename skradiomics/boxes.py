@@ -1,7 +1,10 @@
 """Boxes of voxels within a grid."""
 
+import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +15,34 @@ Box = tuple[range, ...]
 """The indices that a box covers along the slice, row and column axes."""
 
 
+@dataclass(frozen=True)
+class Runs:
+    """Indices along one axis in ascending ranges, with gaps between them."""
+
+    ranges: tuple[range, ...]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.ranges))
+
+
+Lattice = tuple[Any, ...]
+"""A box that may skip planes: a ``range`` or :class:`Runs` for each axis.
+
+It holds lesions that lie far apart without the body between them. Its voxels are stored as if the gaps were closed.
+"""
+SMALLEST_WITH_GAPS = 2**20
+"""In voxels. For a smaller box, the gaps would save less than they cost."""
+NARROWEST_GAP = 16
+_MOST_GAPS = 7
+
+
 def whole_box(shape: tuple[int, ...]) -> Box:
     """The box that covers a grid."""
     return tuple(map(range, shape))
 
 
 def bounding_box(mask: Array) -> Box:
-    """The smallest box around a mask that is not empty."""
+    """The smallest box around a mask. That of an empty mask is empty."""
     z0, z1, y0, y1, x0, x1 = _bounds(np.ascontiguousarray(mask).view(np.uint8))
     return range(z0, z1), range(y0, y1), range(x0, x1)
 
@@ -42,13 +66,28 @@ def _bounds(mask: Array) -> tuple[int, int, int, int, int, int]:
     return z0, z1, y0, y1, x0, x1
 
 
-def enclosing_box(*boxes: Box) -> Box:
-    """The smallest box around several."""
+def enclosing_box(*boxes: Lattice) -> Lattice:
+    """The smallest box around several. It skips planes only along an axis where one of them does."""
     box, *others = boxes
     for other in others:
         if other != box:
-            box = tuple(range(min(a.start, b.start), max(a.stop, b.stop)) for a, b in zip(box, other, strict=True))
+            box = tuple(_enclosing(a, b) for a, b in zip(box, other, strict=True))
     return box
+
+
+def _enclosing(first: range | Runs, second: range | Runs) -> range | Runs:
+    if isinstance(first, range) and isinstance(second, range):
+        return range(min(first.start, second.start), max(first.stop, second.stop))
+    return joined([*runs_of(first), *runs_of(second)])
+
+
+def overlap(lattice: Lattice, box: Box) -> Lattice:
+    """What a box with gaps has in common with a plain one."""
+    clipped = (
+        [range(max(run.start, bounds.start), min(run.stop, bounds.stop)) for run in runs_of(axis)]
+        for axis, bounds in zip(lattice, box, strict=True)
+    )
+    return tuple(joined(filter(None, runs)) for runs in clipped)
 
 
 def grown_box(box: Box, margins: Iterable[float], shape: tuple[int, ...]) -> Box:
@@ -59,16 +98,93 @@ def grown_box(box: Box, margins: Iterable[float], shape: tuple[int, ...]) -> Box
     )
 
 
-def relative_box(box: Box, outer: Box) -> Box:
-    """``box``, indexed from the corner of ``outer``."""
-    return tuple(range(a.start - o.start, a.stop - o.start) for a, o in zip(box, outer, strict=True))
+def moved_box(box: Box, offsets: Iterable[int]) -> Box:
+    return tuple(range(axis.start + offset, axis.stop + offset) for axis, offset in zip(box, offsets, strict=True))
 
 
-def box_size(box: Box) -> int:
-    """The number of voxels in a box."""
-    return math.prod(axis.stop - axis.start for axis in box)
+def relative_box(box: Lattice, outer: Lattice) -> Lattice:
+    """``box``, as positions among the voxels of ``outer``, which holds it."""
+    return tuple(_relative(inner, around) for inner, around in zip(box, outer, strict=True))
 
 
-def slices(box: Box) -> tuple[slice, ...]:
-    """The NumPy index of a box."""
+def _relative(inner: range | Runs, outer: range | Runs) -> range | Runs:
+    if isinstance(inner, range) and isinstance(outer, range):
+        return range(inner.start - outer.start, inner.stop - outer.start)
+    starts = indices(outer).searchsorted([run.start for run in runs_of(inner)]).tolist()
+    return joined(range(start, start + len(run)) for start, run in zip(starts, runs_of(inner), strict=True))
+
+
+def box_size(box: Lattice) -> int:
+    """The number of voxels in a box. An axis of a range may be longer than ``len`` can say."""
+    return math.prod(axis.stop - axis.start if isinstance(axis, range) else len(axis) for axis in box)
+
+
+def slices(box: Lattice) -> tuple[Any, ...]:
+    """The NumPy index of a box. That of one with gaps gives a copy."""
+    if has_gaps(box):
+        return np.ix_(*map(indices, box))
     return tuple(slice(axis.start, axis.stop) for axis in box)
+
+
+def has_gaps(box: Lattice) -> bool:
+    return Runs in map(type, box)
+
+
+def runs_of(axis: range | Runs) -> tuple[range, ...]:
+    return (axis,) if isinstance(axis, range) else axis.ranges
+
+
+def indices(axis: range | Runs) -> Array:
+    return np.concatenate([np.arange(run.start, run.stop) for run in runs_of(axis)])
+
+
+def joined(ranges: Iterable[range]) -> range | Runs:
+    """The indices that any of the ranges has."""
+    merged: list[range] = []
+    for run in sorted(ranges, key=lambda run: run.start):
+        if merged and run.start <= merged[-1].stop:
+            merged[-1] = range(merged[-1].start, max(merged[-1].stop, run.stop))
+        else:
+            merged.append(run)
+    return merged[0] if len(merged) == 1 else Runs(tuple(merged))
+
+
+def without_gaps(box: Lattice) -> Box:
+    if not has_gaps(box):
+        return box
+    return tuple(range(runs_of(axis)[0].start, runs_of(axis)[-1].stop) for axis in box)
+
+
+def blocks(box: Lattice) -> Iterable[Box]:
+    """The plain boxes that one with gaps consists of."""
+    return itertools.product(*map(runs_of, box))
+
+
+def run_by_run(change: Callable[[Box], Box], box: Lattice) -> Lattice:
+    """Apply to a box with gaps what is written for plain boxes, and treats each axis on its own."""
+    if not has_gaps(box):
+        return change(box)
+    axes = [runs_of(axis) for axis in box]
+    changed = [change(tuple(runs[min(n, len(runs) - 1)] for runs in axes)) for n in range(max(map(len, axes)))]
+    return tuple(map(joined, zip(*changed, strict=True)))
+
+
+def with_empty_planes(box: Lattice) -> Lattice:
+    """One plane of each gap stays, so that closing the gaps makes no voxels neighbours."""
+    return tuple(
+        joined([*(range(run.start, run.stop + 1) for run in runs_of(axis)[:-1]), runs_of(axis)[-1]]) for axis in box
+    )
+
+
+def occupied(mask: Array, box: Box) -> Lattice:
+    """The bounding box that a mask fills, without its widest stretches of empty planes."""
+    if mask.size < SMALLEST_WITH_GAPS:
+        return box
+    shadow: Array = np.logical_or.reduce(mask)
+    lattice = []
+    for axis, is_filled in zip(box, [mask.any(axis=(1, 2)), shadow.any(axis=1), shadow.any(axis=0)], strict=True):
+        filled = axis.start + np.flatnonzero(is_filled)
+        steps = np.diff(filled)
+        widest = np.sort([gap for gap in np.argsort(-steps)[:_MOST_GAPS] if steps[gap] > NARROWEST_GAP]).astype(int)
+        lattice.append(joined(range(int(run[0]), int(run[-1]) + 1) for run in np.split(filled, widest + 1)))
+    return tuple(lattice)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from skradiomics._lazy import lazy
 from skradiomics._typing import Array
 from skradiomics.acquisition import UNKNOWN, Acquisition
-from skradiomics.boxes import Box, slices, whole_box
+from skradiomics.boxes import Lattice, indices, slices, whole_box, without_gaps
 from skradiomics.errors import ScanError
 
 T = TypeVar("T")
@@ -54,6 +54,7 @@ class Volume:
     n_levels: int | None = None
     intensity_range: tuple[float, float] = UNBOUNDED
     acquisition: Acquisition = UNKNOWN
+    _lattice: Lattice | None = None
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @lazy
@@ -87,6 +88,14 @@ class Volume:
             self.acquisition,
         )
 
+    def closed_from(self, lattice: Lattice) -> "Volume":
+        """This volume, noting that it is a box with gaps that were closed."""
+        return replace(self, _lattice=lattice)
+
+    def positions(self) -> list[Array] | None:
+        """For each axis, where the planes lay before gaps were closed; None if there were none."""
+        return None if self._lattice is None else list(map(indices, self._lattice))
+
     def derive(self, function: Callable[..., T], *arguments: Hashable) -> T:
         """Return ``function(self, *arguments)``, computed once for all the variants that need it."""
         key = (function, *arguments)
@@ -94,7 +103,7 @@ class Volume:
             self._derived[key] = function(self, *arguments)
         return self._derived[key]
 
-    def crop(self, box: Box) -> "Volume":
+    def crop(self, box: Lattice) -> "Volume":
         """Return the part inside ``box``, at the same place in the patient."""
         if box == whole_box(self.image.shape):
             return self
@@ -104,7 +113,7 @@ class Volume:
             np.ascontiguousarray(self.image[window]),
             mask,
             self.spacing,
-            moved_affine(self.affine, [axis.start for axis in box]),
+            moved_affine(self.affine, [axis.start for axis in without_gaps(box)]),
             mask if self.shape_mask is self.mask else np.ascontiguousarray(self.shape_mask[window]),
             None if self.levels is None else np.ascontiguousarray(self.levels[window]),
             self.n_levels,

@@ -187,7 +187,7 @@ def test_an_external_cohort_may_not_hold_other_lesions_of_the_same_patients(tmp_
     lesions[:10].to_csv("first.csv", index=False)
     lesions[10:].to_csv("second.csv", index=False)
     options = ["--target", "grade", "--folds", 2, "--group", "patient", "--test", "second.csv", "-o", "out"]
-    assert "Patient a is in both" in run("study", "first.csv", *options).stderr
+    assert "a is in both" in run("study", "first.csv", *options).stderr
 
 
 def test_from_folders_and_a_spreadsheet_to_a_prediction(tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 from skradiomics import Quantizer, RobustnessSelector, Scan, TextureExtractor
+from skradiomics.boxes import whole_box
 from skradiomics.features.robustness import Perturbation, intraclass_correlation
 
 pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")  # From within pingouin.
@@ -27,15 +28,17 @@ def test_icc_equals_pingouins(rng, n_repeats):
 
 def test_perturbations_shift_grow_shrink_and_add_noise(cohort):
     loaded = cohort[0].iloc[0, 0]._source.load()
-    grown, shrunk = (Perturbation(0, 0, margin, 0)(loaded).mask for margin in (1, -1))
-    assert (shrunk <= loaded.mask).all()
-    assert (loaded.mask <= grown).all()
-    assert shrunk.sum() < loaded.mask.sum() < grown.sum()
-    shifted = Perturbation(0, 4, 0, 0)(loaded).mask
-    assert shifted.sum() == loaded.mask.sum()
-    assert (shifted != loaded.mask).any()
+    whole = whole_box(loaded.image.voxels.shape)
+    mask = loaded.mask(whole)
+    grown, shrunk = (Perturbation(0, 0, margin, 0)(loaded).mask(whole) for margin in (1, -1))
+    assert (shrunk <= mask).all()
+    assert (mask <= grown).all()
+    assert shrunk.sum() < mask.sum() < grown.sum()
+    shifted = Perturbation(0, 4, 0, 0)(loaded).mask(whole)
+    assert shifted.sum() == mask.sum()
+    assert (shifted != mask).any()
     noise = Perturbation(0, 0, 0, 0.5)(loaded).image.voxels - loaded.image.voxels
-    assert noise.std() == pytest.approx(0.5 * loaded.image.voxels[loaded.mask].std(), rel=0.03)
+    assert noise.std() == pytest.approx(0.5 * loaded.image.voxels[mask].std(), rel=0.03)
 
 
 def test_it_keeps_the_robust_features_of_a_pipeline(cohort):

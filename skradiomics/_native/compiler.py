@@ -9,12 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-import numpy as np
 from numba.core.caching import FunctionCache
-
-# glibc hands large blocks back to the system, and faults them in again for the next array, until it has
-# seen a larger one freed. Showing it one, never touched, saves a third of the time on mid-sized regions.
-np.empty(31 * 2**20, dtype=np.uint8)
 
 
 @functools.cache

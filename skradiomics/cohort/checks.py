@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from skradiomics._parallel import in_parallel
-from skradiomics.boxes import bounding_box, grown_box
+from skradiomics.boxes import grown_box
 from skradiomics.cohort.flags import Flag, flag_cohort, flag_region
 from skradiomics.errors import ScanError
 from skradiomics.evaluation.patients import patient_of_rows
@@ -111,7 +111,7 @@ def _inspect(source: Source, with_tile: bool) -> dict[str, Any]:
     try:
         with source.named_in_errors():
             loaded = source.load()
-            image, header, box = loaded.image, loaded.image.acquisition, bounding_box(loaded.mask)
+            image, header, box = loaded.image, loaded.image.acquisition, loaded.box
             found.update(
                 size=image.voxels.shape,
                 spacing=image.spacing,
@@ -126,13 +126,13 @@ def _inspect(source: Source, with_tile: bool) -> dict[str, Any]:
                 from skradiomics.plotting.tiles import draw_tile, field_of_view
 
                 field = field_of_view(np.multiply([len(axis) for axis in box], image.spacing))
-                around = grown_box(box, np.divide(field / 2, image.spacing), loaded.mask.shape)
+                around = grown_box(box, np.divide(field / 2, image.spacing), image.voxels.shape)
                 found.update(tile=draw_tile(conversion.convert(loaded.cut(around), around[0]), field), field=field)
     except ScanError as error:
         return found | {"problem": str(error)}
     values = volume.values
     piece_sizes = np.bincount(ndimage.label(volume.mask, np.ones((3, 3, 3)))[0].ravel())[1:]
-    found["flags"] += flag_region(box, loaded.mask.shape, piece_sizes) if source.mask else []
+    found["flags"] += flag_region(box, image.voxels.shape, piece_sizes) if source.mask else []
     return found | {
         "region_voxels": len(values),
         "region_mm3": len(values) * math.prod(volume.spacing),

@@ -88,7 +88,9 @@ def extract_cohort(
     table = read_cohort(cohort, Reading(**reading), say).complete()
     scans = table.scans().dropna(axis=1, how="all")
 
-    if (modality, spacing, ring) == (None, None, None) and not isinstance(params, Mapping):
+    is_as_in_study = (modality, spacing, ring) != (None, None, None) or isinstance(params, Mapping)
+    is_prefixed = is_as_in_study or len(table.scan_columns) > 1
+    if not is_as_in_study:
         steps = from_pyradiomics(params) if params else make_pipeline(TextureExtractor(features or "texture"))
         parts = {name: [_Part(steps)] for name in scans}
     else:
@@ -97,7 +99,6 @@ def extract_cohort(
         parts = {name: _parts_of(protocol, features, ring) for name, protocol in protocols.items()}
         for name, protocol in protocols.items():
             say(f"{name}: {protocol}.")
-    is_prefixed = len(table.scan_columns) > 1
     jobs_by_column = {name: _Job(scans[name], own, is_prefixed, jobs, cache) for name, own in parts.items()}
     names = [feature for job in jobs_by_column.values() for feature in job.names]
     n_columns = table.beside(pd.DataFrame(columns=names, dtype=float)).shape[1]

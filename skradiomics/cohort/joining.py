@@ -38,6 +38,10 @@ def read_clinical(path: Path, id_column: str | None, say: Say) -> pd.DataFrame:
     return cells
 
 
+class NoneInCommon(ValueError):
+    """The second table is of other patients."""
+
+
 class Joined(NamedTuple):
     cells: pd.DataFrame
     """The further columns, with a row for each of the cohort table's."""
@@ -58,7 +62,7 @@ def look_up(cohort: pd.DataFrame, id_column: str | None, path: Path, say: Say) -
     unmatched = pd.Index(ids).difference(other.index)
     if len(unmatched) == ids.nunique():
         advice = _near_misses(other.index, unmatched)
-        raise ValueError(
+        raise NoneInCommon(
             f"No ID of {path}, such as {other.index[0]!r}, is a patient's, such as {ids.iloc[0]!r}. {advice}"
         )
     if advice := _near_misses(other.index.difference(ids), unmatched):

@@ -147,12 +147,13 @@ def interpret(table: Cells, reading: Reading, say: Say | None = None, with_scans
     problems = _find_problems(cells, ids.row, pairs, path)
 
     separators = dict.fromkeys(cells, table.separator)
+    unjoined: frozenset[int] = frozenset()
     if reading.join:
         joined = look_up(cells, ids.row, Path(reading.join).expanduser(), say)
         cells = cells.join(joined.cells)
         separators |= dict.fromkeys(joined.cells, joined.separator)
-        for position, problem in joined.problems.items():
-            problems.setdefault(position, [problem])
+        unjoined = frozenset(joined.problems.keys() - problems.keys())
+        problems |= {position: [joined.problems[position]] for position in unjoined}
         names, ids = (
             ColumnNames(cells.columns, path),
             find_id_columns(cells.columns, reading.id_column)._replace(row=ids.row),
@@ -192,7 +193,7 @@ def interpret(table: Cells, reading: Reading, say: Say | None = None, with_scans
         text[name] = cells[name] if name in ids.names else as_written(cells[name], separators[name])
     in_order = {own: image for image in pairs for own in scan_columns if scan_columns[own] == image}
     text_table = pd.DataFrame(text).reset_index(drop=True)
-    return CohortTable(path, X, in_order, text_table, ids, row_names, dict(sorted(problems.items())))
+    return CohortTable(path, X, in_order, text_table, ids, row_names, dict(sorted(problems.items())), unjoined)
 
 
 @dataclass(frozen=True)

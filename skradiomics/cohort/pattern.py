@@ -24,7 +24,8 @@ class ColumnPattern:
     def among(self, columns: Iterable[Any]) -> list[Any]:
         pattern = self.pattern.casefold().replace("[", "[[]")  # Brackets are part of many features' names.
         matches = [name for name in columns if fnmatchcase(str(name).casefold(), pattern)]
-        excluded = {*self.excluded, *find_id_columns(matches).names}
+        unnamed = [name for name in matches if str(name).startswith("Unnamed: ")]  # As pandas saves its row numbers.
+        excluded = {*self.excluded, *find_id_columns(matches).names, *unnamed}
         return [name for name in matches if name not in excluded]
 
     def __call__(self, X: Any) -> list[Any]:

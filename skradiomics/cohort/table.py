@@ -26,6 +26,8 @@ class CohortTable:
     """What messages call each row: its ID, or else its number in the spreadsheet."""
     problems: dict[int, list[str]]
     """Of rows that cannot be used, by position. Their scans are None."""
+    unjoined: frozenset[int] = frozenset()
+    """Those of them whose only problem is that a joined table lacks them."""
 
     def complete(self) -> "CohortTable":
         """This table, unless a row has a problem."""

@@ -43,17 +43,17 @@ class CNN3DFeaturizer(NetworkExtractor):
     device : str, default="auto"
         A torch device. ``"auto"`` takes a CUDA GPU wherever the estimator finds one when it runs.
     random_state : int, RandomState instance or None, default=None
-        Seeds the weights and the order of the patches. An int gives the same features on any
-        number of cores, and lets the cache keep the trained network.
+        Seeds the weights and the order of the patches. An int gives the same features each time
+        on one machine, and lets the cache keep the trained network.
     batch_size : int, default=16
-        Patches per step. On a CPU each 8 of them can use one core.
+        Patches per step.
     learning_rate : float, default=0.003
         Adam's at the start; it falls to 0 along a cosine.
     validation_fraction : float, default=0
         The share of each class's patients to hold out, with all their patches. Training then stops
         once their loss has not fallen for three epochs, and keeps the best epoch.
     n_jobs : int, optional
-        Scans to read and describe at once, on threads. The network itself runs on torch's number of threads.
+        Scans to read at once, on threads. The network runs on torch's number of threads: by default, all cores.
     cache : bool or path, default=True
         Keep patches, seeded networks and features in this process's memory, or in a folder.
     on_error : {"raise", "nan"}, default="raise"

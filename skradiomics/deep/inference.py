@@ -1,24 +1,27 @@
 """A trained network as a measure of scans."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import torch
 
 from skradiomics._lazy import lazy
 from skradiomics._typing import Array
 from skradiomics.deep.architecture import Architecture
-from skradiomics.deep.devices import Map, reproducible
+from skradiomics.deep.devices import repeatable
 from skradiomics.deep.network import Network
 from skradiomics.deep.sampling import Sampler
-from skradiomics.scan.plan import Measure
+from skradiomics.scan.plan import BatchMeasure
 from skradiomics.volume import Volume
 
-_PIECE_ON_A_GPU = 64
+_BATCH_ON_A_GPU = 128
+_LEAST_BATCH_ON_A_CPU = 8
 
 
 @dataclass(frozen=True, eq=False)
-class MeanOutput(Measure):
+class MeanOutput(BatchMeasure):
     """A network's features or class scores, averaged over a scan's samples."""
 
     sampler: Sampler
@@ -31,27 +34,28 @@ class MeanOutput(Measure):
 
     @lazy
     def network(self) -> Network:
-        return self.architecture.build(self.n_classes).load_vector(self.weights).to(self.device).eval()
+        return self.architecture.build(self.n_classes).load_vector(self.weights).placed(self.device).eval()
 
     def __call__(self, volume: Volume) -> Array:
-        with reproducible() as spread, torch.no_grad():
-            features = self._mean_features(volume, spread)
-            return (self.network.classify(features) if self.scores else features).cpu().numpy().ravel()
+        return self.sampler(volume)
 
-    def _mean_features(self, volume: Volume, spread: Map) -> torch.Tensor:
-        network = self.network
+    @torch.no_grad()
+    def finish(self, parts: Sequence[Array]) -> list[Array]:
+        with repeatable(self.device):
+            means = self._mean_features(parts)
+            # Row by row, so that a scan's scores do not depend on how many come with it.
+            outputs = [self.network.classify(mean[None])[0] for mean in means] if self.scores else means
+            return list(torch.stack(outputs).cpu().numpy())
 
-        @torch.no_grad()
-        def total(piece: torch.Tensor) -> torch.Tensor:
-            return network.features(piece).sum(dim=0)
-
-        samples = torch.from_numpy(self.sampler(volume)).view(-1, *self.sampler.shape).to(self.device)
-        sums = (
-            spread(total, samples.split(network.piece_size))
-            if samples.is_cpu
-            else map(total, samples.split(_PIECE_ON_A_GPU))
-        )
-        return torch.stack(list(sums)).sum(dim=0, keepdim=True) / len(samples)
+    def _mean_features(self, parts: Sequence[Array]) -> list[torch.Tensor]:
+        """Batches run across scans. All have one size, which decides torch's algorithms and so its rounding."""
+        size = max(_LEAST_BATCH_ON_A_CPU, torch.get_num_threads()) if self.device == "cpu" else _BATCH_ON_A_GPU
+        shape = self.sampler.shape
+        counts = [len(part) // int(np.prod(shape)) for part in parts]
+        filling = np.zeros((-sum(counts) % size, *shape), dtype=np.float32)
+        samples = torch.from_numpy(np.concatenate([*parts, filling.ravel()])).view(-1, *shape).to(self.device)
+        features = torch.cat([self.network.features(batch) for batch in samples.split(size)])
+        return [own.mean(dim=0) for own in features[: sum(counts)].split(counts)]
 
     def activation_map(self, volume: Volume, target: int | None, fine: bool) -> Array:
         """The evidence for a class, by default the one that the network favours, on the volume's grid."""
@@ -60,10 +64,11 @@ class MeanOutput(Measure):
             tensor = torch.tensor(samples, device=self.device)
             return self.network.activation_map(tensor, targets.expand(len(tensor)), fine)
 
-        with reproducible() as spread:
+        with repeatable(self.device):
             with torch.no_grad():
-                favoured = self.network.classify(self._mean_features(volume, spread)).argmax(dim=1)
-            targets = favoured if target is None else torch.full_like(favoured, target)
+                (features,) = self._mean_features([self.sampler(volume)])
+                favored = self.network.classify(features[None]).argmax(dim=1)
+            targets = favored if target is None else torch.full_like(favored, target)
             return self.sampler.paint(volume, heat)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """What all networks have in common: features, class scores, weights as one array, and activation maps."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Self
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -13,15 +13,21 @@ from skradiomics._typing import Array
 _SMOOTHING_CELLS = 1.0
 
 
+def unset(layer: type[nn.Module], *arguments: Any, **options: Any) -> Any:
+    """A layer whose weights are 0. Its own constructor would draw from the user's global random state."""
+    module = nn.utils.skip_init(layer, *arguments, **options)
+    for parameter in module.parameters():
+        nn.init.zeros_(parameter)
+    return module
+
+
 class Network(nn.Module):
     """A chain of stages, of which the last gives the features, then a linear layer.
 
-    Samples have no channel axis. A new network's weights are unset until :meth:`initialize` or
-    :meth:`load_vector`, so that building one draws no random numbers.
+    Samples have no channel axis. A new network's weights are 0 until :meth:`initialize` or :meth:`load_vector`.
     """
 
-    piece_size: int
-    """How many samples one thread takes at a time on a CPU."""
+    n_axes: int
     fine_depth: int
     """The number of stages after which the fine activation map is taken."""
 
@@ -38,8 +44,15 @@ class Network(nn.Module):
     def initialize(self, generator: torch.Generator) -> Self:
         raise NotImplementedError
 
-    def settle(self, batches: Iterable[Tensor]) -> None:
-        """Measure on the training samples whatever inference needs to know of them."""
+    @property
+    def learns_norms(self) -> bool:
+        """Whether it normalises by statistics of its training batches."""
+        return False
+
+    def placed(self, device: str) -> Self:
+        """A CPU convolves much faster with the channels last."""
+        layout = {2: torch.channels_last, 3: torch.channels_last_3d}.get(self.n_axes)
+        return self.to(device, memory_format=layout) if layout and device == "cpu" else self.to(device)  # type: ignore[call-overload]
 
     def features(self, x: Tensor, start: int = 0, stop: int | None = None) -> Tensor:
         for stage in self.stages()[start:stop]:
@@ -49,18 +62,22 @@ class Network(nn.Module):
     def forward(self, samples: Tensor) -> Tensor:
         return self.classify(self.features(samples))
 
+    def weights(self) -> dict[str, Tensor]:
+        """Its parameters and statistics by name, without the counts of batches."""
+        return {name: tensor for name, tensor in self.state_dict().items() if tensor.is_floating_point()}
+
     def to_vector(self) -> Array:
-        return nn.utils.parameters_to_vector(self.state_dict().values()).cpu().numpy()
+        return torch.cat([tensor.flatten() for tensor in self.weights().values()]).cpu().numpy()
 
     def load_vector(self, vector: Array) -> Self:
-        tensors = list(self.state_dict().values())
+        tensors = list(self.weights().values())
         for tensor, values in zip(tensors, torch.tensor(vector).split([t.numel() for t in tensors]), strict=True):
             tensor.copy_(values.view_as(tensor))
         return self
 
     def name_weights(self, vector: Array) -> dict[str, Array]:
         """A vector of weights as the arrays of the network's layers, in their shapes."""
-        tensors = self.state_dict()
+        tensors = self.weights()
         pieces = np.split(vector, np.cumsum([tensor.numel() for tensor in tensors.values()])[:-1])
         return {
             name: piece.reshape(tensor.shape) for (name, tensor), piece in zip(tensors.items(), pieces, strict=True)
@@ -68,7 +85,7 @@ class Network(nn.Module):
 
     def join_weights(self, named: dict[str, Array]) -> Array:
         """The vector again, in whatever order the layers have today."""
-        shapes = {name: tuple(tensor.shape) for name, tensor in self.state_dict().items()}
+        shapes = {name: tuple(tensor.shape) for name, tensor in self.weights().items()}
         if shapes != {name: array.shape for name, array in named.items()}:
             raise ValueError("the stored weights do not have the names and shapes of the network's")
         return np.concatenate([named[name].ravel() for name in shapes])

@@ -4,28 +4,38 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import Interval, StrOptions, fit_context
-from skradiomics._targets import encode_classes
 from skradiomics._typing import Array
 from skradiomics.deep.architecture import ResNetArchitecture
 from skradiomics.deep.resnet_featurizer import ResNet18Featurizer
 from skradiomics.deep.sampling import Resized
-from skradiomics.deep.schedule import Schedule, history_table
 from skradiomics.deep.tabular import TableNetwork
 from skradiomics.scan.cache import CacheOption
 from skradiomics.scan.scan import Scan
 from skradiomics.scan.table import holds_scans
 
+_IMAGE_SIZES = {"2d": 224, "3d": 48}
+
 
 class SliceScores(ResNet18Featurizer):
+    """The part of :class:`ResNet18Classifier` for slices of scans."""
+
     _gives_scores = True
+
+    def class_scores(self, X: Any) -> Array:
+        """The mean of the columns' networks' scores."""
+        scores = np.asarray(self.transform(X))
+        return scores.reshape(len(scores), -1, len(self.classes_)).mean(axis=1)
 
 
 class VolumeScores(SliceScores):
+    """The part for volumes."""
+
     def _design(self) -> tuple[Resized, ResNetArchitecture]:
         return Resized(int(self.image_size), None), ResNetArchitecture(3)
 
@@ -61,6 +71,8 @@ class ResNet18Classifier(ClassifierMixin, BaseEstimator):
 
     Attributes
     ----------
+    estimator_ : estimator
+        The network for tables, slices or volumes, whose attributes the others are.
     classes_ : ndarray of shape (n_classes,)
     feature_importances_ : ndarray of shape (n_features,)
         For a table: each column's mean evidence for the training rows' own classes.
@@ -123,40 +135,42 @@ class ResNet18Classifier(ClassifierMixin, BaseEstimator):
         X : array-like of numbers or of Scan, of shape (n_patients, n_columns)
         y : array-like of shape (n_patients,)
         """
-        for name in ("feature_importances_", "feature_names_in_"):
-            self.__dict__.pop(name, None)
-        self._on_scans = holds_scans(X)
-        if self.weights is not None and not (self._on_scans and self.dimension == "2d"):
+        on_scans = holds_scans(X)
+        if self.weights is not None and not (on_scans and self.dimension == "2d"):
             raise ValueError('Pretrained weights are for slices of scans, with dimension="2d". Set weights=None.')
-        return self._fit_scans(X, y) if self._on_scans else self._fit_table(X, y)
-
-    def _fit_table(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64)
-        self.classes_, classes = encode_classes(self, y)
-        self._network: Any = TableNetwork(X, classes, Schedule.of(self), self.device)
-        self.history_ = [history_table(self._network.losses)]
-        self.feature_importances_ = self._network.importances(X, classes, self.cam == "fine", self.device)
+        part = TableNetwork() if not on_scans else SliceScores() if self.dimension == "2d" else VolumeScores()
+        own = self.get_params() | {"image_size": self.image_size or _IMAGE_SIZES[self.dimension]}
+        self.estimator_ = part.set_params(**{name: own[name] for name in part.get_params() if name in own}).fit(X, y)
         return self
 
-    def _fit_scans(self, X: Any, y: Any) -> Self:
-        kind, size = (SliceScores, 224) if self.dimension == "2d" else (VolumeScores, 48)
-        shared = {name: value for name, value in self.get_params().items() if name not in ("dimension", "cam")}
-        shared["image_size"] = self.image_size or size
-        self._network = kind(**shared).set_output(transform="default")
-        learned = vars(self._network.fit(X, y))
-        names = ("classes_", "history_", "n_features_in_", "feature_names_in_")
-        self.__dict__.update({name: learned[name] for name in names if name in learned})
-        return self
+    @property
+    def classes_(self) -> Array:
+        return self.estimator_.classes_
+
+    @property
+    def history_(self) -> list[pd.DataFrame]:
+        return self.estimator_.history_
+
+    @property
+    def feature_importances_(self) -> Array:
+        return self.estimator_.feature_importances_
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Array:
+        return self.estimator_.feature_names_in_
+
+    def _part(self) -> Any:
+        """Where and how it runs may be changed after ``fit``."""
+        check_is_fitted(self)
+        running = {"device": self.device, "n_jobs": self.n_jobs, "cache": self.cache}
+        return self.estimator_.set_params(**{name: running[name] for name in running if hasattr(self.estimator_, name)})
 
     def _scores(self, X: Any) -> Array:
-        check_is_fitted(self)
-        if not self._on_scans:
-            return self._network.scores(validate_data(self, X, dtype=np.float64, reset=False), self.device)
-        scores = self._scan_network().transform(X)
-        return scores.reshape(len(scores), -1, len(self.classes_)).mean(axis=1)
-
-    def _scan_network(self) -> ResNet18Featurizer:
-        return self._network.set_params(device=self.device, n_jobs=self.n_jobs, cache=self.cache)
+        return self._part().class_scores(X)
 
     def decision_function(self, X: Any) -> Array:
         """The log-odds of ``classes_[1]``, or with more classes a score for each."""
@@ -174,7 +188,6 @@ class ResNet18Classifier(ClassifierMixin, BaseEstimator):
 
     def class_activation_map(self, scan: Scan, target: Any = None, *, column: Any = None) -> Array:
         """Show where in a scan the network finds evidence, as :meth:`CNN3DFeaturizer.class_activation_map` does."""
-        check_is_fitted(self)
-        if not self._on_scans:
+        if isinstance(self._part(), TableNetwork):
             raise ValueError("This model was fitted on a table. Its map is feature_importances_.")
-        return self._scan_network().class_activation_map(scan, target, column=column, cam=self.cam)
+        return self._part().class_activation_map(scan, target, column=column, cam=self.cam)

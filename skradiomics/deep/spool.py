@@ -37,6 +37,10 @@ class Spool:
         self._positions = np.concatenate([np.zeros(0, dtype=int), *map(self._offsets.__getitem__, patients)])
         return np.repeat(np.array(patients, dtype=int), [len(self._offsets[patient]) for patient in patients])
 
+    @property
+    def n_bytes(self) -> int:
+        return len(self._positions) * self._n_bytes
+
     def __getitem__(self, rows: Array) -> Array:
         samples = np.empty((len(rows), *self._shape), dtype=np.float32)
         for sample, position in zip(samples, self._positions[rows], strict=True):

@@ -1,12 +1,15 @@
 """A ResNet-18 over the rows of a feature table. Model files name its class, so it imports torch only when it runs."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import validate_data
 
+from skradiomics._targets import encode_classes
 from skradiomics._typing import Array
-from skradiomics.deep.schedule import Schedule
+from skradiomics.deep.schedule import Schedule, history_table
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -27,17 +30,48 @@ class _Jittered:
         return self._rng.normal(self._rows[batch], _JITTER).astype(np.float32)
 
 
-class TableNetwork:
-    """Standardises the columns and trains on construction. It holds only NumPy arrays."""
+class TableNetwork(BaseEstimator):
+    """The part of :class:`ResNet18Classifier` for tables, with its parameters. It holds only NumPy arrays."""
 
-    def __init__(self, X: Array, classes: Array, schedule: Schedule, device: str) -> None:
+    def __init__(
+        self,
+        max_epochs: int = 20,
+        cam: str = "fine",
+        batch_size: int = 32,
+        learning_rate: float = 0.001,
+        validation_fraction: float = 0,
+        device: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.max_epochs = max_epochs
+        self.cam = cam
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.validation_fraction = validation_fraction
+        self.device = device
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
         from skradiomics.deep import training
 
-        self._scaler = StandardScaler().set_output(transform="default").fit(X)
-        self._n_classes = int(classes.max()) + 1
-        examples = training.Examples(_Jittered(self._scaler.transform(X), schedule.seed), np.arange(len(X)), classes)
-        trained = training.train(training.start_network(self._build(), schedule.seed), examples, schedule, device)
-        self.weights_, self.losses = trained["weights"], trained["losses"]
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        self.classes_, classes = encode_classes(self, y)
+        self.scaler_ = StandardScaler().set_output(transform="default").fit(X)
+        schedule = Schedule.of(self)
+        examples = training.Examples(_Jittered(self.scaler_.transform(X), schedule.seed), np.arange(len(X)), classes)
+        trained = training.train(training.start_network(self._build(), schedule.seed), examples, schedule, self.device)
+        self.weights_, self.history_ = trained["weights"], [history_table(trained["losses"])]
+        self.feature_importances_ = self._importances(X, classes)
+        return self
+
+    def class_scores(self, X: Any) -> Array:
+        import torch
+
+        from skradiomics.deep.devices import repeatable
+
+        network, batches = self._prepare(validate_data(self, X, dtype=np.float64, reset=False))
+        with repeatable(str(batches[0].device)), torch.no_grad():
+            return torch.cat([network(batch) for batch in batches]).cpu().numpy()
 
     def named_weights(self) -> dict[str, Array]:
         return self._build().name_weights(self.weights_)
@@ -45,39 +79,30 @@ class TableNetwork:
     def load_named_weights(self, named: dict[str, Array]) -> None:
         self.weights_ = self._build().join_weights(named)
 
-    def scores(self, X: Array, device: str) -> Array:
-        import torch
-
-        from skradiomics.deep.devices import reproducible
-
-        network, batches = self._prepare(X, device)
-        with reproducible(), torch.no_grad():
-            return torch.cat([network(batch) for batch in batches]).cpu().numpy()
-
-    def importances(self, X: Array, classes: Array, fine: bool, device: str) -> Array:
+    def _importances(self, X: Array, classes: Array) -> Array:
         """Each column's evidence for the rows' own classes, averaged over each class and then over the classes."""
         import torch
 
-        from skradiomics.deep.devices import reproducible
+        from skradiomics.deep.devices import repeatable
 
-        network, batches = self._prepare(X, device)
+        network, batches = self._prepare(X)
         targets = torch.tensor(classes, dtype=torch.int64, device=batches[0].device).split(len(batches[0]))
-        with reproducible():
-            maps = [network.activation_map(*batch, fine) for batch in zip(batches, targets, strict=True)]
+        with repeatable(str(batches[0].device)):
+            maps = [network.activation_map(*batch, self.cam == "fine") for batch in zip(batches, targets, strict=True)]
         return np.average(np.concatenate(maps), axis=0, weights=1 / np.bincount(classes)[classes])
 
     def _build(self) -> "Network":
         from skradiomics.deep.resnet import ColumnResNet18
 
-        return ColumnResNet18(self._scaler.n_features_in_, self._n_classes)
+        return ColumnResNet18(self.n_features_in_, len(self.classes_))
 
-    def _prepare(self, X: Array, device: str) -> tuple["Network", tuple["Tensor", ...]]:
+    def _prepare(self, X: Array) -> tuple["Network", tuple["Tensor", ...]]:
         import torch
 
         from skradiomics.deep.devices import pick_device
 
         # In double precision, since in single a row's scores would depend visibly on its batch.
-        device = pick_device(device)
+        device = pick_device(self.device)
         network = self._build().load_vector(self.weights_).to(device, torch.float64).eval()
-        rows = torch.tensor(self._scaler.transform(X), device=device)
+        rows = torch.tensor(self.scaler_.transform(X), device=device)
         return network, rows.split(max(1, _CELLS_PER_BATCH // max(X.shape[1], 64)))

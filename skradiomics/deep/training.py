@@ -1,24 +1,35 @@
 """Trains a network with skorch: seeded, class-balanced, and validated by patient."""
 
+import itertools
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import skorch
 import torch
-from skorch.callbacks import LRScheduler
+from skorch.callbacks import Callback, EarlyStopping, LRScheduler
+from skorch.helper import predefined_split
 from torch import Tensor, nn
+from torch.nn import functional
+from torch.optim.swa_utils import update_bn
 
 from skradiomics._parallel import progress
 from skradiomics._typing import Array
-from skradiomics.deep.devices import Map, pick_device, reproducible
+from skradiomics.deep.devices import has_room, pick_device, repeatable
 from skradiomics.deep.network import Network
 from skradiomics.deep.schedule import Schedule
+from skradiomics.deep.spool import Spool
 from skradiomics.scan.cache import Results
 
 _PATIENCE = 3
-_SETTLING_BATCHES = 32
+_MEASURED_BATCHES = 32
+_BYTES_AT_ONCE = 2**27
+Batch = tuple[Tensor, tuple[Tensor, Tensor]]
+"""Samples, with their classes and their weights."""
 
 
 class Examples(NamedTuple):
@@ -43,64 +54,57 @@ def start_network(network: Any, seed: int, pretrained: Path | None = None) -> Ne
 
 
 def train(network: Network, examples: Examples, schedule: Schedule, device: str) -> Results:
-    """Return the ``weights``, and as ``losses`` each epoch's training and validation loss."""
-    rng = np.random.default_rng(schedule.seed)
+    """Return the ``weights`` of the last epoch or, with validation, of the best; and each epoch's two ``losses``."""
+    device, rng = pick_device(device), np.random.default_rng(schedule.seed)
     present = np.unique(examples.patients)
-    held_out = np.isin(
-        examples.patients, present[hold_out_patients(examples.classes[present], schedule.validation_fraction, rng)]
-    )
-    training = _Samples(examples, np.flatnonzero(~held_out))
-    validation = _Samples(examples, np.flatnonzero(held_out)) if held_out.any() else None
-    n_steps = schedule.max_epochs * -(-len(training) // schedule.batch_size)
+    held_out = present[hold_out_patients(examples.classes[present], schedule.validation_fraction, rng)]
+    is_held_out = np.isin(examples.patients, held_out)
+    if isinstance(examples.samples, Spool) and has_room(device, examples.samples.n_bytes):
+        examples = examples._replace(samples=_on_device(examples.samples, len(examples.patients), device))
+    training = _Samples(examples, np.flatnonzero(~is_held_out))
+    validation = _Samples(examples, np.flatnonzero(is_held_out)) if len(held_out) else None
 
-    with reproducible() as spread:
-        net = _Net(
-            network,
-            criterion=nn.CrossEntropyLoss,
-            criterion__reduction="none",
-            optimizer=torch.optim.Adam,
-            optimizer__fused=True,
-            lr=schedule.learning_rate,
-            batch_size=schedule.batch_size,
-            train_split=None,
-            callbacks=[LRScheduler("CosineAnnealingLR", T_max=n_steps, step_every="batch", event_name=None)],
-            device=pick_device(device),
-            verbose=0,
-        )
-        net.spread, net.rng = spread if net.device == "cpu" else map, rng
-        weights, losses = _run_epochs(net, training, validation, schedule.max_epochs)
+    fewest = 2 if network.learns_norms else 1  # Batch normalisation cannot train on a single sample.
+    batches = _Batches(training, schedule.batch_size, fewest, rng)
+    n_steps = schedule.max_epochs * len(batches)
+    stopping = EarlyStopping(patience=_PATIENCE, threshold=0, load_best=True, sink=lambda text: None)
+    net = skorch.NeuralNet(
+        network.placed(device),
+        criterion=_WeightedCrossEntropy,
+        optimizer=torch.optim.Adam,
+        optimizer__fused=True,
+        lr=schedule.learning_rate,
+        max_epochs=schedule.max_epochs,
+        batch_size=schedule.batch_size,
+        iterator_train=partial(_Batches, fewest=fewest, rng=rng),
+        iterator_valid=partial(_Batches, fewest=1),
+        train_split=predefined_split(validation) if validation else None,
+        callbacks=[
+            LRScheduler("CosineAnnealingLR", T_max=n_steps, step_every="batch", event_name=None),
+            _ShowProgress(),
+            *([_MeasureNorms(batches)] if network.learns_norms else []),
+            *([stopping] if validation else []),
+        ],
+        device=device,
+        verbose=0,
+    )
+    with repeatable(device):
+        net.fit(training, None)
+    epochs = [epoch for epoch in net.history if "dur" in epoch]
+    if len(epochs) < schedule.max_epochs and getattr(stopping, "misses_", 0) < _PATIENCE:
+        raise KeyboardInterrupt  # skorch takes Ctrl-C for an early stop, and the cache would keep half a network.
+
+    weights = network.to_vector()
+    losses = np.array([(epoch["train_loss"], epoch.get("valid_loss", np.nan)) for epoch in epochs], dtype=np.float32)
     if not (np.isfinite(weights).all() and np.isfinite(losses[:, 0]).all()):
         raise ValueError(f"Training diverged. Lower learning_rate from {schedule.learning_rate:g}.")
-    return {"weights": weights, "losses": losses.ravel().astype(np.float32)}
+    return {"weights": weights, "losses": losses.ravel()}
 
 
-def _run_epochs(
-    net: "_Net", training: "_Samples", validation: "_Samples | None", max_epochs: int
-) -> tuple[Array, Array]:
-    """Keep the weights of the last epoch or, with validation, of the best.
-
-    skorch's own loop takes Ctrl-C for an early stop, and would hand a half-trained network to the cache.
-    """
-    net.initialize().notify("on_train_begin", X=training, y=None)
-    network, losses, best = net.module_, np.full((max_epochs, 2), np.nan), 0
-    weights = network.to_vector()
-    for epoch in progress(range(max_epochs), max_epochs, "Training", "epoch"):
-        net.fit_loop(training, epochs=1)
-        losses[epoch, 0] = net.history[-1, "train_loss"]
-        if validation is None and epoch + 1 < max_epochs:
-            continue
-        batches = zip(range(_SETTLING_BATCHES), net.get_iterator(training, training=True), strict=False)
-        network.settle(samples.to(net.device) for _, (samples, _) in batches)
-        if validation is not None:
-            total = sum(
-                net.validation_step(batch)["loss"].item() * len(batch[0]) for batch in net.get_iterator(validation)
-            )
-            losses[epoch, 1] = total / len(validation)
-        if not losses[epoch, 1] >= losses[best, 1] or epoch == 0:
-            weights, best = network.to_vector(), epoch
-        elif epoch - best == _PATIENCE:
-            return weights, losses[: epoch + 1]
-    return weights, losses
+def _on_device(spool: Spool, n_samples: int, device: str) -> Tensor:
+    """All samples, moved in large pieces once, and not batch by batch in every epoch."""
+    pieces = np.array_split(np.arange(n_samples), 1 + spool.n_bytes // _BYTES_AT_ONCE)
+    return torch.cat([torch.from_numpy(spool[rows]).to(device) for rows in pieces])
 
 
 def hold_out_patients(classes: Array, fraction: float, rng: np.random.Generator) -> Array:
@@ -130,39 +134,58 @@ class _Samples(torch.utils.data.Dataset):
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __getitem__(self, batch: Array) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-        return torch.from_numpy(self._samples[self._rows[batch]]), (self._targets[batch], self._weights[batch])
+    def __getitem__(self, batch: Array) -> Batch:
+        return torch.as_tensor(self._samples[self._rows[batch]]), (self._targets[batch], self._weights[batch])
 
 
-class _Net(skorch.NeuralNet):
-    """Splits each batch into fixed pieces for a pool of threads, and adds their gradients in order.
+@dataclass
+class _Batches:
+    """Even batches, in a new order each time if there is an ``rng``."""
 
-    Batches and pieces are cut evenly, so that none is left with a single sample.
-    """
+    samples: _Samples
+    batch_size: int
+    fewest: int
+    rng: np.random.Generator | None = None
 
-    spread: Map
-    rng: np.random.Generator
+    def __len__(self) -> int:
+        return max(1, min(math.ceil(len(self.samples) / self.batch_size), len(self.samples) // self.fewest))
 
-    def get_iterator(self, dataset: _Samples, training: bool = False) -> Iterator[Any]:
-        order = self.rng.permutation(len(dataset)) if training else np.arange(len(dataset))
-        return (dataset[batch] for batch in np.array_split(order, -(-len(order) // self.batch_size)))
+    def __iter__(self) -> Iterator[Batch]:
+        order = self.rng.permutation(len(self.samples)) if self.rng else np.arange(len(self.samples))
+        return (self.samples[batch] for batch in np.array_split(order, len(self)))
 
-    def get_loss(self, y_pred: Tensor, y_true: Any, X: Any = None, training: bool = False) -> Tensor:
-        targets, weights = (part.to(self.device) for part in y_true)
-        return (self.criterion_(y_pred, targets) * weights).mean()
 
-    def train_step_single(self, batch: Any, **fit_params: Any) -> dict[str, Any]:
-        self._set_training(True)
-        samples, (targets, weights) = batch
-        parameters = list(self.module_.parameters())
+class _WeightedCrossEntropy(nn.Module):
+    def forward(self, scores: Tensor, truth: tuple[Tensor, Tensor]) -> Tensor:
+        targets, weights = truth
+        return (functional.cross_entropy(scores, targets, reduction="none") * weights).mean()
 
-        def differentiate(samples: Tensor, *truth: Tensor) -> tuple[Tensor, ...]:
-            loss = self.get_loss(self.infer(samples), truth) * (len(samples) / len(targets))
-            return loss.detach(), *torch.autograd.grad(loss, parameters)
 
-        n_pieces = -(-len(samples) // self.module_.piece_size) if self.device == "cpu" else 1
-        pieces = self.spread(differentiate, *(part.tensor_split(n_pieces) for part in (samples, targets, weights)))
-        loss, *gradients = (sum(parts[1:], parts[0]) for parts in zip(*pieces, strict=True))
-        for parameter, gradient in zip(parameters, gradients, strict=True):
-            parameter.grad = gradient.contiguous()
-        return {"loss": loss, "y_pred": None}
+class _MeasureNorms(Callback):
+    """Measures batch normalisation's statistics before they are used. Running means lag far behind a short training."""
+
+    def __init__(self, batches: _Batches) -> None:
+        self.batches = batches
+        self.are_current = False
+
+    def on_batch_begin(self, net: skorch.NeuralNet, batch: Any = None, training: Any = None, **_: Any) -> None:
+        if training:
+            self.are_current = False
+        else:
+            self._measure(net)
+
+    def on_train_end(self, net: skorch.NeuralNet, X: Any = None, y: Any = None, **_: Any) -> None:
+        self._measure(net)
+
+    def _measure(self, net: skorch.NeuralNet) -> None:
+        if not self.are_current:
+            update_bn(itertools.islice(self.batches, _MEASURED_BATCHES), net.module_, net.device)
+        self.are_current = True
+
+
+class _ShowProgress(Callback):
+    def on_train_begin(self, net: skorch.NeuralNet, X: Any = None, y: Any = None, **_: Any) -> None:
+        self.epochs = iter(progress(range(net.max_epochs), net.max_epochs, "Training", "epoch"))
+
+    def on_epoch_begin(self, net: skorch.NeuralNet, *_: Any, **__: Any) -> None:
+        next(self.epochs)

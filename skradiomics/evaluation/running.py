@@ -70,7 +70,7 @@ class Runner:
         named = y if is_survival(y) else pd.Series(y, X.index, name=self.outcome.name)
         return self.outcome.wrap(model, self.inner_cv).fit(X, named, groups)
 
-    # scikit-learn goes through every column's name at every step. With names in Arrow, that is a third of a fold's time.
+    # scikit-learn goes through all column names at every step. With names in Arrow, that is a third of a fold's time.
     @pd.option_context("mode.string_storage", "python")
     def _fit_fold(self, name: Any, model: Any, fold: Fold, is_first: bool) -> Fit:
         fitted, X = self._fit(model, fold.train), self.sample.X

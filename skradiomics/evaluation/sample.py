@@ -49,11 +49,12 @@ def read_external(test: tuple[Any, ...], training: Sample, groups: Any, outcome:
             f"The test cohort has {X.shape[1]} columns and X has {training.X.shape[1]}. Without names, they must match."
         )
     shared = shared_patient(training.X, X)
+    unit = "Patient" if shared is not None else "The patient or group"
     if shared is None and groups is not None and own_groups is not None:
         shared = shared_patient(_named_by(groups), _named_by(own_groups))
     if shared is not None:
-        raise ValueError(f"Patient {shared} is in both cohorts. Remove them from one, or tell their IDs apart.")
-    return Sample(X[training.X.columns], y, find_patients(X, own_groups))
+        raise ValueError(f"{unit} {shared} is in both cohorts. Remove them from one, or tell their IDs apart.")
+    return Sample(X[training.X.columns], y, find_patients(X, own_groups), own_groups is not None)
 
 
 def _named_by(groups: Any) -> pd.DataFrame:

@@ -60,16 +60,16 @@ def lay_strips(
 
 
 @kernel(brief=True)
-def lines_meet_twice(box: Array, directions: Array) -> Array:
-    """For each direction, whether some line along it passes through two voxels of the region."""
+def lines_meet_twice(box: Array, directions: Array, reach: int) -> Array:
+    """For each direction, whether some line along it meets two voxels of the region within ``reach`` steps."""
     found = np.zeros(len(directions), dtype=np.bool_)
     for index in range(len(directions)):
-        found[index] = _meets_twice(box, directions[index, 0], directions[index, 1], directions[index, 2])
+        found[index] = _meets_twice(box, directions[index, 0], directions[index, 1], directions[index, 2], reach)
     return found
 
 
 @kernel
-def _meets_twice(box: Array, dz: int, dy: int, dx: int) -> bool:
+def _meets_twice(box: Array, dz: int, dy: int, dx: int, reach: int) -> bool:
     """In all but tiny regions this ends at one of the first voxels."""
     depth, height, width = box.shape
     if abs(dz) >= depth or abs(dy) >= height or abs(dx) >= width:
@@ -77,11 +77,12 @@ def _meets_twice(box: Array, dz: int, dy: int, dx: int) -> bool:
     for z in range(depth):
         for y in range(height):
             for x in range(width):
-                k, j, i = z + dz, y + dy, x + dx
-                while box[z, y, x] and 0 <= k < depth and 0 <= j < height and 0 <= i < width:
+                for step in range(1, reach + 1 if box[z, y, x] else 0):
+                    k, j, i = z + step * dz, y + step * dy, x + step * dx
+                    if not (0 <= k < depth and 0 <= j < height and 0 <= i < width):
+                        break
                     if box[k, j, i]:
                         return True
-                    k, j, i = k + dz, j + dy, i + dx
     return False
 
 

@@ -41,6 +41,7 @@ class Matrices:
         assert volume.n_levels is not None
         self.n_levels = volume.n_levels
         self._merge = merge
+        self._volume = volume
         self._shape_mask = volume.shape_mask
         self._window = slices(bounding_box(volume.mask))
         self._box = box = np.ascontiguousarray(volume.levels[self._window])
@@ -94,11 +95,24 @@ class Matrices:
 
     def _run_offsets(self) -> Array:
         """The directions that count for pairs and runs."""
-        if self._merge:  # A region one voxel thick has no directions across that axis.
-            counts = (np.abs(self._directions) < self._extent).all(axis=1)
-        else:  # As in PyRadiomics, an average leaves out every direction in which no line meets two voxels.
-            counts = counting.lines_meet_twice(self._box, self._directions)
+        # A region one voxel thick has no directions across that axis. As in PyRadiomics, an average also leaves out
+        # every direction in which no line meets two voxels.
+        counts = (np.abs(self._directions) < self._extent).all(axis=1) if self._merge else self._lines_meet_twice()
         return self._offsets[counts] if counts.any() else self._offsets[:1]
+
+    def _lines_meet_twice(self) -> Array:
+        if (positions := self._volume.positions()) is None:
+            return counting.lines_meet_twice(self._box, self._directions, max(self._extent))
+        # Closing gaps has bent the lines that cross them. Neighbours are still neighbours, and mostly settle it.
+        found = counting.lines_meet_twice(self._box, self._directions, 1)
+        for index in np.flatnonzero(~found):
+            direction = self._directions[index]
+            places = np.column_stack(
+                [axis[at] for axis, at in zip(positions, self._volume.mask.nonzero(), strict=True)]
+            )
+            lines = np.cross(places, direction)  # Equal for the points of one line.
+            found[index] = len(np.unique(lines, axis=0)) < len(lines)
+        return found
 
     @property
     def zones(self) -> Array:

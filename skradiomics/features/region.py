@@ -112,6 +112,7 @@ class Region:
 
 _SAME_PASS = {"glrlm": "glcm", "matrices": "glcm", "ngtdm": "gldm", "gldzm": "glszm"}
 """Subjects that share their counting with another, and so must share its thread."""
+_OF_POSITIONS = ("shape", "outline", "spatial", "peaks")
 _Pass = dict[str, dict[int, Callable[[Any], float]]]
 """For each subject, its features' formulas by their positions."""
 
@@ -130,6 +131,10 @@ def _passes(keys: tuple[str, ...]) -> tuple[dict[str, _Pass], Array]:
 class MeasureFeatures(Measure):
     keys: tuple[str, ...]
     settings: Settings
+
+    @property
+    def ignores_gaps(self) -> bool:
+        return _passes(self.keys)[0].keys().isdisjoint(_OF_POSITIONS)
 
     def needs(self, grid: Grid, region: Box) -> Box:
         return peak_box(grid, region) if "peaks" in _passes(self.keys)[0] else region

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import HasMethods, Interval, fit_context
 from skradiomics._typing import Array
-from skradiomics.boxes import bounding_box, grown_box, slices
+from skradiomics.boxes import bounding_box, grown_box, moved_box, slices
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.io.source import Loaded
 from skradiomics.model_selection.walk import final_step
@@ -50,25 +50,25 @@ class Perturbation:
     def __call__(self, loaded: Loaded) -> Loaded:
         from scipy import ndimage
 
-        image, values = loaded.image, loaded.image.voxels[loaded.mask].astype(float)
+        image, shape = loaded.image, loaded.image.voxels.shape
+        values = image.voxels[slices(loaded.box)][loaded.region].astype(float)
         rng = np.random.default_rng([self.seed, zlib.crc32(values.data)])
-        moving = np.greater(loaded.mask.shape, 1)
+        moving = np.greater(shape, 1)
         unit = min(np.array(image.spacing)[moving], default=1.0)
         reach = np.ceil(unit * (self.shift + abs(self.margin)) / np.array(image.spacing))
-        window = slices(grown_box(bounding_box(loaded.mask), reach, loaded.mask.shape))
+        around = grown_box(loaded.box, reach, shape)
 
         steps = np.rint(rng.uniform(-1, 1, 3) * self.shift * unit / image.spacing) * moving
-        moved = ndimage.shift(loaded.mask[window], steps, order=0)
-        moved = move_border(moved, image.spacing, self.margin * unit, moving.tolist()) if moved.any() else moved
-        moved &= np.isfinite(image.voxels[window])
-        mask = loaded.mask.copy()
+        moved = ndimage.shift(loaded.mask(around), steps, order=0)
+        moved = move_border(moved, image.spacing, self.margin * unit, moving.tolist())
+        moved &= np.isfinite(image.voxels[slices(around)])
         if moved.any():  # A region too small to shrink stays as it is.
-            mask[window] = moved
-        if self.noise:
-            image = replace(
-                image, voxels=image.voxels + self.noise * values.std() * rng.standard_normal(mask.shape, np.float32)
-            )
-        return loaded._replace(image=image, mask=mask)
+            box = bounding_box(moved)
+            loaded = loaded._replace(box=moved_box(box, [axis.start for axis in around]), region=moved[slices(box)])
+        if not self.noise:
+            return loaded
+        noise = self.noise * values.std() * rng.standard_normal(shape, np.float32)
+        return loaded._replace(image=replace(image, voxels=np.asarray(image.voxels) + noise))
 
 
 class RobustnessSelector(TransformerMixin, BaseEstimator):

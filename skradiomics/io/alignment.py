@@ -5,54 +5,68 @@ import itertools
 import numpy as np
 
 from skradiomics._typing import Array
-from skradiomics.boxes import bounding_box, slices, whole_box
+from skradiomics.boxes import bounding_box, moved_box, slices, whole_box
 from skradiomics.errors import ScanError
-from skradiomics.io.raster import Raster
+from skradiomics.io.raster import Marked, Raster
 from skradiomics.volume import format_size, moved_affine
 
 _ROUNDING = 1e-3
 """In voxels. It breaks ties, so that rounding in a header does not decide them."""
+_SAME_VOXEL = 0.01
 
 
-def align(region: Raster, image: Raster) -> tuple[Array, str]:
+def align(region: Marked, image: Raster) -> tuple[Marked, str]:
     """Give each voxel of the image the value of the region at its centre in patient space, and say how.
 
     Where the grids coincide up to rounding, flips, permutations and cropping, this moves voxels
     without changing the region. Elsewhere it is nearest-neighbour resampling.
     """
-    if not (region.placed and image.placed):
-        return _take_as_stored(region, image), "no position, taken as stored"
+    grid, shape = region.grid, image.voxels.shape
+    if not (grid.placed and image.placed):
+        _check_as_stored(grid, image)
+        return region, "no position, taken as stored"
+    if _is_same_grid(grid, image):
+        return region, "same grid"
+    if sorted(grid.voxels.shape) == sorted(shape):
+        _check_header_kept(grid, image)
+
+    to_image = moved_affine(np.linalg.solve(image.affine, grid.affine), [axis.start for axis in region.box])
+    _check_inside(region.voxels, to_image, image)
+    corner = to_image[:3, 3].round().astype(int)
+    if _drift(to_image - moved_affine(np.eye(4), corner), region.voxels.shape) < _SAME_VOXEL:
+        return Marked(
+            image, moved_box(whole_box(region.voxels.shape), corner.tolist()), region.voxels
+        ), "placed by position"
+
+    aligned = _resample(region.voxels, to_image, image)
+    if np.abs(to_image - to_image.round()).max() > 0.01 or np.abs(to_image[:3, :3].round()).sum() != 3:
+        return aligned, f"resampled from voxels of {format_size(grid.spacing)} mm"
+    return aligned, "placed by position" if np.trace(to_image.round()) == 4 else "flipped or permuted"
+
+
+def _resample(voxels: Array, to_image: Array, image: Raster) -> Marked:
     shape = image.voxels.shape
-    to_image = np.linalg.solve(image.affine, region.affine)
-    if _is_same_grid(region, image):
-        return region.voxels, "same grid"
-    if sorted(region.voxels.shape) == sorted(shape):
-        _check_header_kept(region, image)
-
-    box = bounding_box(region.voxels)
-    voxels = region.voxels[slices(box)]
-    to_image = moved_affine(to_image, [axis.start for axis in box])
-    _check_inside(voxels, to_image, image)
-
     low, high = _extent(voxels.shape, to_image)
     target = tuple(
         range(max(0, int(np.floor(a))), min(n, int(np.ceil(b)) + 1)) for a, b, n in zip(low, high, shape, strict=True)
     )
-    to_region = moved_affine(np.linalg.inv(to_image), [axis.start for axis in target])
-    aligned = np.zeros(shape, dtype=bool)
-    aligned[slices(target)] = _sample_nearest(voxels, to_region, tuple(map(len, target)))
-    if not aligned[slices(target)].any():
-        aligned[_best_covered(voxels, to_image, shape)] = True
-    if np.abs(to_image - to_image.round()).max() > 0.01 or np.abs(to_image[:3, :3].round()).sum() != 3:
-        return aligned, f"resampled from voxels of {format_size(region.spacing)} mm"
-    return aligned, "placed by position" if np.trace(to_image.round()) == 4 else "flipped or permuted"
+    start = [axis.start for axis in target]
+    sampled = _sample_nearest(voxels, moved_affine(np.linalg.inv(to_image), start), tuple(map(len, target)))
+    if not sampled.any():
+        sampled, start = np.ones((1, 1, 1), dtype=bool), list(map(int, _best_covered(voxels, to_image, shape)))
+    box = bounding_box(sampled)
+    return Marked(image, moved_box(box, start), sampled[slices(box)])
+
+
+def _drift(difference: Array, shape: tuple[int, ...]) -> float:
+    """The farthest that the difference of two affines can move a voxel of a grid, along any axis."""
+    return float(np.abs(difference)[:3].dot([*shape, 1]).max())
 
 
 def _is_same_grid(region: Raster, image: Raster) -> bool:
     if region.voxels.shape != image.voxels.shape:
         return False
-    drift = np.abs(np.linalg.solve(image.affine, region.affine) - np.eye(4))[:3].dot([*image.voxels.shape, 1])
-    return bool(drift.max() < 0.25)
+    return _drift(np.linalg.solve(image.affine, region.affine) - np.eye(4), image.voxels.shape) < 0.25
 
 
 def _best_covered(voxels: Array, to_image: Array, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -70,7 +84,7 @@ def _sample_nearest(voxels: Array, to_index: Array, shape: tuple[int, ...]) -> A
     return ndimage.affine_transform(voxels, to_index[:3, :3], offset, shape, order=0, mode="grid-constant")
 
 
-def _take_as_stored(region: Raster, image: Raster) -> Array:
+def _check_as_stored(region: Raster, image: Raster) -> None:
     # Viewers give a picture without a position one at the origin, and save it with what was drawn on it.
     if region.placed and not (_lies_at_origin(region) or _is_same_grid(region, image)):
         raise ScanError(
@@ -83,7 +97,6 @@ def _take_as_stored(region: Raster, image: Raster) -> Array:
             "has no position to align it by. Give it on the image's grid, ordered (slice, row, column); "
             "nibabel's arrays need .T for that."
         )
-    return region.voxels
 
 
 def _lies_at_origin(raster: Raster) -> bool:
@@ -104,6 +117,9 @@ def _check_header_kept(region: Raster, image: Raster) -> None:
 def _check_inside(voxels: Array, to_image: Array, image: Raster) -> None:
     shape = image.voxels.shape
     last = np.subtract(shape, 0.5 - _ROUNDING)
+    low, high = _extent(voxels.shape, to_image)
+    if (low > -0.5 - _ROUNDING).all() and (high < np.add(last, 2 * _ROUNDING)).all():
+        return  # So is all of its box.
     n_outside = 0
     for index, plane in enumerate(voxels):
         centres = np.argwhere(plane) @ to_image[:3, 1:3].T + to_image[:3] @ [index, 0, 0, 1]

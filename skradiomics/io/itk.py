@@ -11,7 +11,7 @@ import numpy as np
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
 from skradiomics.io.itk_headers import Header
-from skradiomics.io.raster import LPS_TO_RAS, Raster, check_size, make_raster
+from skradiomics.io.raster import LPS_TO_RAS, Marked, Raster, check_size, make_raster
 from skradiomics.io.segments import LabelMap, Segment, Segmentation
 
 if TYPE_CHECKING:
@@ -124,6 +124,6 @@ class SlicerSegmentation(Segmentation):
             for n in numbers
         ]
 
-    def region(self, chosen: list[Segment], image: Raster) -> Raster:
+    def region(self, chosen: list[Segment], image: Raster) -> Marked:
         voxels = np.any([self._layers[..., segment.layer] == segment.value for segment in chosen], axis=0)
-        return _raster(voxels, self._reader, self._header)
+        return Marked.of(_raster(voxels, self._reader, self._header))

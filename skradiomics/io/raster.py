@@ -10,6 +10,7 @@ import numpy as np
 from skradiomics._lazy import lazy
 from skradiomics._typing import Array
 from skradiomics.acquisition import UNKNOWN, Acquisition
+from skradiomics.boxes import Box, bounding_box, moved_box, slices
 from skradiomics.errors import ScanError
 from skradiomics.volume import format_size
 
@@ -71,6 +72,23 @@ class Raster:
     def __getstate__(self) -> dict[str, Any]:
         # Without the lazy values, so that using a scan does not change its hash.
         return {entry.name: getattr(self, entry.name) for entry in fields(self)}
+
+
+class Marked(NamedTuple):
+    """A region on a mask's grid, as the voxels of its bounding box. An empty region's are none."""
+
+    grid: Raster
+    box: Box
+    voxels: Array
+    doubt: str = ""
+    """What had to be taken for granted."""
+
+    @classmethod
+    def of(cls, grid: Raster, marked: Array | None = None, first_slice: int = 0) -> "Marked":
+        """By default the grid's own voxels are the booleans. Others may cover only its slices from ``first_slice``."""
+        marked = grid.voxels if marked is None else marked
+        box = bounding_box(marked)
+        return cls(grid, moved_box(box, (first_slice, 0, 0)), marked[slices(box)])
 
 
 def check_size(shape: tuple[int, ...]) -> None:

@@ -9,12 +9,13 @@ import numpy as np
 
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
-from skradiomics.io.raster import Provenance, Raster
+from skradiomics.io.raster import Marked, Provenance, Raster
 
 Label = tuple[float | str, ...] | None
 MAX_LABELS = 150
 """A mask with more values is taken for an image, unless a label is chosen in it."""
 _FEW_LABELS = 10
+_SLAB_VOXELS = 2**20
 
 
 def _show(label: float | str) -> str:
@@ -38,11 +39,9 @@ class Segmentation:
     """A mask in any format."""
 
     segments: list[Segment]
-    doubt = ""
-    """What :meth:`region` had to take for granted."""
 
-    def region(self, chosen: list[Segment], image: Raster) -> Raster:
-        """The union of some segments, as booleans on a grid of the mask's choosing."""
+    def region(self, chosen: list[Segment], image: Raster) -> Marked:
+        """The union of some segments, on a grid of the mask's choosing."""
         raise NotImplementedError
 
     def provenance(self, chosen: list[Segment]) -> Provenance:
@@ -56,17 +55,22 @@ class LabelMap(Segmentation):
     """An image whose values are labels."""
 
     def __init__(self, raster: Raster) -> None:
-        self._raster = raster
-        self._foreground = raster.voxels.astype(bool, copy=False)
-        if self._foreground is raster.voxels:
+        self._raster = raster = replace(raster, voxels=np.asarray(raster.voxels))
+        if raster.voxels.dtype == bool:
             self.segments = [Segment(1)]
             return
-        stored = _distinct(raster.voxels[self._foreground])
-        if _stand_for_integers(stored, has_zeros=not self._foreground.all()):
+        self._thickness = max(1, _SLAB_VOXELS // raster.voxels[0].size)
+        self._slabs = self._values_by_slab()
+        stored = np.unique(np.concatenate(self._slabs))
+        if _stand_for_integers(stored[stored != 0], has_zeros=0 in stored):
             self._raster = replace(raster, voxels=np.rint(raster.voxels))
-            self._foreground = self._raster.voxels != 0
-            stored = np.setdiff1d(np.rint(stored), [0])
-        self.segments = [Segment(value) for value in stored.tolist()]
+            self._slabs, stored = self._values_by_slab(), np.unique(np.rint(stored))
+        self.segments = [Segment(value) for value in stored[stored != 0].tolist()]
+
+    def _values_by_slab(self) -> list[Array]:
+        """So that each of an atlas's structures is looked for only in the slices that hold it."""
+        voxels = self._raster.voxels
+        return [_distinct(voxels[start : start + self._thickness]) for start in range(0, len(voxels), self._thickness)]
 
     def provenance(self, chosen: list[Segment]) -> Provenance:
         return self._raster.provenance
@@ -76,17 +80,26 @@ class LabelMap(Segmentation):
         if has_fractions or (len(self.segments) > MAX_LABELS and label in (None, ("all",))):
             raise self._is_an_image()
 
-    def region(self, chosen: list[Segment], image: Raster) -> Raster:
+    def region(self, chosen: list[Segment], image: Raster) -> Marked:
+        if self._raster.voxels.dtype == bool:
+            return Marked.of(self._raster)
+        values = {segment.value for segment in chosen}
+        slabs = [number for number, found in enumerate(self._slabs) if not values.isdisjoint(found.tolist())]
+        first = slabs[0] * self._thickness
+        voxels = self._raster.voxels[first : (slabs[-1] + 1) * self._thickness]
         if len(chosen) == len(self.segments):
-            return Raster(self._foreground, self._raster.affine, self._raster.placed)
-        voxels = np.isin(self._raster.voxels, [segment.value for segment in chosen])
-        if len(self.segments) > MAX_LABELS and _is_scattered(voxels) and self._resembles_a_scan(image):
+            return Marked.of(self._raster, voxels != 0, first)
+        # In the mask's own type, or all its voxels would be converted.
+        labels = np.array(list(values), dtype=voxels.dtype)
+        region = Marked.of(self._raster, voxels == labels[0] if len(labels) == 1 else np.isin(voxels, labels), first)
+        if len(self.segments) > MAX_LABELS and _is_scattered(region.voxels) and self._resembles_a_scan(image):
             raise self._is_an_image()
-        return replace(self._raster, voxels=voxels)
+        return region
 
     def _resembles_a_scan(self, image: Raster) -> bool:
         """A scan has a few very common intensities; and where the columns are swapped, the image is the label map."""
-        _, counts = np.unique(self._raster.voxels[self._foreground], return_counts=True)
+        voxels = self._raster.voxels
+        _, counts = np.unique(voxels[voxels != 0], return_counts=True)
         return counts.max() > 10 * np.median(counts) or len(np.unique(image.voxels)) <= MAX_LABELS
 
     def _is_an_image(self) -> ScanError:
@@ -100,16 +113,21 @@ class LabelMap(Segmentation):
 
 def is_label_map(voxels: Array) -> bool:
     """Whether an image holds a background of 0 and a few whole numbers."""
-    if len(np.unique(voxels[:, :: 1 + voxels.shape[1] // 16, :: 1 + voxels.shape[2] // 16])) > _FEW_LABELS:
-        return False  # A sample settles it for a scan.
+    middle = len(voxels) // 2
+    for some in (slice(middle, middle + 1), slice(None)):
+        if len(np.unique(voxels[some, :: 1 + voxels.shape[1] // 16, :: 1 + voxels.shape[2] // 16])) > _FEW_LABELS:
+            return False  # A sample settles it for a scan.
+    voxels = np.asarray(voxels)
     labels = np.unique(voxels[voxels != 0]).astype(float)
     return 0 < len(labels) < _FEW_LABELS and not voxels.all() and bool(np.allclose(labels, labels.round().clip(1)))
 
 
-def _distinct(values: Array) -> Array:
+def _distinct(voxels: Array) -> Array:
+    flat = voxels.ravel()
+    values = np.append(flat[1:][flat[1:] != flat[:-1]], flat[0])  # A label map consists of long runs.
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         raise ScanError("It holds NaN or infinite values. Set its background to 0.")
-    return (np.unique(values) if values.size and values.min() < values.max() else values[:1]).astype(float)
+    return np.unique(values).astype(float)
 
 
 def _stand_for_integers(values: Array, has_zeros: bool) -> bool:
@@ -139,7 +157,7 @@ def normalize_label(label: Any) -> Label:
 
 
 class Selection(NamedTuple):
-    region: Raster
+    region: Marked
     flags: list[str]
     """What is worth a look, though it need not be wrong."""
 
@@ -152,8 +170,8 @@ def select_region(mask: Segmentation, label: Label, image: Raster) -> Selection:
         flags = _compare_provenance(mask.provenance(chosen), image.provenance)
         flags += [f"The mask has no label {_show(item)}, so the region is that of the others." for item in absent]
         region = mask.region(chosen, image)
-        if region.voxels.any():
-            return Selection(region, flags + ([mask.doubt] if mask.doubt else []))
+        if region.voxels.size:
+            return Selection(region, flags + ([region.doubt] if region.doubt else []))
     raise ScanError("The region is empty: 0 voxels are marked. Check the segmentation and its export.")
 
 

@@ -12,13 +12,14 @@ import numpy as np
 
 from skradiomics._typing import Array
 from skradiomics.acquisition import Acquisition
-from skradiomics.boxes import Box, slices
+from skradiomics.boxes import Box, Lattice, overlap, relative_box, slices, whole_box, without_gaps
 from skradiomics.errors import ScanError
 from skradiomics.io import itk, nifti, pictures
 from skradiomics.io.alignment import align
 from skradiomics.io.formats import acquisition_of, file_digest, read_image, read_mask, reading
-from skradiomics.io.raster import Raster, from_array, voxel_sizes
+from skradiomics.io.raster import Marked, Raster, from_array, voxel_sizes
 from skradiomics.io.segments import Label, LabelMap, is_label_map, normalize_label, select_region
+from skradiomics.io.sharing import once
 from skradiomics.volume import Volume, format_size, moved_affine
 
 Stored = Path | Raster
@@ -38,20 +39,33 @@ class Loaded(NamedTuple):
     """An image in its storage type, with the region on its grid."""
 
     image: Raster
-    mask: Array
+    box: Box
+    """The region's bounding box."""
+    region: Array
+    """Its voxels in that box."""
     alignment: str
     """What was done to bring the mask onto that grid."""
     flags: tuple[str, ...] = ()
     """What is worth a look, though it need not be wrong."""
 
-    def cut(self, box: Box) -> Volume:
+    def mask(self, box: Lattice) -> Array:
+        """The region in a box that holds all of it."""
+        if box == self.box:
+            return self.region.copy()
+        mask = np.zeros(tuple(map(len, box)), dtype=bool)
+        # Where the box has gaps, the region's own box holds planes that it does not.
+        common = overlap(box, self.box)
+        mask[slices(relative_box(common, box))] = self.region[slices(relative_box(common, self.box))]
+        return mask
+
+    def cut(self, box: Lattice) -> Volume:
         """Copy a box that holds the whole region."""
         window = slices(box)
         image = self.image.voxels[window].astype(np.float64, order="C")
-        mask = self.mask[window].copy()
         if self.image.voxels.dtype.kind == "f" and not np.isfinite(image).all():
             image = self._filled()[window].astype(np.float64, order="C")
-        affine = moved_affine(self.image.affine, [axis.start for axis in box])
+        mask = self.mask(box)
+        affine = moved_affine(self.image.affine, [axis.start for axis in without_gaps(box)])
         return Volume(image, mask, self.image.spacing, affine, mask, acquisition=self.image.acquisition)
 
     def _filled(self) -> Array:
@@ -59,7 +73,7 @@ class Loaded(NamedTuple):
         from scipy import ndimage
 
         missing = ~np.isfinite(self.image.voxels)
-        if n_inside := np.count_nonzero(missing & self.mask):
+        if n_inside := np.count_nonzero(missing[slices(self.box)] & self.region):
             raise ScanError(
                 f"The image is NaN or infinite in {n_inside:,} of the region's voxels. "
                 "Repair the image or leave those voxels out of the mask."
@@ -132,6 +146,10 @@ class Source:
             ).encode()
         ).hexdigest()
 
+    @property
+    def files(self) -> list[Stored | None]:
+        return [self.image, self.mask]
+
     def stored_bytes(self) -> int:
         """The size of the image as stored, as a guess at the work in it; 0 for a folder or a missing file."""
         if isinstance(self.image, Path):
@@ -145,14 +163,14 @@ class Source:
 
     def read_image(self) -> Raster:
         """The image alone, as stored."""
-        image = read_image(self.image) if isinstance(self.image, Path) else self.image
+        image = once(read_image, self.image) if isinstance(self.image, Path) else self.image
         if self.weight and (uptake := image.acquisition.uptake) and not uptake.weight:
             return replace(image, acquisition=image.acquisition._replace(uptake=uptake._replace(weight=self.weight)))
         return image
 
     def acquisition(self) -> Acquisition:
         """Without reading the voxels, and so without what SUV needs."""
-        return acquisition_of(self.image) if isinstance(self.image, Path) else self.image.acquisition
+        return once(acquisition_of, self.image) if isinstance(self.image, Path) else self.image.acquisition
 
     def _with_region(self, image: Raster) -> Loaded:
         if self.is_presumed_image and self.image != self.mask and is_label_map(image.voxels):
@@ -162,16 +180,17 @@ class Source:
             )
         flags: list[str] = []
         if self.mask is None:
-            region, alignment = np.ones(image.voxels.shape, dtype=bool), "no mask"
+            shape = image.voxels.shape
+            region, alignment = Marked(image, whole_box(shape), np.ones(shape, dtype=bool)), "no mask"
         else:
             with reading(self.mask, "the mask"):
-                mask = read_mask(self.mask) if isinstance(self.mask, Path) else LabelMap(self.mask)
+                mask = once(read_mask, self.mask) if isinstance(self.mask, Path) else LabelMap(self.mask)
                 selected, flags = select_region(mask, self.label, image)
             region, alignment = align(selected, image)
         if isinstance(self.image, Path):
             image = self._with_voxel_size(image, self.image)
             flags += [] if image.sized else [_NO_SIZE]
-        return Loaded(image, region, alignment, tuple(flags))
+        return Loaded(image, region.box, region.voxels, alignment, tuple(flags))
 
     def _with_voxel_size(self, image: Raster, path: Path) -> Raster:
         """A picture's own resolution may be that of a printer, so it always gives way."""
@@ -229,7 +248,7 @@ def _store(value: Any, spacing: Any, image_shape: tuple[int, ...] | None = None)
 
 
 def _digest(stored: Stored) -> str:
-    return file_digest(stored) if isinstance(stored, Path) else stored.digest
+    return once(file_digest, stored) if isinstance(stored, Path) else stored.digest
 
 
 def _describe(stored: Stored) -> str:

@@ -12,6 +12,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 
 from skradiomics._typing import Array
 from skradiomics.deep.base import NetworkExtractor
+from skradiomics.deep.featurizer import CNN3DFeaturizer
 from skradiomics.deep.resnet_classifier import ResNet18Classifier
 from skradiomics.deep.schedule import history_table
 from skradiomics.deep.tabular import TableNetwork
@@ -57,7 +58,7 @@ def read_pickle(path: Path, trusted: Trusted) -> Any:
 
 def _upgrade(value: Any) -> None:
     """Bring an object from 0.1.0's attributes to today's. Those within it have had their turn."""
-    if not isinstance(value, BaseEstimator | TableNetwork):
+    if not isinstance(value, BaseEstimator):
         return
     state = vars(value)
     if type(value) in OUR_TYPES.values():
@@ -71,8 +72,10 @@ def _upgrade(value: Any) -> None:
         state.setdefault("_keeps_units", True)  # That release converted no PET.
         if "_groups" in state:
             state.setdefault("_kinds", [""] * len(state["_groups"]))
-    if isinstance(value, TableNetwork) and "weights" in state:
-        state["weights_"] = state.pop("weights")
+    if isinstance(value, CNN3DFeaturizer) and "weights_" in state:
+        value._set_weights([_in_order_of_layers(value, weights) for weights in value.weights_])
+    if isinstance(value, ResNet18Classifier) and "_network" in state:
+        _upgrade_resnet_classifier(state)
 
     if isinstance(value, OmegaSearchCV) and "held_out_" in state:
         del state["held_out_"]
@@ -80,7 +83,7 @@ def _upgrade(value: Any) -> None:
         value.view_scores_ = pd.Series(_numbers(value.view_scores_), views, name="auc")
     if isinstance(value, RobustnessSelector) and "icc_" in state:
         value.icc_ = pd.Series(_numbers(value.icc_), value.extractor_.get_feature_names_out(), name="icc")
-    if isinstance(value, NetworkExtractor | ResNet18Classifier) and "history_" in state:
+    if isinstance(value, NetworkExtractor) and "history_" in state:
         value.history_ = [history_table(_numbers(table).T) for table in value.history_]
     state.update({key: _without_records(held) for key, held in state.items()})
 
@@ -109,6 +112,28 @@ def _upgrade_svc(svc: MultiKernelSVC, state: dict[str, Any]) -> None:
         kernel.feature_names_in_ = state["feature_names_in_"]
     del state["support_"]
     state.update(fused_kernel_=kernel, _machine=SupportVectorMachine.from_libsvm(state.pop("_svc"), state["_classes"]))
+
+
+def _in_order_of_layers(featurizer: CNN3DFeaturizer, vector: Array) -> Array:
+    """That release kept all layers' weights, and then all their biases."""
+    network = featurizer._architecture.build(len(featurizer.classes_))
+    shapes = {name: array.shape for name, array in network.name_weights(vector).items()}
+    names = sorted(shapes, key=lambda name: name.endswith("bias"))
+    pieces = np.split(vector, np.cumsum([np.prod(shapes[name]) for name in names])[:-1])
+    return network.join_weights({name: piece.reshape(shapes[name]) for name, piece in zip(names, pieces, strict=True)})
+
+
+def _upgrade_resnet_classifier(state: dict[str, Any]) -> None:
+    """Its fitted attributes have moved into its part."""
+    part, is_on_scans = state.pop("_network"), state.pop("_on_scans")
+    fitted = {name: state.pop(name) for name in list(state) if name.endswith("_")}
+    if not is_on_scans:
+        old = dict(vars(part))
+        part = TableNetwork(**{name: state[name] for name in TableNetwork().get_params()})
+        part.__dict__.update(
+            fitted, scaler_=old["_scaler"], weights_=old["weights"], history_=[history_table(old["losses"])]
+        )
+    state["estimator_"] = part
 
 
 def _numbers(record: Record) -> Array:

@@ -24,6 +24,8 @@ def move_border(mask: Array, spacing: tuple[float, ...], margin: float, moving: 
     from scipy import ndimage
 
     sampling = np.where(moving, spacing, 2 * abs(margin) + 1)
+    if not mask.any():
+        return mask.copy()
     if margin >= 0:
         return ndimage.distance_transform_edt(~mask, sampling) <= margin * _ROUNDING
     return ndimage.distance_transform_edt(np.pad(mask, 1), sampling)[1:-1, 1:-1, 1:-1] > -margin * _ROUNDING
@@ -36,6 +38,10 @@ class Margin(Operation):
     slicewise: bool
     effect = Effect.GEOMETRY
 
+    @property
+    def looks_around(self) -> bool:
+        return True
+
     def forward(self, grid: Grid, region: Box) -> tuple[Grid, Box]:
         return grid, grown_box(region, [max(self.margin, 0) / size for size in grid.spacing], grid.shape)
 
@@ -44,7 +50,7 @@ class Margin(Operation):
         mask = move_border(volume.mask, volume.spacing, self.margin, moving)
         if self.ring:
             mask ^= volume.mask
-        if not mask.any():
+        if not (cut.is_block or mask.any()):
             raise ScanError(
                 f"RegionMargin({self.margin:g}, ring={self.ring}) leaves nothing of a region of "
                 f"{np.count_nonzero(volume.mask):,} voxels of {format_size(volume.spacing)} mm. "

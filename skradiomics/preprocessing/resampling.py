@@ -64,6 +64,10 @@ class Resample(Operation):
     kept_axes: tuple[int, ...] = ()
     effect = Effect.GEOMETRY
 
+    @property
+    def looks_around(self) -> bool:
+        return True
+
     def suited_to(self, region: Box) -> "Resample":
         if not self.keep_flat_axes:
             return self
@@ -98,7 +102,7 @@ class Resample(Operation):
         # A grid that starts at the corner may end with samples whose centres lie beyond the image.
         for index, (axis, rows) in enumerate(zip(self._axes(cut.grid), cut.want, strict=True)):
             resampled.swapaxes(0, index)[axis.positions(rows) > axis.length - 0.5 - _ROUNDING] = False
-        if not resampled.any():
+        if not (cut.is_block or resampled.any()):
             resampled[self._best_covered(mask, cut)] = True
         return resampled
 

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from skradiomics.acquisition import Acquisition
+from skradiomics.io.sharing import sharing
 from skradiomics.scan.suv import conversion_of
 from skradiomics.scan.table import Column
 
@@ -23,8 +24,11 @@ def other_kind(kind: str, usual: str, others: str = "the column's other scans") 
 
 def common_kind(column: Column, expected: str = "") -> str:
     """Refuse a scan that differs from the column's others, or from those that a model was fitted on."""
+    with sharing(source.image for source in column.sources):
+        headers = [source.acquisition() for source in column.sources]
     kinds = [
-        kind_of(source.acquisition(), conversion_of(source, column.recipe).to == "bw") for source in column.sources
+        kind_of(header, conversion_of(source, column.recipe).to == "bw") if header.modality else ""
+        for source, header in zip(column.sources, headers, strict=True)
     ]
     counts = Counter(filter(None, kinds))
     usual = expected or max(counts, key=counts.__getitem__, default="")

@@ -4,13 +4,27 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 from skradiomics._parallel import spread
+from skradiomics._typing import Array
 from skradiomics.acquisition import Uptake
-from skradiomics.boxes import Box, bounding_box, box_size, enclosing_box, relative_box
+from skradiomics.boxes import (
+    Box,
+    Lattice,
+    box_size,
+    enclosing_box,
+    has_gaps,
+    occupied,
+    relative_box,
+    run_by_run,
+    with_empty_planes,
+    without_gaps,
+)
 from skradiomics.errors import ScanError
 from skradiomics.io.source import Source
+from skradiomics.scan.blockwise import NeedsWholeBox, apply_blockwise
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation, Recipe, Stage
 from skradiomics.scan.suv import conversion_of
 from skradiomics.volume import Volume, format_size
@@ -24,6 +38,11 @@ class Measure(ABC):
     Subclasses are frozen dataclasses whose ``repr`` holds all that decides their result.
     """
 
+    @property
+    def ignores_gaps(self) -> bool:
+        """Whether it gives the same if lesions that lie apart are moved closer, as long as they do not touch."""
+        return False
+
     def needs(self, grid: Grid, region: Box) -> Box:
         """The box that the measure looks at, given one around the region."""
         return region
@@ -31,6 +50,14 @@ class Measure(ABC):
     @abstractmethod
     def __call__(self, volume: Volume) -> Any:
         """Measure a volume that covers at least that box."""
+
+
+class BatchMeasure(Measure):
+    """A measure whose last part is faster on many scans at once, as a network is."""
+
+    @abstractmethod
+    def finish(self, parts: Sequence[Array]) -> list[Array]:
+        """Each scan's result, from what the call gave for it. It must not depend on the others."""
 
 
 class Request(NamedTuple):
@@ -49,22 +76,29 @@ class _Node:
 class _Route(NamedTuple):
     """A node laid over one scan, with the box that it and each thing after it needs."""
 
-    box: Box
-    measures: list[tuple[int, Measure, Box]]
+    box: Lattice
+    measures: list[tuple[int, Measure, Lattice]]
     children: list[tuple[Operation, Cut, "_Route"]]
 
 
 def answer(source: Source, requests: Sequence[Request]) -> list[Any]:
     """Answer each request, reading the scan once and doing what recipes share once."""
     with source.named_in_errors():
-        loaded = source.load()
-        root = _tree(_with_conversions(source, requests, loaded.image.acquisition.uptake))
-        grid = Grid(loaded.mask.shape, loaded.image.spacing)
-        route = _route(root, grid, bounding_box(loaded.mask), filtered=False)
-        volume = loaded.cut(route.box)
-        del loaded
-        results = _walk(route, volume)
+        try:
+            results = _walk(*_start(source, requests, with_gaps=True))
+        except NeedsWholeBox:
+            results = _walk(*_start(source, requests, with_gaps=False))
     return [results[index] for index in range(len(requests))]
+
+
+def _start(source: Source, requests: Sequence[Request], with_gaps: bool) -> tuple[_Route, Volume]:
+    """The route, and as much of the scan as it needs. The rest is not kept."""
+    loaded = source.load()
+    root = _tree(_with_conversions(source, requests, loaded.image.acquisition.uptake))
+    grid = Grid(loaded.image.voxels.shape, loaded.image.spacing)
+    region = occupied(loaded.region, loaded.box) if with_gaps else loaded.box
+    route = _route(root, grid, region, filtered=False)
+    return route, loaded.cut(route.box)
 
 
 def _with_conversions(source: Source, requests: Sequence[Request], uptake: Uptake | None) -> Sequence[Request]:
@@ -90,23 +124,38 @@ def _tree(requests: Sequence[Request]) -> _Node:
     return root
 
 
-def _route(node: _Node, grid: Grid, region: Box, filtered: bool) -> _Route:
+def _route(node: _Node, grid: Grid, region: Lattice, filtered: bool) -> _Route:
     """Carry the region's box down the tree, and the boxes that are needed back up."""
-    measures = [(index, measure, measure.needs(grid, region)) for index, measure in node.measures.items()]
+    measures = [(index, measure, _needed(measure, grid, region)) for index, measure in node.measures.items()]
     children = []
     for general, child in node.children.items():
-        operation = general.suited_to(region)
-        new_grid, new_region = operation.forward(grid, region)
+        operation = general.suited_to(without_gaps(region))
+        new_grid, new_region = _forward(operation, grid, region)
         _check_size(new_region, new_grid, grid)
         route = _route(child, new_grid, new_region, filtered or operation.effect is Effect.FILTER)
         _check_size(route.box, new_grid, grid)
-        have = enclosing_box(operation.needs(grid, route.box), region)
+        have = enclosing_box(run_by_run(partial(operation.needs, grid), route.box), region)
+        if operation.looks_around and not has_gaps(route.box):
+            have = without_gaps(have)
         children.append((operation, Cut(grid, have, route.box, filtered), route))
     box = enclosing_box(*(box for _, _, box in measures), *(cut.have for _, cut, _ in children))
     return _Route(box, measures, children)
 
 
-def _check_size(box: Box, grid: Grid, previous: Grid) -> None:
+def _needed(measure: Measure, grid: Grid, region: Lattice) -> Lattice:
+    if has_gaps(region) and measure.ignores_gaps:
+        return with_empty_planes(region)
+    return measure.needs(grid, without_gaps(region))
+
+
+def _forward(operation: Operation, grid: Grid, region: Lattice) -> tuple[Grid, Lattice]:
+    new_grid, new_region = operation.forward(grid, without_gaps(region))
+    if has_gaps(region):
+        new_region = run_by_run(lambda box: operation.forward(grid, box)[1], region)
+    return new_grid, new_region
+
+
+def _check_size(box: Lattice, grid: Grid, previous: Grid) -> None:
     if grid != previous and box_size(box) > MAX_RESAMPLED_VOXELS:
         raise ScanError(
             f"Resampling from {format_size(previous.spacing)} mm to {format_size(grid.spacing)} mm would "
@@ -118,14 +167,19 @@ def _check_size(box: Box, grid: Grid, previous: Grid) -> None:
 def _walk(route: _Route, volume: Volume) -> dict[int, Any]:
     """Depth first, so that only one branch's volumes per thread are in memory."""
 
-    def part(box: Box) -> Volume:
+    def part(box: Lattice) -> Volume:
         return volume if box == route.box else volume.derive(Volume.crop, relative_box(box, route.box))
 
     def follow(branch: tuple[Operation, Cut, _Route]) -> dict[int, Any]:
         operation, cut, child = branch
+        if operation.looks_around and has_gaps(cut.want):
+            return _walk(child, apply_blockwise(operation, part(cut.have), cut))
         return _walk(child, operation.apply(part(cut.have), cut))
 
-    results = {index: measure(part(box)) for index, measure, box in route.measures}
+    results = {
+        index: measure(part(box).derive(Volume.closed_from, box) if has_gaps(box) else part(box))
+        for index, measure, box in route.measures
+    }
     for found in spread(follow, route.children):
         results.update(found)
     return results

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple
 
 from skradiomics._typing import Array
-from skradiomics.boxes import Box, relative_box
+from skradiomics.boxes import Box, Lattice, relative_box
 from skradiomics.volume import UNBOUNDED, Volume
 
 
@@ -23,12 +23,14 @@ class Cut(NamedTuple):
 
     grid: Grid
     """The input's grid."""
-    have: Box
+    have: Lattice
     """The box of that grid that the input covers."""
-    want: Box
+    want: Lattice
     """The box of the output's grid to return."""
     filtered: bool
     """Whether a filter has acted on the input."""
+    is_block: bool = False
+    """Whether these boxes hold only some of the region's lesions."""
 
     def crop(self, volume: Volume) -> Volume:
         """The wanted part of the input, for operations that keep the grid."""
@@ -62,6 +64,11 @@ class Operation(ABC):
     """
 
     effect: ClassVar[Effect]
+
+    @property
+    def looks_around(self) -> bool:
+        """Whether its output at a voxel depends on the voxel's neighbours. Only others get boxes with gaps."""
+        return self.effect is Effect.FILTER
 
     def suited_to(self, region: Box) -> "Operation":
         """The operation to run on a scan whose region lies in this box."""

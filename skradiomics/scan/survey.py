@@ -9,7 +9,7 @@ import numpy as np
 
 from skradiomics._parallel import in_parallel
 from skradiomics._typing import Array
-from skradiomics.boxes import bounding_box
+from skradiomics.boxes import occupied
 from skradiomics.errors import ScanError
 from skradiomics.io.raster import Raster
 from skradiomics.io.source import Source
@@ -39,7 +39,7 @@ class Finding(NamedTuple):
 
 def fingerprint(image: Raster) -> str:
     """Equal for the same voxels in any format, storage type and order of axes."""
-    voxels = anatomical_order(image.voxels, image.affine)[0].T
+    voxels = anatomical_order(np.asarray(image.voxels), image.affine)[0].T
     digest = hashlib.sha256(repr(voxels.shape).encode())
     for plane in voxels:
         digest.update(plane.astype(np.float32, order="C") + np.float32(0))
@@ -68,8 +68,8 @@ def _look_at(source: Source) -> Finding:
             image = source.read_image()
             found = fingerprint(image)
             loaded = source.load(image)
-            region = loaded.cut(bounding_box(loaded.mask))  # Refuses NaN in the region.
+            region = loaded.cut(occupied(loaded.region, loaded.box))  # Refuses NaN in the region.
     except ScanError as error:
         return Finding(found, str(error))
     region_mm3 = len(region.values) * math.prod(region.spacing)
-    return Finding(found, "", region_mm3, *region.extremes, len(loaded.mask) == 1, region.spacing)
+    return Finding(found, "", region_mm3, *region.extremes, len(image.voxels) == 1, region.spacing)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skradiomics.acquisition import Uptake
+from skradiomics.boxes import Runs, indices
 from skradiomics.errors import ScanError
 from skradiomics.io.source import Source
 from skradiomics.scan.recipe import Cut, Effect, Operation, Recipe
@@ -31,11 +32,11 @@ class ToSUV(Operation):
     def apply(self, volume: Volume, cut: Cut) -> Volume:
         return self.convert(cut.crop(volume), cut.want[0])
 
-    def convert(self, volume: Volume, slices: range) -> Volume:
+    def convert(self, volume: Volume, slices: range | Runs) -> Volume:
         if self.to == "stored" or (uptake := volume.acquisition.uptake) is None:
             return volume
         factor = _body_factor(uptake, uptake.weight or self.weight)
-        image = volume.image * (factor * np.array(uptake.scales)[slices.start : slices.stop, None, None])
+        image = volume.image * (factor * np.array(uptake.scales)[indices(slices), None, None])
         return replace(volume, image=image, acquisition=volume.acquisition._replace(units="SUV", uptake=None))
 
 

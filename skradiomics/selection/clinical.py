@@ -67,6 +67,15 @@ class ClinicalEncoder(TransformerMixin, BaseEstimator):
             marks[name] = [categories is not None and _key(cell) not in known for cell in column]
         return pd.DataFrame(marks, table.index)
 
+    def as_categories(self, X: Any) -> pd.DataFrame:
+        """X, with each column of categories declared as such, and spelt as in training."""
+        table = self._read(X, reset=False).copy()
+        for (name, column), categories in zip(table.items(), self.categories_, strict=True):
+            if categories is not None:
+                spelling = {None: None} | {_key(category): category for category in categories}
+                table[name] = pd.Categorical([spelling.get(_key(cell), str(cell)) for cell in column])
+        return table
+
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """A number keeps its column's name, and a category is named ``<column>=<category>``."""
         check_is_fitted(self)

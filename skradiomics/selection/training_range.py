@@ -79,17 +79,18 @@ class TrainingRange(BaseEstimator):
         worst = np.sort(((held_out - typical) / spread).max(axis=1).fillna(0))
         rank = min(math.ceil((len(worst) + 1) * (1 - _SHARE_MARKED)), len(worst))
         self.limits_ = (typical + np.clip(worst[rank - 1], *_LIMITS) * spread).to_numpy()
+        self.may_lack_ = held_out.isna().any().to_numpy()
         self.deciles_ = Deciles.of(values)
         return self
 
     def unusual(self, X: pd.DataFrame) -> list[str]:
-        """For each row, those views with commas between them. A view without any value is among them."""
+        """For each row, those views with commas between them. So is an empty view that no training row lacked."""
         features, clinical = self._read(X)
         marks = {}
         if self.deciles_ is not None:
             views = _views_of(features)
             oddness = self.deciles_.oddness(features.to_numpy(), list(views.values()))
-            is_usual = (oddness <= self.limits_) | np.isnan(self.limits_)
+            is_usual = np.where(np.isnan(oddness), self.may_lack_, ~(oddness > self.limits_))
             marks = dict(zip(views, ~is_usual.T, strict=True))
         for encoder in find(self.estimator_, ClinicalEncoder):
             is_far = (clinical.to_numpy() < self.bounds_[0]) | (clinical.to_numpy() > self.bounds_[1])

@@ -1,10 +1,11 @@
 """Says what a saved model needs, and how it scored."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from skradiomics._spelling import abridge, count, in_words
+from skradiomics.cohort.pairing import as_list
 from skradiomics.evaluation.report.numbers import measurement, score
 from skradiomics.model_selection.walk import last_estimator
 from skradiomics.persistence.manifest import describe_inputs, describe_outcome, describe_study
@@ -60,6 +61,12 @@ def _needs(inputs: dict[str, dict[str, Any]], facts: dict[str, Any]) -> Iterator
             yield f"{name}: the site, by which features are harmonised; a new one needs five or more rows"
         else:
             others.append(str(name))
+    reading = facts.get("reading", {})
+    if column := reading.get("label_column"):
+        yield f"{column}: the label of each row's region"
+    if masks := reading.get("masks"):
+        columns = filter(None, masks.values()) if isinstance(masks, Mapping) else as_list(masks)
+        yield f"{in_words(dict.fromkeys(columns))}: the masks, unless --mask names another column"
     if others:
         yield f"{count(len(others), 'column')} of {'features' if facts else 'data'}: {abridge(others, _MOST_NAMES)}"
 

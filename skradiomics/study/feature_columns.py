@@ -1,7 +1,7 @@
 """Finds a table's ready features, and among them the volume and the PET maximum."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ _VARIANT = re.compile(
 _NO_FEATURES = ("*diagnostics[_.]*", "*general[_.]info[_.]*")
 """PyRadiomics' notes on each file, such as its voxel size, which tell the scanner and not the tumour."""
 _NO_VOLUME = {"over", "per", "ratio", "surface", "area", "num", "density", "fraction", "brain", "change", "diagnostics"}
+_VOLUME = {"volume", "vol"}
+_UNITS = {"ml", "cc", "ccm", "cm", "mm", "in"}
 _WHOLE_TUMOR = {"wt", "whole", "total", "tumor", "tumour", "gtv", "lesion", "mass"}
 
 
@@ -94,7 +96,7 @@ def _words(column: str) -> set[str]:
     return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", column).casefold()))
 
 
-def find_volume(columns: Iterable[str]) -> str | None:
+def find_volume(columns: Iterable[str], features: Collection[str] = ()) -> str | None:
     """A volume under our name for it, or else under one that has the word, of the whole tumour if it says so."""
 
     def rank(column: str) -> tuple[bool, bool]:
@@ -103,7 +105,10 @@ def find_volume(columns: Iterable[str]) -> str | None:
     def is_volume(column: str) -> bool:
         if name := _read_name(column):
             return name.key in ("shape_MeshVolume", "shape_VoxelVolume") and not name.scan.endswith("_ring")
-        return bool(_words(column) & {"volume", "vol"}) and not _words(column) & _NO_VOLUME
+        words = _words(column)
+        # Outside the features, a volume may be that of an injection or an organ.
+        is_of_tumor = not words & _NO_VOLUME if column in features else words <= _VOLUME | _WHOLE_TUMOR | _UNITS
+        return bool(words & _VOLUME) and is_of_tumor
 
     return min(filter(is_volume, columns), key=rank, default=None)
 

@@ -18,8 +18,8 @@ def hand_over(study: Study, result: Evaluation) -> None:
     X, _, groups = study.arguments(0)
     patients = pd.factorize(find_patients(X, groups))[0]
     training_range = TrainingRange(study.lineup.plain_views()).fit(X, groups=patients)
-    for name in study.lineup.kinds:
-        result[name].model.study_ = StudyRecord(_facts(study, result[name]), training_range)
+    for name, kind in study.lineup.kinds.items():
+        result[name].model.study_ = StudyRecord(_facts(study, result[name], kind), training_range)
 
 
 def release_cache(study: Study, result: Evaluation) -> None:
@@ -29,7 +29,7 @@ def release_cache(study: Study, result: Evaluation) -> None:
     set_running(result.model.study_.training_range, cache=True)
 
 
-def _facts(study: Study, result: Evaluation) -> dict[str, Any]:
+def _facts(study: Study, result: Evaluation, kind: str) -> dict[str, Any]:
     findings = findings_for(study, result)
     telling = telling_of(findings)
     scores = [
@@ -49,7 +49,11 @@ def _facts(study: Study, result: Evaluation) -> dict[str, Any]:
         for part in telling.parts(cohort)
     ]
     scans = {
-        name: {"image": study.images[name], "modality": protocol.modality, "spacing": protocol.spacing}
+        name: {
+            "image": study.images[name],
+            "modality": protocol.modality,
+            "spacing": protocol.spacing if kind != "ning" else None,
+        }
         for name, protocol in study.protocols.items()
     }
     return {

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from skradiomics._spelling import bullets, word_key
+from skradiomics._spelling import bullets, in_words, word_key
 from skradiomics._survival import make_survival
 from skradiomics.evaluation.classes import are_measurements
 from skradiomics.study.settings import StudySettings
@@ -15,6 +15,7 @@ INNER_FOLDS = 3
 _ABSENCE = re.compile(r"(-$|no|none|non|not|neg|negative|absent|low|normal|control|healthy)(?![a-z])", re.IGNORECASE)
 _EVENTS = {"1", "true", "yes", "y", "dead", "died", "deceased", "death", "event"}
 _CENSORINGS = {"0", "false", "no", "n", "alive", "living", "censored"}
+_UNKNOWN = {"unknown", "unk", "?", "-", "missing", "not available", "not reported", "nk"}
 _MOST_CLASSES = 10
 
 
@@ -26,11 +27,14 @@ class Target(NamedTuple):
     columns: list[str]
     positive: Any
     """The positive class, or the value that was said to mean an event."""
+    censorings: tuple[Any, ...] = ()
+    """Beside such a value, the others that the training cohort has."""
 
     def __str__(self) -> str:
         if self.kind == "survival":
             time, event = self.columns
             value = "" if self.positive is None else f" is “{self.positive}”"
+            value += f"; censored: {in_words(f'“{other}”' for other in self.censorings)}" if self.censorings else ""
             return f"the time to an event (time: {time}; event: {event}{value})"
         if self.kind == "continuous":
             return f"{self.columns[0]}, a number"
@@ -45,14 +49,17 @@ class Target(NamedTuple):
             raise _not_numbers(first)
         if self.kind == "continuous":
             return first
-        return make_survival(first, _events(_tidy(cells[self.columns[1]]), self.positive))
+        return make_survival(first, _events(_tidy(cells[self.columns[1]]), self.positive, self.censorings))
 
 
 def find_target(cells: pd.DataFrame, settings: StudySettings) -> Target:
     """Say what the outcome is, and refuse one that cannot be studied."""
     columns, values = list(cells), _tidy(cells.iloc[:, 0])
     if settings.time:
-        target = Target("survival", columns, settings.positive)
+        others = [
+            value for value in _tidy(cells[columns[1]]).unique().tolist() if _key(value) != _key(settings.positive)
+        ]
+        target = Target("survival", columns, settings.positive, () if settings.positive is None else tuple(others))
         if not target.read(cells)["event"].any():
             raise ValueError(f"No patient has had the event: {columns[1]!r} is never {settings.positive or 1!r}.")
         return target
@@ -94,9 +101,16 @@ def _key(value: Any) -> object:
     return word_key(str(value).removesuffix(".0"))
 
 
-def _events(values: pd.Series, positive: Any) -> pd.Series:
+def _events(values: pd.Series, positive: Any, censorings: tuple[Any, ...]) -> pd.Series:
     keys = values.map(_key)
     if positive is not None:
+        is_known = keys.isin([*map(_key, (positive, *censorings))])
+        # Any of these would silently count as "no event".
+        if len(doubtful := values[~is_known | (keys.isin(_UNKNOWN) & (keys != _key(positive)))]):
+            raise ValueError(
+                f"Patient {doubtful.index[0]} has {doubtful.iloc[0]!r} in {values.name!r}, which is neither the event "
+                f"{positive!r} nor clearly its absence. Spell it as the other patients', or empty the cell."
+            )
         return keys == _key(positive)
     if not keys.isin(_EVENTS | _CENSORINGS).all():
         found = ", ".join(map(repr, values.unique().tolist()[:_MOST_CLASSES]))

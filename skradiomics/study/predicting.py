@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -105,6 +106,9 @@ def predict_cohort(
         )
     # With a type that has gaps, so that a class 1 does not become 1.0 beside them.
     results = results.assign(predicted=results["predicted"].convert_dtypes()).reindex(range(len(X)))
+    # An input that has a result's name cannot be deleted, so its copy gives way.
+    spelled = map(ColumnNames(table.text, table.path).find, results.columns.intersection(list(inputs)))
+    table = replace(table, text=table.text.rename(columns={name: f"{name}_input" for name in spelled}))
     if output:
         table.write_beside(results, output)
     if say and "unusual" in results:
@@ -138,15 +142,18 @@ def _read(
 
 
 def _as_in_study(study: dict[str, Any], given: Reading, images: list[str], names: ColumnNames) -> dict[str, Any]:
-    """The study's choices, but for those that name columns which this table does without."""
+    """The study's choices, as far as the user has made no others. Only the IDs may be in another column unasked."""
     usual: dict[str, Any] = study | {"images": images or None}
     if given.label is not None or given.label_column or given.regions:
         usual |= {"label": None, "label_column": None, "regions": None}
     if not names.find(study.get("id_column") or ""):
         usual["id_column"] = None
-    masks = usual.get("masks")
-    if not all(map(names.find, filter(None, masks.values() if isinstance(masks, Mapping) else as_list(masks)))):
-        usual["masks"] = None
+    masks = usual.get("masks") if given.masks is None else None
+    for name in filter(None, masks.values() if isinstance(masks, Mapping) else as_list(masks)):
+        if not names.find(name):
+            raise ValueError(
+                f"The study's masks were in the column {name!r}, which this table lacks. Name its own with --mask."
+            )
     return usual
 
 

@@ -5,20 +5,26 @@ from typing import Any
 
 import pandas as pd
 
-from skradiomics._spelling import abridge, bullets, count, in_words
-from skradiomics._survival import is_survival
+from skradiomics._spelling import abridge, bullets, count
 from skradiomics.cohort.joining import Say
 from skradiomics.cohort.protocols import Protocol, settle, with_labels_of
 from skradiomics.cohort.table import CohortTable
 from skradiomics.features.extractor import TextureExtractor
-from skradiomics.harmonization import FEWEST_TO_ADOPT, is_recoding
 from skradiomics.scan.cache import CacheOption
 from skradiomics.selection.clinical import ClinicalEncoder
-from skradiomics.selection.harmonized_ranks import site_keys
+from skradiomics.study.guards import check_categories, check_copies, check_predictors, check_sites
 from skradiomics.study.lineup import Lineup
 from skradiomics.study.outcomes import Target, find_target
 from skradiomics.study.roles import Roles, assign_roles
-from skradiomics.study.roster import Reason, Roster, enroll, hold_out, read_table, with_columns_of
+from skradiomics.study.roster import (
+    Reason,
+    Roster,
+    enroll,
+    hold_out,
+    read_table,
+    with_columns_of,
+    with_one_spelling_of_sites,
+)
 from skradiomics.study.screening import extractions, screen
 from skradiomics.study.settings import StudySettings
 
@@ -50,6 +56,7 @@ def prepare(settings: StudySettings, cache: CacheOption, say: Say) -> Study:
     table = read_table(settings.cohort, settings, say)
     roles = assign_roles(table, settings)
     listed = _enroll_all(table, roles, settings, say)
+    listed = with_one_spelling_of_sites(listed, roles.site) if roles.site else listed
     if not listed[0].is_usable.any():
         raise _incomplete(listed, roles, can_exclude=False)
     known = listed[0].outcome.dropna()
@@ -62,11 +69,14 @@ def prepare(settings: StudySettings, cache: CacheOption, say: Say) -> Study:
     say(f"Predicting {target}.")
     for line in roles.describe():
         say(line)
-    listed = _with_clinical_types(listed, roles, target, say)
+    check_predictors(listed[0], roles, target)
+    for roster in listed[1:]:
+        target.read(roster.outcome.dropna())
+    listed = _with_clinical_types(listed, roles.clinical, say) if roles.clinical else listed
 
     protocols = settle(listed[0].X[roles.scans], table.scan_columns, settings.scan_choices, settings.jobs, cache)
     for name, protocol in protocols.items():
-        say(f"{name}: {protocol}.")
+        say(f"{name}: {protocol}." if settings.uses_protocols else f"{name}: under the sweep of the model ning.")
     lineup = Lineup(settings, roles, protocols, target.kind, cache)
     listed = _screen_scans(listed, protocols, lineup, settings.jobs)
     n_incomplete = sum((~roster.is_usable).sum() for roster in listed)
@@ -77,10 +87,13 @@ def prepare(settings: StudySettings, cache: CacheOption, say: Say) -> Study:
     if n_incomplete:
         names = [str(name) for roster in listed for name in roster.X.index[~roster.is_usable]]
         say(f"Left out, as incomplete: {count(n_incomplete, 'row')} ({abridge(names)}).")
-        target = find_target(cohorts[0].outcome, replace(settings, outcome=None if settings.time else target.kind))
+        find_target(
+            cohorts[0].outcome, replace(settings, outcome=None if settings.time else target.kind)
+        )  # Enough are left.
 
-    if settings.harmonize and roles.site and len(cohorts) > 1:
-        _check_new_sites(*(cohort.X[roles.site] for cohort in cohorts))
+    check_copies(cohorts, roles)
+    if settings.harmonize:
+        check_sites(cohorts[0].X[roles.site], cohorts[1].X[roles.site] if len(cohorts) > 1 else None)
     roles, cohorts = _with_pet_maximum(roles, cohorts, protocols, settings.jobs, cache)
     cohorts[1:] = [replace(cohort, X=with_columns_of(cohorts[0].X, cohort.X)) for cohort in cohorts[1:]]
     resolved = replace(
@@ -90,7 +103,8 @@ def prepare(settings: StudySettings, cache: CacheOption, say: Say) -> Study:
         repeats=settings.n_repeats,
         volume=roles.volume,
         modality={name: own.modality or "unknown" for name, own in protocols.items()} or None,
-        spacing={name: own.spacing for name, own in protocols.items() if own.spacing} or None,
+        spacing={name: own.spacing for name, own in protocols.items() if own.spacing and settings.uses_protocols}
+        or None,
         params={name: own.params for name, own in protocols.items() if own.params} or None,
     )
     return Study(resolved, roles, target, protocols, table.scan_columns, lineup, cache, listed, cohorts)
@@ -102,8 +116,11 @@ def _enroll_all(table: CohortTable, roles: Roles, settings: StudySettings, say: 
         return list(hold_out(roster, roles.site, settings.hold_out))
     if settings.test is None:
         return [roster]
-    external = read_table(settings.test, settings, say, needed=[*roles.outcome, *roles.clinical])
-    return [roster, enroll(external, roles, needs_sites=settings.harmonize, is_external=True)]
+    external = read_table(settings.test, settings, say, first=roles)
+    tested = enroll(external, roles, needs_sites=settings.harmonize, is_external=True)
+    if roles.group and tested.groups is None:
+        say(f"The external table has no {roles.group!r}, so nothing checks that the cohorts share none.")
+    return [roster, tested]
 
 
 def _incomplete(listed: list[Roster], roles: Roles, can_exclude: bool = True) -> ValueError:
@@ -115,33 +132,12 @@ def _incomplete(listed: list[Roster], roles: Roles, can_exclude: bool = True) ->
     return ValueError(f"{count(n_rows, 'row')} cannot be used. {fix}:{bullets(lines, most=len(lines))}")
 
 
-def _with_clinical_types(listed: list[Roster], roles: Roles, target: Target, say: Say) -> list[Roster]:
+def _with_clinical_types(listed: list[Roster], clinical: list[str], say: Say) -> list[Roster]:
     """Whether a column holds numbers or categories is settled on all rows, or folds could disagree."""
-    if not roles.clinical:
-        return listed
-    encoder = ClinicalEncoder().fit(listed[0].X[roles.clinical])
+    encoder = ClinicalEncoder().fit(listed[0].X[clinical])
     for roster in listed[1:]:
-        encoder.transform(roster.X[roles.clinical])  # Refuses words among numbers.
-        for name, is_unknown in encoder.is_unknown(roster.X[roles.clinical]).items():
-            new = in_words(map(repr, roster.X[name][is_unknown.to_numpy()].unique().tolist()[:10]))
-            if is_unknown.sum() > roster.X[name].count() / 2:
-                known = in_words(map(repr, listed[0].X[name].dropna().unique().tolist()[:10]))
-                raise ValueError(
-                    f"In {name!r}, the external cohort has {new}, and the first has {known}. Spell them alike."
-                )
-            if new:
-                say(f"In {name!r}, only the external cohort has {new}, which counts as missing.")
-    has_outcome = listed[0].outcome.notna().all(axis=1).to_numpy()
-    y = target.read(listed[0].outcome[has_outcome])
-    for name in roles.clinical:
-        values = listed[0].X[name][has_outcome].reset_index(drop=True)
-        if values.isna().all():
-            raise ValueError(f"The clinical column {name!r} is empty. Leave it out.")
-        for truth in (y["time"], y["event"]) if is_survival(y) else (y,):
-            if is_recoding(values.dropna(), pd.Series(list(truth))[values.notna()]):
-                raise ValueError(f"The clinical column {name!r} is the outcome, or a recoding of it. Leave it out.")
-    types = {name: "category" for name, found in zip(roles.clinical, encoder.categories_, strict=True) if found}
-    return [replace(roster, X=roster.X.astype(types)) for roster in listed]
+        check_categories(encoder, listed[0].X[clinical], roster.X[clinical], say)
+    return [replace(own, X=own.X.assign(**encoder.as_categories(own.X[clinical]))) for own in listed]
 
 
 def _screen_scans(listed: list[Roster], protocols: dict[str, Protocol], lineup: Lineup, n_jobs: int) -> list[Roster]:
@@ -159,15 +155,6 @@ def _screen_scans(listed: list[Roster], protocols: dict[str, Protocol], lineup: 
         }
         screened.append(roster.with_reasons(reasons))
     return screened
-
-
-def _check_new_sites(training: pd.Series, external: pd.Series) -> None:
-    new = external[~pd.Index(site_keys(external)).isin(site_keys(training))].astype(object).value_counts()
-    for site, size in new[new < FEWEST_TO_ADOPT].items():
-        raise ValueError(
-            f"The external site {site!r} has {count(size, 'row')}, and harmonising a new site takes "
-            f"{FEWEST_TO_ADOPT}. Merge it with another, or leave out --harmonize."
-        )
 
 
 def _with_pet_maximum(

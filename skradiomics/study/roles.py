@@ -9,7 +9,11 @@ from skradiomics._spelling import abridge, count
 from skradiomics.cohort.table import CohortTable
 from skradiomics.io.columns import ColumnNames
 from skradiomics.study.feature_columns import find_pet_maximum, find_views, find_volume
-from skradiomics.study.settings import StudySettings
+from skradiomics.study.radiomics_model import view_name
+from skradiomics.study.settings import MODELS, StudySettings
+
+_SCAN_VIEWS = ("", "shape", "firstorder", "texture", "filtered", "ring", "deep")
+_OUR_NAMES = ("clinical", "site", "volume", "combined", "radiomics", "remainder", *MODELS)
 
 
 @dataclass(frozen=True)
@@ -73,20 +77,32 @@ def assign_roles(table: CohortTable, settings: StudySettings) -> Roles:
 
     taken = {*outcome, *clinical, site, group, *ids}
     free = [name for name in data if name not in taken]
-    views = find_views(free, settings.features)
+    views = find_views([name for name in free if not _numbers_rows(data[name])], settings.features)
+    reserved = {*_OUR_NAMES, *(view_name(f"{scan}_{kind}") for scan in table.scan_columns for kind in _SCAN_VIEWS)}
+    views = {f"{name}_columns" if name in reserved else name: columns for name, columns in views.items()}
+    if settings.harmonize and not (table.scan_columns or views):
+        raise ValueError("--harmonize acts on radiomic features, and the study has none. Leave it out.")
+    if settings.hold_out is not None and site in clinical:
+        raise ValueError(f"A held-out site is new to the model, so {site!r} cannot be a clinical column. Leave it out.")
     if not (table.scan_columns or views or clinical):
         raise ValueError(
             f"{table.path} has no scans, and no columns with our or PyRadiomics' feature names. Say which columns are "
             f"features, as in --features 'T1_*'; or --features '*' for all of these: {abridge(free)}."
         )
+    features = {column for columns in views.values() for column in columns}
     # A baseline only competes with the models, so a wrong guess here cannot leak into them.
     numbers = [name for name in (*free, *clinical) if _holds_sizes(data[name])]
     has_masks = bool(table.scan_columns) and settings.masks is not False
-    volume = volume or (None if has_masks else find_volume(numbers))
+    volume = volume or (None if has_masks else find_volume(numbers, features))
     pet_maximum = find_pet_maximum(numbers)
-    used = {*(column for columns in views.values() for column in columns), volume, pet_maximum}
+    used = {*features, volume, pet_maximum}
     unused = [name for name in free if name not in used]
     return Roles(outcome, list(table.scan_columns), views, clinical, site, group, volume, pet_maximum, unused)
+
+
+def _numbers_rows(column: pd.Series) -> bool:
+    """In a table that is sorted by outcome, such a column would predict it."""
+    return column.dtype.kind == "i" and column.is_unique and column.is_monotonic_increasing
 
 
 def _holds_sizes(column: pd.Series) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from skradiomics._spelling import in_words, suggest
 from skradiomics._typing import Array
-from skradiomics.cohort.joining import Say
+from skradiomics.cohort.joining import NoneInCommon, Say
 from skradiomics.cohort.loading import interpret, read_cells
 from skradiomics.cohort.pattern import check_numbers
 from skradiomics.cohort.protocols import File
@@ -54,13 +54,23 @@ class Roster:
         return replace(self, reasons=[reasons + more.get(row, []) for row, reasons in enumerate(self.reasons)])
 
 
-def read_table(path: File, settings: StudySettings, say: Say, needed: list[str] | None = None) -> CohortTable:
-    """``needed`` are the columns of the first table that an external one must have. It is joined only for those."""
-    cells = read_cells(path, needed or [*settings.outcome_columns, *settings.clinical])
-    reading = settings.reading
-    if needed is not None and all(map(ColumnNames(cells.frame, cells.path).find, needed)):
-        reading = replace(reading, join=None)
-    return interpret(cells, reading, say, with_scans=settings.scans and (bool(reading.images) or cells.has_images))
+def read_table(path: File, settings: StudySettings, say: Say, first: Roles | None = None) -> CohortTable:
+    """An external table, which has the ``first`` one's roles, is joined only if it lacks some of their columns."""
+    needed = (
+        [*first.outcome, *first.clinical, *first.features] if first else [*settings.outcome_columns, *settings.clinical]
+    )
+    cells = read_cells(path, needed)
+    with_scans = settings.scans and (bool(settings.images) or cells.has_images)
+    names, alone = ColumnNames(cells.frame, cells.path), replace(settings.reading, join=None)
+    is_enough = first is not None and all(map(names.find, needed))
+    if first and is_enough and all(map(names.find, filter(None, [first.group, *first.baselines.values()]))):
+        return interpret(cells, alone, say, with_scans)
+    try:
+        return interpret(cells, settings.reading, say, with_scans)
+    except NoneInCommon:
+        if not is_enough:
+            raise
+        return interpret(cells, alone, say, with_scans)
 
 
 def enroll(table: CohortTable, roles: Roles, needs_sites: bool, is_external: bool = False) -> Roster:
@@ -68,10 +78,10 @@ def enroll(table: CohortTable, roles: Roles, needs_sites: bool, is_external: boo
     if is_external and table.ids.row is None:
         table = replace(table, row_names=table.row_names.map("{} of the external table".format))
     names = ColumnNames(table.text, table.path)
-    reasons = [
-        [Reason("A file or the ID is missing", line) for line in table.problems.get(row, [])]
-        for row in range(len(table.X))
-    ]
+    reasons: list[list[Reason]] = [[] for _ in range(len(table.X))]
+    for row, lines in table.problems.items():
+        kind = "Not in the joined table" if row in table.unjoined else "A file or the ID is missing"
+        reasons[row] += [Reason(kind, line) for line in lines]
 
     def note_gaps(is_empty: Array | pd.Series, kind: str, what: str) -> None:
         for row in np.flatnonzero(is_empty):
@@ -97,12 +107,13 @@ def enroll(table: CohortTable, roles: Roles, needs_sites: bool, is_external: boo
     X = pd.concat([scans, features, table.data(roles.clinical)], axis=1)
     for name in filter(None, [roles.volume, roles.pet_maximum]):
         X[name] = table.data([name])[name] if names.find(name) else np.nan
+        check_numbers(X[[name]], "is a baseline")
     if roles.site:
         has_sites = names.find(roles.site) or needs_sites
         sites = words(roles.site) if has_sites else pd.Series(_UNKNOWN_SITE, table.row_names)
         if needs_sites:
             note_gaps(sites.isna(), "No site", f"{roles.site!r} is")
-        X[roles.site] = sites.fillna(_UNKNOWN_SITE).groupby(site_keys(sites)).transform("first").astype("category")
+        X[roles.site] = sites.fillna(_UNKNOWN_SITE)
     for name in (name for name in table.ids.patient if name in table.X):
         X[name] = table.X[name].array
         note_gaps(table.X[name].isna(), "A file or the ID is missing", f"{name!r} is")
@@ -110,6 +121,13 @@ def enroll(table: CohortTable, roles: Roles, needs_sites: bool, is_external: boo
     if groups is not None:
         note_gaps(groups.isna(), "No group", f"{roles.group!r} is")
     return Roster(X, outcome, groups, reasons)
+
+
+def with_one_spelling_of_sites(rosters: list[Roster], column: str) -> list[Roster]:
+    every = pd.concat([roster.X[column] for roster in rosters])
+    spelling = dict(zip(site_keys(every)[::-1], every[::-1], strict=True))
+    sites = [pd.Categorical([spelling[key] for key in site_keys(roster.X[column])]) for roster in rosters]
+    return [replace(roster, X=roster.X.assign(**{column: own})) for roster, own in zip(rosters, sites, strict=True)]
 
 
 def hold_out(roster: Roster, column: str, site: object) -> tuple[Roster, Roster]:

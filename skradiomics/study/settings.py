@@ -176,7 +176,15 @@ class StudySettings:
         for model in self.models or [""]:
             if model not in MODELS:
                 raise ValueError(f"models must be among {', '.join(MODELS)}; got {model!r}.{suggest(model, MODELS)}")
+        for view, patterns in self.features.items() if isinstance(self.features, Mapping) else ():
+            if not all(isinstance(pattern, str) for pattern in np.array(patterns, dtype=object).ravel()):
+                raise ValueError(f"The features {view!r} must be a pattern or a list of columns; got {patterns!r}.")
+        sets_steps = self.spacing or self.params or self.ring
         for is_wrong, message in [
+            (
+                sets_steps and not self.uses_protocols,
+                "The model ning has its own steps. Leave out spacing, params and ring.",
+            ),
             (
                 bool(self.target) == bool(self.time or self.event),
                 "Give the outcome as --target, or as --time and --event.",
@@ -195,6 +203,11 @@ class StudySettings:
     @property
     def n_repeats(self) -> int:
         return self.repeats or (1 if self.deep == "cnn" else _USUAL_REPEATS)
+
+    @property
+    def uses_protocols(self) -> bool:
+        """Whether any model follows the modality and the spacing. The paper's has a sweep of its own."""
+        return set(self.models) != {"ning"}
 
     @property
     def outcome_columns(self) -> list[str]:

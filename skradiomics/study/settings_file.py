@@ -12,6 +12,7 @@ import tomli_w
 
 from skradiomics._spelling import suggest
 from skradiomics._version import __version__
+from skradiomics.cohort.pairing import as_list
 from skradiomics.cohort.protocols import File
 from skradiomics.io.writing import whole_or_not_at_all
 from skradiomics.study.settings import StudySettings
@@ -19,6 +20,16 @@ from skradiomics.study.settings import StudySettings
 _PATHS = ("cohort", "test", "join", "params", "output", "cache")
 _OF_ONE_RUN = ("output", "jobs", "cache", "overwrite")
 """What changes no number."""
+_BY_COLUMN = ("modality", "spacing", "params")
+_OUTCOME = ("target", "time", "event", "outcome", "positive", "times")
+_RESOLVED_FOR = {
+    "target": _OUTCOME,
+    "time": _OUTCOME,
+    "outcome": ("positive",),
+    "regions": ("modality", "spacing", "label"),
+    "test": ("hold_out",),
+    "hold_out": ("test",),
+}
 
 
 def load_settings(path: File, **changes: Any) -> StudySettings:
@@ -46,16 +57,52 @@ def load_settings(path: File, **changes: Any) -> StudySettings:
     for key in content:
         if key not in keys:
             raise ValueError(f"{path} has the unknown key {key!r}.{suggest(key, keys)} The keys are {', '.join(keys)}.")
+    views = content.get("features")
+    for key, value in views.items() if isinstance(views, dict) else ():
+        if key in keys and not (isinstance(value, list) or "*" in str(value)):  # It would become a predictor.
+            raise ValueError(
+                f"In {path}, {key!r} stands under [features]. Move it above the first bracket; "
+                "a view of one column is a list."
+            )
     if "cohort" not in content | changes:
         raise ValueError(f'{path} names no table. Add a line such as: cohort = "cohort.csv"')
     # Without symbolic links, since ".." would otherwise mean another folder to the system than to us.
     folder = path.resolve().parent
     content = _with_paths(content, lambda file: os.path.normpath(folder / Path(file).expanduser()))
-    return StudySettings(**content | changes)
+    return StudySettings(**_with_changes(content, changes))
+
+
+def _with_changes(content: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A change also undoes the defaults that were resolved for what it replaces."""
+    undone = {key for changed, keys in _RESOLVED_FOR.items() if changes.get(changed) for key in keys}
+    settings = {key: value for key, value in content.items() if key not in undone} | changes
+    for key in _BY_COLUMN:
+        if not isinstance(earlier := content.get(key), dict) or key in undone:
+            continue
+        if images := [name.casefold() for name in as_list(changes.get("images"))]:
+            earlier = {name: value for name, value in earlier.items() if _is_of(name, images)}
+        if key == "spacing" and (files := changes.get("params")):
+            replaced = (
+                [name.casefold() for name in files] if isinstance(files, Mapping) else list(map(str.casefold, earlier))
+            )
+            earlier = {name: value for name, value in earlier.items() if not _is_of(name, replaced)}
+        if isinstance(given := changes.get(key) or {}, Mapping):
+            replaced = [name.casefold() for name in given]
+            settings[key] = {name: value for name, value in earlier.items() if not _is_of(name, replaced)} | dict(
+                given
+            ) or None
+    return settings
+
+
+def _is_of(column: str, images: list[str]) -> bool:
+    """Whether a column of scans is one of these, or one of their regions."""
+    return any(column.casefold() == image or column.casefold().startswith(f"{image}_") for image in images)
 
 
 def save_settings(settings: StudySettings, path: Path) -> None:
     chosen = {name: value for name, value in vars(settings).items() if name not in _OF_ONE_RUN}
+    if isinstance(settings.features, Mapping):
+        chosen["features"] = {view: as_list(columns) for view, columns in settings.features.items()}
     content = _plain({name: value for name, value in chosen.items() if value is not None})
     content = _with_paths(content, lambda file: _relative(Path(file).expanduser(), path.parent))
     header = (

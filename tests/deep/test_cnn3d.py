@@ -12,9 +12,8 @@ def plain_layers(network):
     _, size, stride, activation, pooling = network.layers
     activation = {"relu": nn.ReLU, "leaky_relu": nn.LeakyReLU, "sigmoid": nn.Sigmoid}[activation]
     layers = []
-    for weight, bias in zip(network.weights[:3], network.biases[:3], strict=True):
-        convolution = nn.Conv3d(weight.shape[1], weight.shape[0], size, stride)
-        convolution.weight, convolution.bias = weight, bias
+    for convolution in network.convolutions[1::4]:
+        assert (convolution.kernel_size, convolution.stride) == ((size,) * 3, (stride,) * 3)
         pool = {"average": nn.AvgPool3d, "max": nn.MaxPool3d}[pooling](2, ceil_mode=True)
         layers += [nn.ConstantPad3d(((size - 1) // 2, size // 2) * 3, 0), convolution, activation(), pool]
     return nn.Sequential(*layers[:-1])
@@ -25,14 +24,16 @@ def plain_layers(network):
 )
 def test_values_and_gradients_equal_plain_layers(options):
     generator = torch.Generator().manual_seed(0)
-    architecture = PatchArchitecture(7 if options[1] == 1 else 17, *options)
-    network = architecture.build(2).initialize(generator).double()
-    for bias in network.biases:
-        nn.init.normal_(bias, std=0.1, generator=generator)
+    architecture = PatchArchitecture(
+        6 if options[1] == 1 else 20, *options
+    )  # An even length is pooled, then an odd one.
+    network = architecture.build(2).initialize(generator).double().placed("cpu")
+    for convolution in network.convolutions[1::4]:
+        nn.init.normal_(convolution.bias, std=0.1, generator=generator)
     patches = torch.randn(2, *[architecture.patch_size] * 3, generator=generator, dtype=torch.float64)
 
     found, expected = network.activations(patches), plain_layers(network)(patches[:, None])
     torch.testing.assert_close(found, expected)
     assert np.prod(found.shape[1:]) == architecture.n_features
-    parameters = [*network.weights[:3], *network.biases[:3]]
+    parameters = list(network.convolutions.parameters())
     torch.testing.assert_close(*(torch.autograd.grad(x.square().sum(), parameters) for x in (found, expected)))

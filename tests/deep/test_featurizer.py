@@ -3,6 +3,7 @@ import pickletools
 
 import numpy as np
 import pytest
+import skorch
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import roc_auc_score
@@ -14,6 +15,7 @@ from skradiomics import CNN3DFeaturizer, FailedScansWarning, IsotropicResampler,
 from skradiomics.datasets import make_glioma_cohort
 from skradiomics.deep import training
 from skradiomics.deep.sampling import Patches
+from skradiomics.scan import runner
 from tests.helpers import random_arrays
 
 
@@ -39,16 +41,12 @@ def test_a_tiny_flat_region_gives_a_patch_per_voxel():
     assert_array_equal(Patches(size=4, count=46)(Scan(np.full((1, 1, 3), 0.1)).load()), np.zeros(3 * 4**3))
 
 
-def test_the_seed_decides_the_features_on_any_number_of_threads(cohort):
+def test_the_seed_decides_the_features_whichever_scans_share_a_batch(cohort, monkeypatch):
     X, y = cohort
-    threads, states = torch.get_num_threads(), (torch.get_rng_state(), np.random.get_state()[1])  # noqa: NPY002
-    features = []
-    for n_threads in (1, 3):
-        torch.set_num_threads(n_threads)
-        features.append(small().fit_transform(X, y))
-        assert torch.get_num_threads() == n_threads
-    torch.set_num_threads(threads)
-    assert_array_equal(*features)
+    states = torch.get_rng_state(), np.random.get_state()[1]  # noqa: NPY002
+    features = [small().fit_transform(X, y)]
+    monkeypatch.setattr(runner, "_SCANS_AT_ONCE", 3)
+    assert_array_equal(small(n_jobs=2).fit(X, y).transform(X[:0:-1]), features[0][:0:-1])
     assert not np.allclose(small(random_state=1).fit_transform(X, y), features[0])
     assert torch.equal(torch.get_rng_state(), states[0])
     assert_array_equal(np.random.get_state()[1], states[1])  # noqa: NPY002
@@ -98,7 +96,7 @@ def test_ctrl_c_stops_training_and_caches_no_network(cohort, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(training._Net, "train_step", interrupt)
+        patch.setattr(skorch.NeuralNet, "train_step", interrupt)
         with pytest.raises(KeyboardInterrupt):
             small(cache=True).fit(*cohort)
     assert len(small(cache=True).fit(*cohort).history_[0]) == 2

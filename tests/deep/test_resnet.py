@@ -27,8 +27,7 @@ def imagenet():
 def test_the_imagenet_network_has_the_papers_shapes_and_names_a_cat(imagenet):
     network = ResNet18(n_axes=2, n_classes=1000).eval()
     missing, unused = network.load_state_dict(load_file(imagenet), strict=False)
-    assert not missing
-    assert all(name.endswith("num_batches_tracked") for name in unused)
+    assert (missing, unused) == ([], [])
     assert sum(parameter.numel() for parameter in network.parameters()) == 11_689_512
 
     photograph = skimage.transform.resize(skimage.data.chelsea()[:, 75:375], (224, 224))

@@ -1,6 +1,7 @@
 """Cropping and fan-out are invisible."""
 
 import itertools
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -17,13 +18,15 @@ from skradiomics import (
     Quantizer,
     RegionMargin,
     Scan,
+    ScanError,
     TextureExtractor,
     WaveletBandPass,
     WaveletSubbands,
+    boxes,
 )
 from skradiomics.io import source
 from skradiomics.preprocessing import bandpass
-from tests.helpers import SPACING, apply, extract, random_arrays, random_scan
+from tests.helpers import SPACING, apply, extract, random_arrays, random_scan, write
 
 
 def random_step(rng):
@@ -68,6 +71,59 @@ def test_a_recipe_on_the_cropped_region_equals_it_on_the_whole_image(seed):
     whole = apply(scan, *steps)
     expected = extract(Scan(whole.image, whole.mask, spacing=whole.spacing), quantizer, features=features)
     assert_array_equal(extract(scan, *steps, quantizer, features=features), expected)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_skipping_the_body_between_lesions_changes_nothing(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    image, _ = random_arrays(rng, (30, 80, 70))
+    mask = np.zeros(image.shape, dtype=bool)
+    for _ in range(rng.integers(2, 5)):
+        size = rng.integers(1, [5, 9, 9] if seed % 3 else [2, 3, 3])  # Some are too small to have all directions.
+        corner = rng.integers(-3, image.shape - size + 4).clip(0, image.shape - size)
+        mask[tuple(map(slice, corner, corner + size))] = True
+    steps = [random_step(rng) for _ in range(rng.integers(0, 4))]
+    options = {"dimension": rng.choice(["3d", "2.5d", "2d"]), "aggregation": rng.choice(["average", "merge"])}
+    features = ["texture", "gldzm", "ivh", "histogram", *(["shape_Maximum3DDiameter"] if seed % 4 == 0 else [])]
+
+    def outcome():
+        try:
+            return extract(Scan(image, mask, spacing=SPACING), *steps, features=features, cache=False, **options)
+        except ScanError as error:
+            return str(error)
+
+    expected = outcome()
+    monkeypatch.setattr(boxes, "SMALLEST_WITH_GAPS", 0)
+    monkeypatch.setattr(boxes, "NARROWEST_GAP", 1)
+    assert boxes.has_gaps(boxes.occupied(mask, boxes.whole_box(mask.shape)))
+    assert_array_equal(outcome(), expected)
+
+
+def test_lesions_far_apart_cost_little_memory(rng):
+    mask = np.zeros((200, 150, 150), dtype=bool)
+    mask[20:25, 20:25, 20:25] = mask[170:175, 120:125, 120:125] = True
+    scan = Scan(rng.integers(100, size=mask.shape, dtype=np.uint8), mask)
+    steps = [WaveletSubbands(), IsotropicResampler(0.7)]
+    extract(scan, *steps, cache=False)  # Compiles.
+    tracemalloc.start()
+    extract(scan, *steps, cache=False)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * mask.size  # One filtered image of their box would take five times that.
+
+
+def test_the_structures_of_one_scan_read_its_files_once(rng, tmp_path, monkeypatch):
+    image, mask = random_arrays(rng)
+    labels = mask * rng.integers(1, 5, mask.shape)
+    files = write(tmp_path / "ct.nii", image), write(tmp_path / "atlas.nii", labels)
+    reads = []
+    for name in ("read_image", "read_mask"):
+        function = getattr(source, name)
+        monkeypatch.setattr(source, name, lambda path, read=function: reads.append(path) or read(path))
+    scans = [Scan(*files, label=label) for label in (1, 2, 3, 4)]
+    means = TextureExtractor("firstorder_Mean", n_jobs=2, cache=False).fit_transform(scans)
+    assert means.ravel() == pytest.approx([image[labels == label].mean() for label in (1, 2, 3, 4)])
+    assert len(reads) == 2
 
 
 def sweep(ratio, spacing, method, n_levels):

@@ -109,6 +109,9 @@ def test_an_interrupted_study_goes_on_and_its_model_reads_tables_as_it_did(files
     assert all(words in page for words in ("cubic voxels of 3 mm", "label 1 and 2 of the mask", "within 4 mm around"))
     assert "synthetic_" not in page
 
+    files.rename(columns={"outline": "mask"}).to_csv("c/new.csv", index=False)
+    with pytest.raises(ValueError, match="masks were in the column 'outline'"):
+        predict_cohort("out/model.skr", "c/new.csv")
     # The column pet is not the model's, so its missing file is no matter.
     files.assign(pet="nowhere.nii")[5:8].to_csv("c/new.csv", index=False)
     found = predict_cohort("out/model.skr", "c/new.csv")
@@ -159,6 +162,7 @@ def test_few_patients_like_the_training_ones_are_marked(n_training):
     for seed in range(5):
         rng = np.random.default_rng(seed)
         skewed = np.exp(rng.normal(size=(n_training + 200, 4)) @ rng.normal(size=(4, 60)) / 2)
+        skewed[::3, 40:] = np.nan  # A scan that many patients lack.
         X = pd.DataFrame(skewed).add_prefix("f")
         fitted = TrainingRange(views.set_output(transform="pandas")).fit(X[:n_training])
         shares.append(np.mean([bool(mark) for mark in fitted.unusual(X[n_training:])]))

@@ -58,7 +58,7 @@ def test_only_feature_names_and_named_columns_predict(table):
 
 
 def test_a_star_takes_neither_the_outcome_nor_notes_on_files(table):
-    table.drop(columns=["stage", "score", "grade"]).to_csv("c.csv", index=False)
+    table.drop(columns=["stage", "score", "grade"]).assign(number=range(1, 73))[::-1].sort_index().to_csv("c.csv")
     study, _ = prepared(time="days", event="died", features="*", clinical=["sex", "age"], site="hospital")
     assert study.roles.views == {"features": table.filter(like="ct__").columns.tolist()}
 
@@ -80,7 +80,11 @@ def test_feature_names(column, view):
 
 
 def test_baselines_are_found_by_their_names():
-    assert find_volume(["VOLUME_ET", "VOLUME_BRAIN", "VOLUME_ET_OVER_WT", "VOLUME_WT"]) == "VOLUME_WT"
+    features = ["VOLUME_ET", "VOLUME_BRAIN", "VOLUME_ET_OVER_WT", "VOLUME_WT"]
+    assert (find_volume(features, features), find_volume(["contrast_volume_ml", "TumorVolume_ml"])) == (
+        "VOLUME_WT",
+        "TumorVolume_ml",
+    )
     assert find_volume(["volume", "a_shape_SurfaceVolumeRatio", "a_shape_MeshVolume"]) == "a_shape_MeshVolume"
     assert find_volume(["SurfaceVolumeRatio", "evolution"]) is None
     columns = [
@@ -199,3 +203,68 @@ def test_harmonised_ranks_lose_a_sites_shift_and_leave_small_sites_and_clinical_
     assert_allclose(found[80:], ranks[80:])
     assert abs(harmonizer.transform(X[40:80].assign(site="new"))[:, 1:].mean()) < 0.05
     assert harmonizer.is_too_rare(["tiny", "new", "A"]).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("first", "external", "settings", "message"),
+    [
+        ({"code": lambda t: t.grade.map({"high": 2, "low": 1})}, {}, {"features": ["c*"]}, "'code' is the outcome"),
+        (
+            {},
+            {"died": "dead"},
+            {"target": None, "time": "days", "event": "died", "positive": "yes"},
+            "neither the event",
+        ),
+        ({}, {"sex": "male"}, {"clinical": ["sex"]}, "Spell them alike"),
+        ({}, {"age": "n.d."}, {"volume": "age"}, "is a baseline, and has 'n.d.'"),
+        ({"hospital": range(48)}, {}, {"site": "hospital", "harmonize": True}, "two or more sites"),
+    ],
+)
+def test_what_would_mislead_is_refused(table, first, external, settings, message):
+    table[:48].assign(**first).to_csv("c.csv", index=False)
+    table[48:].assign(**first if "code" in first else external).to_csv("e.csv", index=False)
+    with pytest.raises(ValueError, match=message):
+        prepared(**{"target": "grade", "test": "e.csv"} | settings)
+
+
+def test_copies_and_relatives_of_training_patients_are_no_external_cohort(table):
+    table[:48].to_csv("c.csv", index=False)
+    table[:20].assign(id=range(20)).to_csv("e.csv", index=False)
+    with pytest.raises(ValueError, match="person00 and 0 have the very same features"):
+        prepared("grade", test="e.csv")
+    table[48:].to_csv("e.csv", index=False)
+    table[["id"]].assign(family=np.arange(72) % 36).to_csv("families.csv", index=False)
+    with pytest.raises(ValueError, match="is in both cohorts"):
+        run_study(StudySettings("c.csv", "grade", test="e.csv", join="families.csv", group="family", **QUICK))
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_the_report_counts_as_the_model_does(table):
+    table = table.assign(t=np.tile(["1", "2", "3a"], 24), family=np.arange(72) // 2).rename(columns={"age": "risk"})
+    table[:48].to_csv("c.csv", index=False)
+    table[48:].assign(t=[1, 2] * 12, sex=table.sex.str.lower(), hospital="North").to_csv("e.csv", index=False)
+    settings = {"clinical": ["t", "sex", "risk"], "site": "hospital", "group": "family", "features": {"site": "ct__*"}}
+    run_study(StudySettings("c.csv", None, "out", time="days", event="died", test="e.csv", **settings, **QUICK))
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert "with the event) from 24 groups" in page
+    assert ">    f<" not in page
+    assert "North" not in page
+    assert run("predict", "e.csv", "--model", "out/model.skr", "-o", "p.csv").exit_code == 0
+    assert {"risk", "risk_input"} <= set(pd.read_csv("p.csv"))
+
+
+def test_options_beside_a_settings_file_undo_only_what_they_replace(tmp_path):
+    path = tmp_path / "study.toml"
+    path.write_text('cohort = "c.csv"\ntarget = "a"\noutcome = "classes"\npositive = 1\n[spacing]\nct = 3\npet = 5\n')
+    assert load_settings(path, spacing={"CT": 1}).spacing == {"pet": 5, "CT": 1}
+    assert (
+        load_settings(path, images=["pet"]).spacing
+        == load_settings(path, params={"ct": "p.yaml"}).spacing
+        == {"pet": 5}
+    )
+    assert load_settings(path, params="p.yaml").spacing is None
+    other = load_settings(path, time="days", event="died")
+    assert (other.target, other.outcome, other.positive) == (None, None, None)
+    path.write_text(path.read_text() + "[features]\nvolume = 'days'\n")
+    with pytest.raises(ValueError, match="Move it above"):
+        load_settings(path)

@@ -59,18 +59,18 @@ def validation_methods(telling: Telling) -> str:
     folds = f"{findings.n_folds} folds"
     if repeats > 1:
         folds = f"{findings.n_folds / repeats:.3g} folds, repeated {repeats} times"
-    together = "" if validation.sample.groups is None else ", with each patient’s cases kept in one fold"
+    together = "" if validation.sample.groups is None else f", with each {validation.unit}’s cases kept in one fold"
+    applied = f", and applied to the external cohort {findings.manner}" if external else ""
     sentences = [
         f"Models were cross-validated on {len(validation.sample.y):,} cases in {folds}{together}.",
         "Every step, including feature selection and any search, was fitted on each fold’s training cases alone.",
         *telling.statistics(),
-        "The final model was fitted on all those "
-        f"cases{', and applied unchanged to the external cohort' * len(external)}.",
+        f"The final model was fitted on all those cases{applied}.",
     ]
     if (validation.comparisons["kind"] == "baseline").any():
         sentences.append(
             "A baseline that is one number, such as tumour volume, was taken in whichever direction suited the very "
-            "cases that score it, which favours it."
+            "cases that score it, which favours it; any gap in it got the median."
         )
     if findings.pvalue is not None:
         sentences.append(

@@ -43,13 +43,9 @@ class ClassesTelling(Telling):
     def subject(self, part: Scored) -> str:
         return "" if self.is_binary else f"“{part.label}” against the rest"
 
-    def size(self, cohort: Scored) -> str:
-        if not self.is_binary:
-            return super().size(cohort)
+    def some_of(self, cohort: Scored) -> tuple[int, str] | None:
         label = self.outcome.positives[0]
-        return (
-            f"{super().size(cohort)}, {(cohort.sample.y == label).sum():,} of them with {self.outcome.caption(label)}"
-        )
+        return ((cohort.sample.y == label).sum(), f"with {self.outcome.caption(label)}") if self.is_binary else None
 
     def metric_names(self) -> dict[str, str]:
         return _METRICS

@@ -46,6 +46,11 @@ class Scored(NamedTuple):
         return self.metrics.iloc[0]
 
     @property
+    def unit(self) -> str:
+        """What stays in one fold, and counts as one in intervals."""
+        return "group" if self.sample.has_given_groups else "patient"
+
+    @property
     def n_repeats(self) -> int:
         return int(self.rows["repeat"].max())
 
@@ -67,6 +72,13 @@ class Findings:
     """What the report calls models and baselines, where that is not their name."""
     variants: Collection[Any] = ()
     """Other models that are too like this one to be named in the lead."""
+    adapts: bool = False
+    """Whether the model matches a new site's features to its own by that site's cases."""
+
+    @property
+    def manner(self) -> str:
+        """How the final model meets an external cohort."""
+        return "with any new site harmonised by its own cases" if self.adapts else "unchanged"
 
     @property
     def n_folds(self) -> int:

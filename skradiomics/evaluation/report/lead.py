@@ -35,7 +35,7 @@ def lead(telling: Telling) -> list[Paragraph]:
         results = [
             f"{telling.subject(part)}: ".lstrip(": ") + _in_short(telling, part) for part in telling.parts(cohort)
         ]
-        text = f"The final model was applied unchanged to {telling.size(cohort)}. {' '.join(results)}"
+        text = f"The final model was applied, {findings.manner}, to {telling.size(cohort)}. {' '.join(results)}"
         paragraphs.append(Paragraph(text, f"{cohort.title}."))
     return [paragraph for paragraph in paragraphs if paragraph.text]
 

@@ -38,7 +38,8 @@ def signature(telling: Telling, more: Sequence[Block] = ()) -> Section:
         f"{telling.equation_gives()}"
     )
     note = (
-        "A name such as sex=M is 1 for that category and 0 for the others. "
+        "A name such as sex=M is 1 for that category and 0 for the others of the training cohort; "
+        "any further one counts as missing. "
         "A feature that few folds chose is unlikely to be chosen in another cohort."
     )
     title = f"The equation: {findings.label(findings.name)}"

@@ -24,8 +24,8 @@ class SurvivalTelling(Telling):
         assert isinstance(findings.outcome, Survival)
         self.times = findings.outcome.times
 
-    def size(self, cohort: Scored) -> str:
-        return f"{super().size(cohort)}, {np.count_nonzero(cohort.sample.y['event']):,} of them with the event"
+    def some_of(self, cohort: Scored) -> tuple[int, str]:
+        return int(cohort.sample.y["event"].sum()), "with the event"
 
     def metric_names(self) -> dict[str, str]:
         names = {"c_index": "Harrell’s C"}

@@ -29,9 +29,15 @@ class Telling(ABC):
 
     def size(self, cohort: Scored) -> str:
         """How many patients the result rests on."""
-        n_rows, n_patients = len(cohort.sample.y), cohort.sample.patient_codes.max() + 1
-        patients = count(n_patients, "patient")
-        return patients if n_rows == n_patients else f"{n_rows:,} cases of {patients}"
+        n_rows, n_units = len(cohort.sample.y), cohort.sample.patient_codes.max() + 1
+        some = self.some_of(cohort)
+        if n_rows == n_units:
+            return count(n_rows, "patient") + (f", {some[0]:,} of them {some[1]}" if some else "")
+        return f"{n_rows:,} cases{f' ({some[0]:,} {some[1]})' if some else ''} from {count(n_units, cohort.unit)}"
+
+    def some_of(self, cohort: Scored) -> tuple[int, str] | None:
+        """How many cases have the outcome, and the words for that."""
+        return None
 
     @abstractmethod
     def metric_names(self) -> dict[str, str]:

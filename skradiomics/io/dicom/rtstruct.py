@@ -10,7 +10,7 @@ from skradiomics.errors import ScanError
 from skradiomics.io.dicom.headers import text_of
 from skradiomics.io.dicom.planes import OFF_PLANE, Clues, Patch, find_stack
 from skradiomics.io.dicom.polygons import fill_plane
-from skradiomics.io.raster import LPS_TO_RAS, Provenance, Raster, check_size
+from skradiomics.io.raster import LPS_TO_RAS, Marked, Provenance, Raster, check_size
 from skradiomics.io.segments import Segment, Segmentation
 from skradiomics.volume import moved_affine
 
@@ -38,7 +38,7 @@ class StructureSet(Segmentation):
         frame = frame or text_of(frames[0], "FrameOfReferenceUID")
         return Provenance(text_of(self._dataset, "PatientID"), frame, frozenset())
 
-    def region(self, chosen: list[Segment], image: Raster) -> Raster:
+    def region(self, chosen: list[Segment], image: Raster) -> Marked:
         if not image.placed:
             raise ScanError("The image has no position in the patient to draw contours on. Give it with its header.")
         structures = [self._structures[int(segment.value)] for segment in chosen]
@@ -50,7 +50,6 @@ class StructureSet(Segmentation):
 
         clues = self._clues(structures, image, grid, axis)
         stack = find_stack(heights, spacing if grid is image.affine else None, clues)
-        self.doubt = stack.doubt
         start, step = np.zeros(3), np.ones(3)
         start[axis], step[axis] = heights.min() / spacing, stack.spacing / spacing
         exclusive = [_is_exclusive(structure) for structure in structures]
@@ -58,7 +57,7 @@ class StructureSet(Segmentation):
         if not region.voxels.any() and not (grid is image.affine and stack.spacing == spacing):
             step[np.arange(3) != axis] /= _FINER
             region = _fill(outlines, exclusive, stack.places, moved_affine(grid, start, step), axis)
-        return region
+        return Marked.of(region)._replace(doubt=stack.doubt)
 
     def _clues(self, structures: list["Dataset"], image: Raster, grid: Array, axis: int) -> Clues:
         planes = structures[0].get("SourcePixelPlanesCharacteristicsSequence")

@@ -10,7 +10,7 @@ from skradiomics.errors import ScanError
 from skradiomics.io.dicom.frames import Frame, frames_of, shared_orientation
 from skradiomics.io.dicom.headers import text_of
 from skradiomics.io.dicom.planes import Clues, Patch, Stack, find_stack
-from skradiomics.io.raster import LPS_TO_RAS, Provenance, Raster, check_size, make_raster, make_unplaced
+from skradiomics.io.raster import LPS_TO_RAS, Marked, Provenance, Raster, check_size, make_raster, make_unplaced
 from skradiomics.io.segments import Segment, Segmentation
 
 if TYPE_CHECKING:
@@ -35,24 +35,23 @@ class DicomSegmentation(Segmentation):
         dataset = self._dataset
         return Provenance(text_of(dataset, "PatientID"), text_of(dataset, "FrameOfReferenceUID"), frozenset())
 
-    def region(self, chosen: list[Segment], image: Raster) -> Raster:
+    def region(self, chosen: list[Segment], image: Raster) -> Marked:
         numbers = [int(segment.value) for segment in chosen]
         frames = [frame for frame in frames_of(self._dataset) if self._is_label_map or self._number(frame) in numbers]
         size = int(self._dataset.Rows), int(self._dataset.Columns)
         check_size((max(len(frames), 1), *size))
         if not frames:
-            return make_unplaced(np.zeros((1, 1, 1), dtype=bool))
+            return Marked.of(make_unplaced(np.zeros((1, 1, 1), dtype=bool)))
         if len(frames) <= len(numbers) and frames[0].get("ImagePositionPatient") is None:  # Drawn on a picture.
-            return make_unplaced(np.any(list(self._marked(frames, numbers)), axis=0)[np.newaxis])
+            return Marked.of(make_unplaced(np.any(list(self._marked(frames, numbers)), axis=0)[np.newaxis]))
 
         stack, affine = self._place(frames, numbers, image)
-        self.doubt = stack.doubt
         shape = (int(stack.places.max()) + 1, *size)
         check_size(shape)
         voxels = np.zeros(shape, dtype=bool)
         for place, marked in zip(stack.places, self._marked(frames, numbers), strict=True):
             voxels[place] |= marked
-        return make_raster(voxels, affine)
+        return Marked.of(make_raster(voxels, affine))._replace(doubt=stack.doubt)
 
     def _number(self, frame: Frame) -> int:
         number = frame.get("ReferencedSegmentNumber")

@@ -11,7 +11,9 @@ _BASELINES = {"volume": "tumour volume", "PET maximum": "the PET maximum", "site
 
 def findings_for(study: Study, result: Evaluation) -> Findings:
     variants = [name for name in study.lineup.models if name != "clinical"]
-    findings = replace(findings_of(result), labels=study.lineup.labels | _BASELINES, variants=variants)
+    findings = replace(
+        findings_of(result), labels=study.lineup.labels | _BASELINES, variants=variants, adapts=study.settings.harmonize
+    )
     if study.settings.hold_out is None:
         return findings
     validation, external = findings.cohorts

@@ -67,17 +67,22 @@ def _patients(study: Study, telling: Telling) -> str:
     sentences.append(f"Models were developed on {telling.size(validation)}.")
     for cohort in external:
         source = "An external cohort" if study.settings.test else f"The {cohort.title[0].lower()}{cohort.title[1:]}"
-        sentences.append(f"{source}, of {telling.size(cohort)}, had no part in any fitting.")
+        role = (
+            "gave only its own sites’ effects, without its outcomes"
+            if study.settings.harmonize
+            else "had no part in any fitting"
+        )
+        sentences.append(f"{source}, of {telling.size(cohort)}, {role}.")
     return " ".join([*sentences, f"The outcome was {study.target}."])
 
 
 def _processing(study: Study) -> dict[str, dict[str, str]]:
     """For each column of scans, IBSI's items. The paper's model has steps of its own, which its paragraph gives."""
+    if not study.settings.uses_protocols:
+        return {}
     pipelines = extractions([study.lineup.plain_views()])
     found = {}
     for name, protocol in study.protocols.items():
-        if set(study.settings.models) == {"ning"}:
-            break
         sources = [source_of(scan) for scan in study.cohorts[0].X[name]]
         is_dicom = any(source.acquisition().modality for source in sources)
         intensities = {
@@ -104,7 +109,7 @@ def _predictors(study: Study, telling: Telling) -> str:
     names = telling.findings.model.study_.training_range.estimator_.get_feature_names_out()
     sizes = Counter(name.partition("__")[0] for name in names if not name.startswith("clinical__"))
     sentences = []
-    if sizes and set(settings.models) != {"ning"}:
+    if sizes and settings.uses_protocols:
         views = in_words(f"{view} ({n:,})" for view, n in sizes.items())
         sentences.append(
             f"There were {count(sizes.total(), 'radiomic feature')} in {count(len(sizes), 'view')}: {views}."
@@ -154,6 +159,11 @@ def _models(study: Study) -> str:
         ),
     }
     sentences = [texts[model] for model in settings.models]
+    if study.lineup.is_combined and settings.models[0] == "ning":
+        sentences += [
+            "The clinical data alone had a kernel model.",
+            *([] if "kernel" in settings.models else [texts["kernel"]]),
+        ]
     if len(settings.models) > 1:
         sentences.append(f"The {KINDS[settings.models[0]]} was the primary one.")
     if study.lineup.is_combined:
@@ -166,7 +176,7 @@ def _models(study: Study) -> str:
 def _comparisons(study: Study) -> str:
     roles = study.roles
     sentences = [
-        "Folds were stratified by outcome. "
+        "Folds were stratified by outcome, where each stratum had enough patients. "
         "What a view or a family adds was measured on held-out cases, by replacing its "
         "features with those of ten training cases in turn."
     ]

@@ -29,7 +29,7 @@ class _Standing(NamedTuple):
 
 def _standings(study: Study, telling: Telling) -> list[_Standing]:
     validation, outcome = telling.findings.cohorts[0], telling.findings.outcome
-    if "site" not in validation.comparisons.index.get_level_values(-1):
+    if not study.roles.site or "site" not in validation.comparisons.index.get_level_values(-1):
         return []
     within = outcome.headlines_within(validation.rows, validation.design, _sites_of_rows(study, validation))
     return [
@@ -42,13 +42,15 @@ def warnings_of_confounding(study: Study, telling: Telling) -> list[Paragraph]:
     """For the report's lead."""
     paragraphs = []
     for subject, alone, within in _standings(study, telling):
-        if not alone["low"] > telling.chance and pd.notna(within["value"]):
+        if not alone["low"] > telling.chance:
             continue
         text = f"The {study.roles.site} alone gives {telling.headline} {score(alone['value'])}"
         text += f" for {subject}" if subject else ""
         text += ", so the model may be recognising a hospital’s scanners or patients, and not the disease. "
         if pd.isna(within["value"]):
-            text += "No site has patients of different outcomes to compare, so these data cannot tell the two apart."
+            text += (
+                "No site has enough patients of different outcomes to compare, so these data cannot tell the two apart."
+            )
         else:
             text += f"Among patients of one site, its {telling.headline} is {estimate(within)}."
         if study.settings.harmonize:

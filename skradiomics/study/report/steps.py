@@ -67,6 +67,8 @@ def describe_steps(pipelines: Iterable[Any]) -> dict[str, str]:
     phrases["Features"] = [
         in_words(f"{families[family]} {name}" for family, name in _FAMILIES.items() if families[family])
     ]
+    if families.keys().isdisjoint(["glcm", "glrlm", "glszm", "gldzm", "gldm", "ngtdm"]):
+        del phrases["Texture"]
     return {item: ", and ".join(dict.fromkeys(found)) for item, found in phrases.items() if found}
 
 

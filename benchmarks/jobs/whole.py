@@ -1,11 +1,6 @@
-"""The work that speed.py times, for us and for each peer. It runs in each tool's own environment.
-
-Each job takes its inputs, does untimed preparation, and returns the function to time.
-"""
+"""Whole pipelines, selectors and models."""
 
 import itertools
-import json
-import sys
 import time
 
 import numpy as np
@@ -234,10 +229,3 @@ def best_seconds(function, budget=0.7):
         function()
         times.append(time.perf_counter() - start)
     return min(times)
-
-
-if __name__ == "__main__":
-    for line in sys.stdin:
-        name, arguments = json.loads(line)
-        arrays = dict(np.load(arguments.pop("scan"))) if "scan" in arguments else {}
-        print(best_seconds(globals()[name](**arrays, **arguments)), flush=True)

@@ -1,0 +1,42 @@
+"""Lets scans that name one file, such as a CT's many structures, read it once."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+T = TypeVar("T")
+
+
+class _Shared(NamedTuple):
+    paths: frozenset[object]
+    results: dict[tuple[Any, Path], Any]
+    lock: threading.RLock
+
+
+_SHARED: ContextVar[tuple[_Shared, ...]] = ContextVar("shared", default=())
+
+
+@contextmanager
+def sharing(paths: Iterable[object]) -> Iterator[None]:
+    """Within this, :func:`once` keeps what it gets from each path that is listed more than once."""
+    repeated = frozenset(path for path, n in Counter(paths).items() if n > 1 and isinstance(path, Path))
+    token = _SHARED.set((*_SHARED.get(), _Shared(repeated, {}, threading.RLock())))
+    try:
+        yield
+    finally:
+        _SHARED.reset(token)
+
+
+def once(read: Callable[[Path], T], path: Path) -> T:
+    """``read(path)``, which the caller must not change."""
+    for shared in _SHARED.get():
+        if path in shared.paths:
+            with shared.lock:
+                if (read, path) not in shared.results:
+                    shared.results[read, path] = read(path)
+                return shared.results[read, path]
+    return read(path)
