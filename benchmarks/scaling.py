@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from jobs import SIGMAS, best_seconds
+from jobs.whole import SIGMAS, best_seconds
 from scipy import ndimage
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline

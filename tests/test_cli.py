@@ -41,7 +41,7 @@ def small_models(monkeypatch):
         methods = {f"columntransformer__{name}_texture__quantizer__method": ["equal"] for name in sequences}
         return small_model(sequences, deep=deep).set_params(**methods)
 
-    for module in ("cli.demo", "study.lineup"):
+    for module in ("study.demo", "study.lineup"):
         monkeypatch.setattr(f"skradiomics.{module}.make_fusion_model", make_model)
 
 

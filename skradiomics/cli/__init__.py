@@ -1,25 +1,23 @@
-"""The ``skradiomics`` command: thin layers over the library."""
+"""The ``skradiomics`` command: thin layers over the library.
 
-import importlib
+Each command imports the library only when it runs, so that help and mistakes in options are answered at once.
+"""
 
 import click
 
 from skradiomics._version import __version__
+from skradiomics.cli import check, demo, describe, extract, predict, study, table
 
-_COMMANDS = ["table", "check", "extract", "study", "predict", "describe", "demo"]
 
-
-class _Commands(click.Group):
-    """Imports only the command that runs, since the others' libraries take a second."""
-
+class _InOrderOfUse(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return _COMMANDS
-
-    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        return getattr(importlib.import_module(f"{__name__}.{name}"), name) if name in _COMMANDS else None
+        return list(self.commands)
 
 
-@click.group(cls=_Commands)
+@click.group(
+    cls=_InOrderOfUse,
+    commands=[table.table, check.check, extract.extract, study.study, predict.predict, describe.describe, demo.demo],
+)
 @click.version_option(__version__)
 def main() -> None:
     """From scans and tumour masks to a validated model."""

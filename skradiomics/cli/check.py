@@ -1,28 +1,31 @@
 """``skradiomics check``."""
 
 from pathlib import Path
+from typing import Any
 
 import click
-import pandas as pd
 
 from skradiomics._spelling import count
 from skradiomics.cli.options import cohort_command, overwrite_option, say
-from skradiomics.cohort.checks import check_cohort, summarize
-from skradiomics.cohort.loading import Reading, read_cohort
-from skradiomics.io.writing import check_replaceable
-from skradiomics.volume import format_size
 
 
 @cohort_command
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="An .html page with every mask on its image.")
 @overwrite_option
-def check(cohort: Path, reading: Reading, jobs: int, output: Path | None, overwrite: bool) -> None:
+def check(cohort: Path, reading: dict[str, Any], jobs: int, output: Path | None, overwrite: bool) -> None:
     """Read every scan of COHORT, a CSV, TSV or xlsx table, and report what it holds and any problem."""
+    import pandas as pd
+
+    from skradiomics.cohort.checks import check_cohort, summarize
+    from skradiomics.cohort.loading import Reading, read_cohort
+    from skradiomics.io.writing import check_replaceable
+    from skradiomics.volume import format_size
+
     if output:
         if output.suffix.lower() != ".html":
             raise click.UsageError("The output must be an .html file.")
-        check_replaceable(output, overwrite, [cohort, Path(reading.join) if reading.join else None])
-    X = read_cohort(cohort, reading, say).complete().scans()
+        check_replaceable(output, overwrite, [cohort, reading["join"]])
+    X = read_cohort(cohort, Reading(**reading), say).complete().scans()
     report = check_cohort(X, output, n_jobs=jobs)
     summary = summarize(report, len(X))
     problems, flags = report["problem"], report["flags"]

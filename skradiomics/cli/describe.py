@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from skradiomics.cli.options import FILE, plain_errors, trust_option
-from skradiomics.study.describing import describe_model
 
 
 @click.command()
@@ -13,5 +12,7 @@ from skradiomics.study.describing import describe_model
 @trust_option
 def describe(model: Path, trust: bool) -> None:
     """Say what MODEL, a study's model.skr, predicts, which columns it needs, and how it scored."""
+    from skradiomics.study.describing import describe_model
+
     with plain_errors():
         click.echo(describe_model(model, trusted=trust))

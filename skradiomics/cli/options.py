@@ -8,8 +8,6 @@ from typing import Any
 
 import click
 
-from skradiomics.cohort.loading import Reading
-from skradiomics.cohort.pairing import Masks
 from skradiomics.errors import collecting_failures
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -78,7 +76,7 @@ def listing_failures() -> Iterator[list[str]]:
 
 
 def cohort_command(command: Callable[..., None]) -> click.Command:
-    """Make a command that gets a table's path as ``cohort``, and how to read it as ``reading``."""
+    """Make a command that gets a table's path as ``cohort``, and the options of ``load_cohort`` as ``reading``."""
 
     @click.command(command.__name__)
     @click.argument("cohort", type=FILE)
@@ -115,16 +113,16 @@ def cohort_command(command: Callable[..., None]) -> click.Command:
     ) -> None:
         if options["jobs"] == 0:
             raise click.BadParameter("give a number of scans, or -1 for all cores.", param_hint="--jobs")
-        reading = Reading(
-            label or None,
-            label_column,
-            images or None,
-            _read_masks(masks, whole_image),
-            id_column,
-            _read_regions(regions),
-            stored_units,
-            join,
-        )
+        reading = {
+            "label": label or None,
+            "label_column": label_column,
+            "images": images or None,
+            "masks": _read_masks(masks, whole_image),
+            "id_column": id_column,
+            "regions": _read_regions(regions),
+            "stored_units": stored_units,
+            "join": join,
+        }
         with plain_errors():
             command(reading=reading, **options)
 
@@ -142,7 +140,7 @@ def _read_regions(regions: tuple[str, ...]) -> dict[str, list[str]] | None:
     return found or None
 
 
-def _read_masks(masks: tuple[str, ...], whole_image: bool) -> Masks:
+def _read_masks(masks: tuple[str, ...], whole_image: bool) -> dict[str, str | None] | str | bool | None:
     if whole_image and masks:
         raise click.UsageError("Give --mask or --whole-image, not both.")
     if whole_image:

@@ -1,6 +1,7 @@
 """``skradiomics predict``."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,8 +15,6 @@ from skradiomics.cli.options import (
     say,
     trust_option,
 )
-from skradiomics.cohort.loading import Reading
-from skradiomics.study.predicting import predict_cohort
 
 
 @cohort_command
@@ -23,15 +22,17 @@ from skradiomics.study.predicting import predict_cohort
 @trust_option
 @output_option
 @overwrite_option
-def predict(cohort: Path, reading: Reading, jobs: int, model: Path, trust: bool, output: Path, overwrite: bool) -> None:
+def predict(
+    cohort: Path, reading: dict[str, Any], jobs: int, model: Path, trust: bool, output: Path, overwrite: bool
+) -> None:
     """Apply a study's final model to the new patients in COHORT.
 
     A patient whose files are missing or bad gets empty cells and a line on standard error, and the exit status is 1.
     """
+    from skradiomics.study.predicting import predict_cohort
+
     with listing_failures() as failures:
-        table = predict_cohort(
-            model, cohort, output, **vars(reading), jobs=jobs, trusted=trust, overwrite=overwrite, say=say
-        )
+        table = predict_cohort(model, cohort, output, **reading, jobs=jobs, trusted=trust, overwrite=overwrite, say=say)
     say(f"Wrote predictions for {count(table['predicted'].count(), 'patient')} to {output}.")
     if failures:
         raise SystemExit(1)

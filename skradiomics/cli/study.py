@@ -6,12 +6,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from skradiomics._choices import DEEP_VIEWS, MODELS
 from skradiomics.cli.options import FILE, cache_option, cohort_command, overwrite_option, say, scan_options
-from skradiomics.cohort.loading import Reading
-from skradiomics.study.outputs import REPORT
-from skradiomics.study.running import run_study
-from skradiomics.study.settings import DEEP_VIEWS, MODELS, StudySettings
-from skradiomics.study.settings_file import load_settings
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -53,14 +49,19 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--name-patients", is_flag=True, help="Put IDs in the report.")
 @cache_option
 @overwrite_option
-def study(cohort: Path, reading: Reading, **options: Any) -> None:
+def study(cohort: Path, reading: dict[str, Any], **options: Any) -> None:
     """Cross-validate models on COHORT, and write a report, its tables and figures, and the final models.
 
     COHORT is a table of scans, features or both; or a study.toml, whose settings any options replace.
     """
+    from skradiomics.study.outputs import REPORT
+    from skradiomics.study.running import run_study
+    from skradiomics.study.settings import StudySettings
+    from skradiomics.study.settings_file import load_settings
+
     source_of = click.get_current_context().get_parameter_source
     given = {name: value for name, value in options.items() if source_of(name) is not ParameterSource.DEFAULT}
-    given |= {name: value for name, value in vars(reading).items() if value is not getattr(Reading(), name)}
+    given |= {name: value for name, value in reading.items() if value is not None and (value or name == "masks")}
     if cohort.suffix.lower() == ".toml":
         settings = load_settings(cohort, **given)
     elif "target" in given or "time" in given or "event" in given:

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import click
 
+from skradiomics._choices import PATIENT_SOURCES
 from skradiomics.cli.options import FILE, id_option, overwrite_option, plain_errors, say
-from skradiomics.cohort.finding import Choices, write_cohort
-from skradiomics.cohort.owners import SOURCES
 
 
 @click.command()
@@ -15,7 +14,7 @@ from skradiomics.cohort.owners import SOURCES
 @id_option
 @click.option("--image", "images", multiple=True, metavar="NAME", help="Take only these: a name or a pattern with *.")
 @click.option("--mask", "masks", multiple=True, metavar="NAME", help="Likewise. Each gives every image a column.")
-@click.option("--patients", type=click.Choice(SOURCES), help="What names them; a number is a level of folders.")
+@click.option("--patients", type=click.Choice(PATIENT_SOURCES), help="What names them; a number is a level of folders.")
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="A .csv or .xlsx file.")
 @overwrite_option
 def table(
@@ -29,6 +28,8 @@ def table(
     overwrite: bool,
 ) -> None:
     """Find the scans and masks in FOLDER, however they lie, and list them as a cohort table."""
+    from skradiomics.cohort.finding import Choices, write_cohort
+
     if output.suffix.lower() not in (".csv", ".xlsx"):
         raise click.UsageError("The output must be a .csv or .xlsx file.")
     with plain_errors():

@@ -99,8 +99,12 @@ def extract_cohort(
         parts = {name: _parts_of(protocol, features, ring) for name, protocol in protocols.items()}
         for name, protocol in protocols.items():
             say(f"{name}: {protocol}.")
-    jobs_by_column = {name: _Job(scans[name], own, is_prefixed, jobs, cache) for name, own in parts.items()}
-    names = [feature for job in jobs_by_column.values() for feature in job.names]
+    # An image's regions go through one call, so that it is read once.
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for name, own in parts.items():
+        alike.setdefault((table.scan_columns[name], *(list_steps(part.steps) for part in own)), []).append(name)
+    extractions = [_Job(scans[columns], parts[columns[0]], is_prefixed, jobs, cache) for columns in alike.values()]
+    names = [feature for job in extractions for own in job.names.values() for feature in own]
     n_columns = table.beside(pd.DataFrame(columns=names, dtype=float)).shape[1]
     if path:
         check_writable(path, n_columns)
@@ -111,18 +115,19 @@ def extract_cohort(
 
     blocks, records = [], []
     failures: list[str] = []
-    for name, job in jobs_by_column.items():
-        found, facts, errors = job.run()
-        blocks.append(found.reindex(range(len(scans))))
+    for job in extractions:
+        results, errors = job.run()
         failures += errors
-        records += [describe_scan(source_of(scans[name].iloc[row]), own) for row, own in facts.iterrows()]
-        notes += filter(None, [advise_on_levels(name, facts)])
+        for name, (found, facts) in results.items():
+            blocks.append(found.reindex(range(len(scans))))
+            records += [describe_scan(source_of(scans[name].iloc[row]), own) for row, own in facts.iterrows()]
+            notes += filter(None, [advise_on_levels(name, facts)])
     n_scans = len(records) + len(failures)
     if not records:
         raise ValueError(f"Every scan failed{f', so {path} was not written' if path else ''}:{bullets(failures)}")
     for note in notes:
         say(note)
-    values = pd.concat(blocks, axis=1)
+    values = pd.concat(blocks, axis=1).reindex(columns=names)
     if path:
         table.write_beside(values, path)
         recipes = {name: [list_steps(part.steps) for part in own] for name, own in parts.items()}
@@ -155,33 +160,42 @@ def _parts_of(protocol: Protocol, features: str | Sequence[str] | None, ring: fl
 
 
 class _Job:
-    """The extraction of one column. A scan that fails in one part gets no features at all."""
+    """The extraction of columns that get the same steps. A scan that fails in one part gets no features at all."""
 
-    def __init__(self, scans: pd.Series, parts: list[_Part], is_prefixed: bool, jobs: int, cache: Any) -> None:
-        self._scans = scans.to_frame()
-        self._rows = np.flatnonzero(scans.notna())
+    def __init__(self, scans: pd.DataFrame, parts: list[_Part], is_prefixed: bool, jobs: int, cache: Any) -> None:
+        columns, rows = scans.notna().to_numpy().T.nonzero()
+        self._places = pd.MultiIndex.from_arrays([scans.columns[columns], rows])
+        # One column under the other. Without a name of its own, it leaves each scan its column's.
+        self._scans = pd.DataFrame(scans.to_numpy()[rows, columns], scans.index[rows])
         self._pipelines = []
-        self.names: list[str] = []
+        self.names: dict[str, list[str]] = {column: [] for column in scans}
         for steps, is_ring in parts:
             extractor = RecordingExtractor(**steps[-1].get_params())
             extractor.set_params(n_jobs=jobs, cache=cache, on_error="nan")
             pipeline = make_pipeline(*(clone(step) for _, step in steps.steps[:-1]), extractor)
-            self._pipelines.append(pipeline.set_output(transform="pandas").fit(self._scans.iloc[self._rows]))
-            prefix = f"{scans.name}_ring__" if is_ring else f"{scans.name}__" if is_prefixed else ""
-            self.names += [prefix + name for name in pipeline.get_feature_names_out()[: -len(FACTS)]]
+            self._pipelines.append(pipeline.set_output(transform="pandas").fit(self._scans))
+            for column, names in self.names.items():
+                prefix = f"{column}_ring__" if is_ring else f"{column}__" if is_prefixed else ""
+                names += [prefix + name for name in extractor.get_feature_names_out()[: -len(FACTS)]]
 
-    def run(self) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-        """The features and the facts of the scans that succeed, by row; and why the others fail."""
-        rows, blocks = self._rows, []
+    def run(self) -> tuple[dict[str, tuple[pd.DataFrame, pd.DataFrame]], list[str]]:
+        """For each column, the features and the facts of the scans that succeed, by row; and why the others fail."""
+        kept, blocks = np.arange(len(self._scans)), []
         with collecting_failures(warnings.warn) as failures:
             for pipeline in self._pipelines:
-                if len(rows):
-                    blocks.append(pipeline.transform(self._scans.iloc[rows]).set_axis(rows))
-                    rows = blocks[-1][FACTS].dropna(how="all").index
-        if not len(rows):
-            return pd.DataFrame(columns=self.names, dtype=float), blocks[0].loc[rows, FACTS], failures
-        features = pd.concat([block.loc[rows].drop(columns=FACTS) for block in blocks], axis=1)
-        return features.set_axis(self.names, axis=1), blocks[0].loc[rows, FACTS], failures
+                if len(kept):
+                    blocks.append(pipeline.transform(self._scans.iloc[kept]).set_axis(kept))
+                    kept = blocks[-1][FACTS].dropna(how="all").index.to_numpy()
+        if not len(kept):
+            return {}, failures
+        features = pd.concat([block.loc[kept].drop(columns=FACTS) for block in blocks], axis=1)
+        facts = blocks[0].loc[kept, FACTS]
+        columns, rows = (self._places[kept].get_level_values(level) for level in (0, 1))
+        results = {}
+        for column, names in self.names.items():
+            own = columns == column
+            results[column] = features[own].set_axis(rows[own]).set_axis(names, axis=1), facts[own].set_axis(rows[own])
+        return results, failures
 
 
 def _provenance_path(output: Path) -> Path:

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from skradiomics._choices import PATIENT_SOURCES
 from skradiomics._spelling import abridge, count
 from skradiomics.cohort.arranging import Row, arrange
 from skradiomics.cohort.inventory import Inventory, take_inventory
 from skradiomics.cohort.joining import Say, join_tables, read_clinical
 from skradiomics.cohort.loading import load_cohort
-from skradiomics.cohort.owners import SOURCES, Owned, find_owners
+from skradiomics.cohort.owners import Owned, find_owners
 from skradiomics.cohort.pairing import as_list, is_mask_column
 from skradiomics.cohort.words import without_dates
 from skradiomics.io.columns import find_id_columns
@@ -104,8 +105,8 @@ def write_cohort(
     is_portable: bool = True,
 ) -> dict[str, str | None]:
     """Returns each column of images with that of its masks. A portable table has paths from its own folder."""
-    if choices.patients not in (None, *SOURCES):
-        raise ValueError(f"patients must be one of {SOURCES}; got {choices.patients!r}.")
+    if choices.patients not in (None, *PATIENT_SOURCES):
+        raise ValueError(f"patients must be one of {PATIENT_SOURCES}; got {choices.patients!r}.")
     if output.suffix.lower() not in (".csv", ".xlsx"):
         raise ValueError("The output must be a .csv or .xlsx file.")
     if not folder.is_dir():

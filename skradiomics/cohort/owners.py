@@ -18,7 +18,6 @@ from skradiomics.cohort.words import (
     words_of,
 )
 
-SOURCES = ("1", "2", "3", "4", "files", "paths", "headers")
 """A number is a level of folders. Under "paths", the folders above a patient are part of the ID."""
 _MOST_ROLE_FOLDERS = 12
 _SAMPLE = 3

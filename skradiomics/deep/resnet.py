@@ -35,9 +35,14 @@ class _Block(nn.Module):
 
 
 def max_pool(x: Tensor) -> Tensor:
-    """Over 3 cells at a stride of 2. Volumes take two 2D poolings, as 3D pooling's gradient varies on a GPU."""
-    if x.ndim < 5 or x.is_cpu:
-        return getattr(functional, f"max_pool{x.ndim - 2}d")(x, 3, 2, 1)
+    """Over 3 cells at a stride of 2."""
+    if x.ndim == 5 and not x.is_cpu:
+        return pool_volumes_by_planes(x)
+    return getattr(functional, f"max_pool{x.ndim - 2}d")(x, 3, 2, 1)
+
+
+def pool_volumes_by_planes(x: Tensor) -> Tensor:
+    """The same by two 2D poolings, since on a GPU the gradient of 3D pooling varies from run to run."""
     planes = max_pool(x.flatten(1, 2)).unflatten(1, x.shape[1:3])
     return functional.max_pool2d(planes.flatten(3), (3, 1), (2, 1), (1, 0)).unflatten(3, planes.shape[3:])
 

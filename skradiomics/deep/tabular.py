@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import validate_data
 
@@ -30,7 +30,7 @@ class _Jittered:
         return self._rng.normal(self._rows[batch], _JITTER).astype(np.float32)
 
 
-class TableNetwork(BaseEstimator):
+class TableNetwork(ClassifierMixin, BaseEstimator):
     """The part of :class:`ResNet18Classifier` for tables, with its parameters. It holds only NumPy arrays."""
 
     def __init__(

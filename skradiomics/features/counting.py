@@ -149,26 +149,37 @@ def _add_steps(levels: Array, strips: Array, offset: int, columns: Array, batch:
 
 @kernel
 def _collect_steps(table: Array, matrix: int, pairs: Array, n_pairs: int, runs: Array, n_runs: int) -> tuple[int, int]:
-    """Empty ``table`` into the cells. A pair counts once, under its lower level."""
+    """Empty ``table`` into the cells. A pair counts once, under its lower level.
+
+    It is read row by row, since with thousands of levels a column's entries lie pages apart. So the count of a pair
+    moves down to the row of its higher level, and is collected there.
+    """
     n_levels = table.shape[0] - 1
+    moved = np.zeros(n_levels + 1, dtype=np.int64)
     for level in range(1, n_levels + 1):
         row = table[level]
-        at_least = 0  # Runs of this level and at least this length.
-        for column in range(n_levels + 1):
-            at_least += row[column]
+        at_least = np.int64(row[0]) - moved[level]  # Runs of this level and at least this length.
+        for lower in range(1, level):
+            count = np.int64(row[uint64(lower)])
+            if count:
+                n_pairs = add_cell(pairs, n_pairs, matrix, lower, level, count)
+                at_least += count
+                row[lower] = 0
+        for higher in range(level + 1, n_levels + 1):
+            count = np.int64(row[uint64(higher)])
+            if count:
+                table[higher, level] += count
+                moved[higher] += count
+                at_least += count
+                row[higher] = 0
+        row[0] = 0
         length, repeats = 1, 0
         while at_least:
             longer = row[n_levels + length]
             row[n_levels + length] = 0
             n_runs = add_cell(runs, n_runs, matrix, level, length, at_least - longer)
             at_least, repeats, length = longer, repeats + longer, length + 1
-        if length > 1:
-            n_pairs = add_cell(pairs, n_pairs, matrix, level, level, repeats)
-            for other in range(uint64(level + 1), uint64(n_levels + 1)):
-                n_pairs = add_cell(pairs, n_pairs, matrix, level, np.int64(other), row[other] + table[other, level])
-    for level in range(n_levels + 1):
-        for column in range(n_levels + 1):
-            table[level, column] = 0
+        n_pairs = add_cell(pairs, n_pairs, matrix, level, level, repeats)
     return n_pairs, n_runs
 
 

@@ -12,6 +12,7 @@ from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
 from skradiomics.features.distribution import describe, log2, matrix_end, surprisal
 from skradiomics.features.feature import Depends, Formulas, define
+from skradiomics.features.mcc import maximal_correlation
 
 _FEATURES = [
     ("Autocorrelation", "QWB0", "E[i j]"),
@@ -105,37 +106,10 @@ def _add_values(record: Array, cells: Array, n_levels: int) -> int:
     return n_matrices
 
 
-@kernel
-def _maximal_correlation(cells: Array, histogram: Array) -> float:
-    """The second largest singular value of p(i, j) / √(p(i) p(j)), which is symmetric."""
-    rank, size = np.zeros(len(histogram) + 1, dtype=np.int64), 0
-    for level in range(1, len(rank)):
-        rank[level] = size
-        size += histogram[level - 1] > 0
-    if size == 1:
-        return 1.0
-    total, n_matrices, start = 0.0, 0, 0
-    while start < len(cells):
-        stop, _ = matrix_end(cells, start)
-        levels, scaled = np.zeros(len(rank), dtype=np.int64), np.zeros((size, size))
-        for cell in range(start, stop):
-            levels[cells[cell, 1]] += cells[cell, 3]
-            levels[cells[cell, 2]] += cells[cell, 3]
-        for cell in range(start, stop):
-            i, j, count = cells[cell, 1], cells[cell, 2], cells[cell, 3]
-            value = count / math.sqrt(float(levels[i]) * levels[j])
-            scaled[rank[i], rank[j]] += value
-            scaled[rank[j], rank[i]] += value
-        ascending = np.linalg.eigvalsh(scaled)  # The last is 1, and none is below −1.
-        total += max(abs(ascending[-2]), abs(ascending[0]))
-        n_matrices, start = n_matrices + 1, stop
-    return total / n_matrices
-
-
 cooccurrence_values = Formulas(_add_values, (name for name, _, _ in _FEATURES))
 
 GLCM = define("glcm", "glcm", Depends.LEVELS, [(*row, itemgetter(row[0])) for row in _FEATURES])
 GLCM += define("glcm", "matrices", Depends.LEVELS, [
     ("MCC", None, "second largest singular value of p(i, j) / √(p(i) p(j))",
-        lambda m: _maximal_correlation(m.pairs, m.histogram)),
+        lambda m: maximal_correlation(m.pairs, m.histogram)),
 ])  # fmt: skip

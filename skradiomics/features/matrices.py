@@ -8,6 +8,7 @@ from skradiomics._lazy import lazy
 from skradiomics._native.lanes import LANES
 from skradiomics._typing import Array
 from skradiomics.boxes import bounding_box, slices
+from skradiomics.distances import steps_out
 from skradiomics.features import counting, zones
 from skradiomics.volume import Volume
 
@@ -122,30 +123,22 @@ class Matrices:
     @property
     def zone_distances(self) -> Array:
         """The GLDZM: level against the fewest steps along the axes from the zone out of the drawn region."""
-        from scipy import ndimage
-
         moving = [len(axis) > 1 for axis in bounding_box(self._shape_mask)]
         moving[0] &= len(self._directions) > 4
-        steps = ndimage.generate_binary_structure(3, 1)
-        for axis in range(3):
-            if any(moving) and not moving[axis]:
-                steps.swapaxes(0, axis)[::2] = False
-        distances = ndimage.distance_transform_cdt(np.pad(self._shape_mask, 1), steps)[1:-1, 1:-1, 1:-1]
+        distances = steps_out(self._shape_mask, moving if any(moving) else [True] * 3)[self._window]
         labels, zone_of, sizes, _ = self._zones
-        region = self._unpadded(self._levels) > 0
-        nearest = np.full_like(sizes, distances.max())
-        np.minimum.at(
-            nearest, zone_of[self._unpadded(labels)[region]], distances[self._window][region].astype(sizes.dtype)
+        nearest = np.full_like(sizes, max(self._shape_mask.shape))
+        zones.find_least(
+            np.ascontiguousarray(distances), self._box, labels[:-LANES].reshape(self._shape), zone_of, nearest
         )
         return self._tally(nearest)
-
-    def _unpadded(self, flat: Array) -> Array:
-        return flat[:-LANES].reshape(self._shape)[tuple(slice(1, 1 + length) for length in self._extent)]
 
     @lazy
     def _zones(self) -> _Zones:
         labels = np.empty(len(self._levels), dtype=np.uint32)
-        found = zones.label_zones(self._levels, self._strips, self._offsets, *zones.link_tables(), labels)
+        # From NumPy, which asks for huge pages: a block that the system has taken back then costs few page faults.
+        records = np.empty((3, len(self._strips) * LANES + 1), dtype=np.uint32)
+        found = zones.label_zones(self._levels, self._strips, self._offsets, *zones.link_tables(), labels, records)
         return _Zones(labels, *found)
 
     def _tally(self, sizes: Array) -> Array:

@@ -144,12 +144,21 @@ def planar_diameter(mask: Array, spacing: Array, axis: int) -> float:
 
 @kernel
 def _longest_within_planes(first: Array, last: Array, line_gap: float, step: float, beyond: int) -> float:
-    longest = 0.0
+    longest, lines = 0.0, np.empty(first.shape[1], dtype=np.int64)
     for plane in range(len(first)):
-        for i in range(first.shape[1]):
-            for j in range(i + 1 if last[plane, i] >= 0 else 0):
-                if last[plane, j] >= 0:
-                    along = max(last[plane, i] - first[plane, j], last[plane, j] - first[plane, i])
-                    longest = max(longest, ((i - j + beyond) * line_gap) ** 2 + (along * step) ** 2)
-                    longest = max(longest, ((i - j) * line_gap) ** 2 + ((along + beyond) * step) ** 2)
+        starts, ends, n_lines = first[plane], last[plane], 0
+        for i in range(len(starts)):
+            # A line that reaches no farther than the mean of its two neighbours holds no corner of the hull.
+            is_between = 0 < i < len(starts) - 1 and ends[i - 1] >= 0 and ends[i + 1] >= 0
+            is_within = is_between and 2 * ends[i] <= ends[i - 1] + ends[i + 1]
+            if ends[i] >= 0 and not (is_within and 2 * starts[i] >= starts[i - 1] + starts[i + 1]):
+                lines[n_lines], n_lines = i, n_lines + 1
+        for index in range(n_lines):
+            i = lines[index]
+            for j in lines[: index + 1]:
+                along = max(ends[i] - starts[j], ends[j] - starts[i])
+                across_further = ((i - j + beyond) * line_gap) ** 2 + (along * step) ** 2
+                along_further = ((i - j) * line_gap) ** 2 + ((along + beyond) * step) ** 2
+                if across_further > longest or along_further > longest:
+                    longest = max(across_further, along_further)
     return longest

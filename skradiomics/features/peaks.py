@@ -28,15 +28,26 @@ class Peaks:
         reach = [min(int(_RADIUS_MM // size), n - 1) for size, n in zip(volume.spacing, shape, strict=True)]
         z, y, x = np.ix_(*(np.arange(-r, r + 1) * size for r, size in zip(reach, volume.spacing, strict=True)))
         padded = [fft.next_fast_len(n + r, real=True) for n, r in zip(shape, reach, strict=True)]
-        sphere = fft.rfftn((z**2 + y**2 + x**2 <= _RADIUS_MM**2).astype(float), padded)
+        ball = z**2 + y**2 + x**2 <= _RADIUS_MM**2
+        sphere = _transform(ball.astype(float), padded)
         window = tuple(slice(r, r + n) for r, n in zip(reach, shape, strict=True))
 
         def sums(voxels: Array) -> Array:
-            return fft.irfftn(fft.rfftn(voxels, padded) * sphere, padded)[window][volume.mask]
+            return fft.irfftn(_transform(voxels, padded) * sphere, padded)[window][volume.mask]
 
         top = volume.extremes[1]
-        self.means = top + sums(volume.image - top) / sums(np.ones(shape)).round()
+        is_cut_off = any(
+            min(axis.start, n - axis.stop) < r
+            for axis, n, r in zip(bounding_box(volume.mask), shape, reach, strict=True)
+        )
+        counts = sums(np.ones(shape)).round() if is_cut_off else np.count_nonzero(ball)
+        self.means = top + sums(volume.image - top) / counts
         self.brightest = volume.values >= top - rounding_tolerance(*volume.extremes)
+
+
+def _transform(voxels: Array, padded: list[int]) -> Array:
+    """``rfftn``, without transforming the lines that are all padding."""
+    return fft.fft(fft.fft(fft.rfft(voxels, padded[2], axis=2), padded[1], axis=1), padded[0], axis=0)
 
 
 PEAKS = define("peak", "peaks", Depends.INTENSITIES, [

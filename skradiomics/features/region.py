@@ -55,7 +55,7 @@ class Region:
 
     @lazy
     def shape(self) -> Shape:
-        return Shape(self._volume)
+        return self._volume.derive(Shape)
 
     @lazy
     def outline(self) -> Outline:

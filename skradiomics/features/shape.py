@@ -1,6 +1,5 @@
 """Features of the region's shape as drawn."""
 
-import itertools
 import math
 from typing import Any
 
@@ -13,6 +12,7 @@ from skradiomics._typing import Array
 from skradiomics.boxes import bounding_box, slices
 from skradiomics.features import mesh
 from skradiomics.features.feature import Depends, define, ratio
+from skradiomics.features.moments import position_moments
 from skradiomics.volume import Volume
 
 
@@ -20,7 +20,9 @@ class Shape:
     """A region cut to its box. Lengths are in mm."""
 
     def __init__(self, volume: Volume) -> None:
-        self.mask = volume.shape_mask[slices(bounding_box(volume.shape_mask))]
+        box = bounding_box(volume.shape_mask)
+        self.mask = np.ascontiguousarray(volume.shape_mask[slices(box)])
+        self._corner = [axis.start for axis in box]
         self.spacing = np.array(volume.spacing)
         self.n_voxels = np.count_nonzero(self.mask)
         self.box = self.spacing * self.mask.shape
@@ -42,15 +44,18 @@ class Shape:
         return (36 * math.pi * self.volume**2) ** (1 / 3) / self.area
 
     @lazy
+    def _moments(self) -> tuple[Array, Array]:
+        return position_moments(self.mask.view(np.uint8))
+
+    @property
+    def center(self) -> Array:
+        """As an index of the volume."""
+        return self._corner + self._moments[0]
+
+    @lazy
     def axes(self) -> Array:
         """4 √λ for the eigenvalues of the sample covariance of the voxels' positions, longest first."""
-        covariance = np.zeros((3, 3))
-        for a, b in itertools.combinations(range(3), 2):
-            counts = self.mask.sum(axis=3 - a - b)
-            for axis, profile in ((a, counts.sum(axis=1)), (b, counts.sum(axis=0))):
-                covariance[axis, axis] = profile @ _centered(profile) ** 2
-            covariance[a, b] = _centered(counts.sum(axis=1)) @ counts @ _centered(counts.sum(axis=0))
-        covariance *= np.outer(self.spacing, self.spacing) / max(self.n_voxels - 1, 1)
+        covariance = self._moments[1] * np.outer(self.spacing, self.spacing) / max(self.n_voxels - 1, 1)
         variances = np.linalg.eigvalsh(covariance, UPLO="U")[::-1]
         return 4 * np.sqrt(np.where(variances > 1e-12 * variances[0], variances, 0))
 
@@ -67,18 +72,15 @@ class Shape:
     @lazy
     def hull(self) -> Any:
         """The mesh's convex hull."""
-        return ConvexHull(self.outer_vertices)
+        return ConvexHull(
+            self.outer_vertices, qhull_options="Q5"
+        )  # Without a last pass that only measures its rounding.
 
     def diameter(self) -> float:
         return mesh.diameter(self.outer_vertices)
 
     def planar_diameter(self, axis: int) -> float:
         return mesh.planar_diameter(self.mask, self.spacing, axis)
-
-
-def _centered(profile: Array) -> Array:
-    positions = np.arange(len(profile))
-    return positions - profile @ positions / profile.sum()
 
 
 SHAPE = define("shape", "shape", Depends.SHAPE, [

@@ -1,17 +1,19 @@
 """Morphological features that also look at where the intensities lie."""
 
-import itertools
-
 import numpy as np
 from scipy import fft
 
 from skradiomics._lazy import lazy
+from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
 from skradiomics.boxes import bounding_box
 from skradiomics.features.feature import Depends, define, ratio
 from skradiomics.features.firstorder import Statistics
+from skradiomics.features.moments import weighted_positions
 from skradiomics.features.shape import Shape
 from skradiomics.volume import Volume
+
+_FREQUENCIES_AT_ONCE = 2**14
 
 
 class IntensityLayout:
@@ -22,21 +24,21 @@ class IntensityLayout:
         self.moments = Statistics(volume.values, volume.extremes).moments
 
     def integrated_intensity(self) -> float:
-        return Shape(self._volume).volume * self.moments.mean
+        return self._volume.derive(Shape).volume * self.moments.mean
 
     def center_shift(self) -> float:
-        volume = self._volume.crop(bounding_box(self._volume.shape_mask))
-        weights = volume.image * volume.mask
-        if abs(weights.sum()) <= 1e-10 * np.abs(weights).sum():
+        volume = self._volume.crop(bounding_box(self._volume.shape_mask))  # So that rounding is alike in any crop.
+        total, magnitude, *weighted = weighted_positions(volume.image, volume.mask.view(np.uint8))
+        if abs(total) <= 1e-10 * magnitude:
             return 0.0  # Intensities that cancel have no centre.
-        return float(np.linalg.norm((_center(volume.shape_mask) - _center(weights)) * volume.spacing))
+        return float(np.linalg.norm((volume.derive(Shape).center - np.divide(weighted, total)) * volume.spacing))
 
     @lazy
     def _weighted_sums(self) -> Array:
         """Σ w, Σ w zᵢ zⱼ and Σ w zᵢ² over all pairs of voxels, for w = 1 / distance and z = x − μ.
 
         Each is a convolution summed over the region, which by Parseval's theorem is a sum over
-        frequencies. Those are taken a plane at a time, to keep memory near that of the box.
+        frequencies. Those are taken a few planes at a time, to keep memory near that of the box.
         """
         volume = self._volume.crop(bounding_box(self._volume.mask))
         halves = [fft.next_fast_len(max(n - 1, 1), real=True) for n in volume.mask.shape]
@@ -45,15 +47,16 @@ class IntensityLayout:
         distances[0, 0, 0] = np.inf  # No voxel pairs with itself.
         spectrum = fft.dctn(1 / distances, type=1)  # As w is even.
         spectrum[1:-1] *= 2  # For the negative frequencies that a real transform leaves out.
-        mirrored = np.ix_(*(np.r_[: half + 1, half - 1 : 0 : -1] for half in halves[1:]))
 
         z = (volume.image - self.moments.mean) * volume.mask
-        fields = [fft.rfft(field, 2 * halves[0], axis=0) for field in (volume.mask.astype(float), z, z * z)]
+        fields = fft.rfft(np.stack([volume.mask, z, z * z]), 2 * halves[0], axis=1)
         sums = np.zeros(3)
-        for frequency, weights in enumerate(spectrum):
-            ones, values, squares = (fft.fft2(field[frequency], 2 * np.array(halves[1:])) for field in fields)
-            w = weights[mirrored]
-            sums += [np.sum(w * (a * b.conj()).real) for a, b in [(ones, ones), (values, values), (squares, ones)]]
+        n_planes = max(1, _FREQUENCIES_AT_ONCE // (4 * halves[1] * halves[2]))
+        for start in range(0, len(spectrum), n_planes):
+            # One axis after the other, so that the first does not transform rows that are all padding.
+            planes = fft.fft(fields[:, start : start + n_planes], 2 * halves[1], axis=2)
+            planes = fft.fft(planes, 2 * halves[2], axis=3, overwrite_x=True)
+            sums += _sum_over_frequencies(planes, np.ascontiguousarray(spectrum[start : start + n_planes]))
         return sums
 
     def morans_i(self) -> float:
@@ -66,9 +69,21 @@ class IntensityLayout:
         return float(ratio((n - 1) * (squares - products), n * weights * self.moments.second))
 
 
-def _center(weights: Array) -> Array:
-    profiles = [weights.sum(axis=others) for others in itertools.combinations(range(3), 2)][::-1]
-    return np.array([np.sum(profile * np.arange(len(profile))) / profile.sum() for profile in profiles])
+@kernel(any_order=True)
+def _sum_over_frequencies(planes: Array, spectrum: Array) -> tuple[float, float, float]:
+    """``planes`` has the transforms of 1, z and z². ``spectrum`` has that of w, without the negative frequencies."""
+    n_rows, n_columns = planes.shape[2:]
+    weights = products = squares = 0.0
+    for plane in range(len(spectrum)):
+        for row in range(n_rows):
+            ones, z, zz = planes[0, plane, row], planes[1, plane, row], planes[2, plane, row]
+            w = spectrum[plane, min(row, n_rows - row)]
+            for column in range(n_columns):
+                weight = w[min(column, n_columns - column)]
+                weights += weight * (ones[column].real ** 2 + ones[column].imag ** 2)
+                products += weight * (z[column].real ** 2 + z[column].imag ** 2)
+                squares += weight * (zz[column].real * ones[column].real + zz[column].imag * ones[column].imag)
+    return weights, products, squares
 
 
 SPATIAL = define("shape", "spatial", Depends.INTENSITIES, [

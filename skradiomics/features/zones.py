@@ -34,27 +34,28 @@ def link_tables() -> tuple[Array, Array]:
     while left.any():
         cluster = left & (1 << highest[left])  # The farthest back, whose label was written longest ago.
         kept |= cluster
-        while not np.array_equal(cluster, cluster := grown[cluster] & left):
-            pass
+        for _ in range(_N_DIRECTIONS):  # No cluster takes more steps to grow to its full size.
+            cluster = grown[cluster] & left
         left &= ~cluster
     return np.r_[highest, _N_DIRECTIONS].astype(np.uint8), np.r_[kept & ~(1 << highest), 0].astype(np.uint16)
 
 
 @kernel
 def label_zones(
-    levels: Array, strips: Array, offsets: Array, first: Array, others: Array, labels: Array
+    levels: Array, strips: Array, offsets: Array, first: Array, others: Array, labels: Array, records: Array
 ) -> tuple[Array, Array, Array]:
     """Write a label per voxel. Return each label's zone, and each zone's size and first position, in that order.
 
     A voxel takes the label of one equal earlier neighbour, or a new one, and its other links join
     labels. Each of these jobs has its own short loop over a batch: together they would branch, or
     wait for each other's writes. Label 0 is for positions outside the region.
+    ``records`` has room for three numbers per label.
     """
     back = np.zeros(_N_DIRECTIONS + 1, dtype=np.uint64)  # No link leads to the position itself.
     for direction in range(len(offsets)):
         back[direction] = offsets[direction]
-    parents, sizes = np.empty(len(strips) * LANES + 1, np.uint32), np.empty(len(strips) * LANES + 1, np.uint32)
-    seeds, places = np.empty(len(parents), np.uint64), np.empty(_BATCH * LANES, np.uint64)
+    parents, sizes, seeds = records[0], records[1], records[2]
+    places = np.empty(_BATCH * LANES, np.uint64)
     links, chosen = np.empty(_BATCH * LANES, np.uint32), np.empty(_BATCH * LANES + 1, np.uint32)
     parents[0], n_labels = 0, 1
     for batch in range(0, len(strips), _BATCH):
@@ -112,6 +113,17 @@ def _join(parents: Array, a: np.uint32, b: np.uint32) -> None:
         parents[first], parents[second] = parents[parents[first]], parents[parents[second]]
         first, second = parents[first], parents[second]
     parents[a] = parents[b] = parents[first] = parents[second] = min(first, second)
+
+
+@kernel
+def find_least(values: Array, box: Array, labels: Array, zone_of_label: Array, least: Array) -> None:
+    """Lower each zone's entry to the least of its voxels' values. ``labels`` has a border, which the others lack."""
+    for z in range(box.shape[0]):
+        for y in range(box.shape[1]):
+            for x in range(box.shape[2]):
+                if box[z, y, x]:
+                    zone = zone_of_label[labels[z + 1, y + 1, x + 1]]
+                    least[zone] = min(least[zone], values[z, y, x])
 
 
 @kernel

@@ -73,7 +73,7 @@ def _read_voxels(reader: "ImageFileReader", header: Header) -> Array:
             f"It is truncated: its header promises {n_bytes:,} bytes of voxels and it holds {n_stored:,}. "
             "Copy or export it again."
         )
-    if content is None or header.is_nrrd:
+    if content is None or (header.is_nrrd and not header.is_plain_nrrd(reader.GetDimension())):
         del content
         voxels = SimpleITK.GetArrayFromImage(reader.Execute())
     else:  # Unless CompressedDataSize is there and right, ITK returns whatever was in memory.

@@ -61,7 +61,9 @@ class Header(NamedTuple):
 
     @property
     def is_big_endian(self) -> bool:
-        """For MetaImage, where the first of these fields overrules the second."""
+        if self.is_nrrd:
+            return self.fields.get("endian", "").lower() == "big"
+        # In MetaImage, the first of these fields overrules the second.
         is_stated = "binarydatabyteordermsb" in self.fields
         return self._is_true("binarydatabyteordermsb" if is_stated else "elementbyteordermsb")
 
@@ -89,6 +91,10 @@ class Header(NamedTuple):
             if unit not in MM_PER_UNIT:
                 raise ScanError(f"Its unit of length, {unit!r}, is unknown. Save it in mm.")
         return [MM_PER_UNIT[unit] for unit in (units + units[-1:] * 2)[:3]]
+
+    def is_plain_nrrd(self, n_axes: int) -> bool:
+        """Whether its bytes are just the voxels in their order, so that ITK need not inflate them a second time."""
+        return self.fields.get("dimension") == str(n_axes) and n_axes <= 3 and self.fields.get("byteskip", "0") == "0"
 
     def check_encoding(self) -> None:
         if self.fields.get("encoding", "").lower() in ("bz2", "bzip2"):

@@ -46,6 +46,7 @@ class Raster:
 
     ``affine`` maps indices to RAS+ mm. ``placed`` is false where the source says nothing of the
     position in the patient, as with a bare array, and ``sized`` where 1 mm stands in for a voxel size.
+    The voxels of a DICOM series may be decoded on demand, so take a box of them or call ``np.asarray``.
     """
 
     voxels: Array
@@ -102,7 +103,7 @@ def check_size(shape: tuple[int, ...]) -> None:
         )
 
 
-def make_raster(voxels: Array, affine: Array, placed: bool = True) -> Raster:
+def make_raster(voxels: Any, affine: Array, placed: bool = True) -> Raster:
     """Check voxels ordered (slice, row, column, extra axes...) and their affine."""
     if voxels.dtype.kind not in "buif":
         raise ScanError(f"Its voxels are of type {voxels.dtype}. Convert them to real numbers.")
@@ -110,7 +111,7 @@ def make_raster(voxels: Array, affine: Array, placed: bool = True) -> Raster:
     return Raster(drop_channels(voxels), affine, placed)
 
 
-def make_unplaced(voxels: Array, spacing: Any = None) -> Raster:
+def make_unplaced(voxels: Any, spacing: Any = None) -> Raster:
     """A raster without a position, oriented as SimpleITK orients an array."""
     sizes = (1, 1, 1) if spacing is None else spacing
     raster = make_raster(voxels, LPS_TO_RAS @ np.diag([*sizes, 1.0])[[2, 1, 0, 3]], placed=False)

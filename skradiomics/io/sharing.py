@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class _Shared(NamedTuple):
-    paths: frozenset[object]
+    paths: frozenset[Path]
     results: dict[tuple[Any, Path], Any]
     lock: threading.RLock
 
@@ -20,10 +20,15 @@ class _Shared(NamedTuple):
 _SHARED: ContextVar[tuple[_Shared, ...]] = ContextVar("shared", default=())
 
 
-@contextmanager
-def sharing(paths: Iterable[object]) -> Iterator[None]:
+def sharing(paths: Iterable[object]) -> AbstractContextManager[None]:
     """Within this, :func:`once` keeps what it gets from each path that is listed more than once."""
-    repeated = frozenset(path for path, n in Counter(paths).items() if n > 1 and isinstance(path, Path))
+    files = [path for path in paths if isinstance(path, Path)]
+    repeated = len(files) > 1 and frozenset(path for path, n in Counter(files).items() if n > 1)
+    return _keeping(repeated) if repeated else nullcontext()
+
+
+@contextmanager
+def _keeping(repeated: frozenset[Path]) -> Iterator[None]:
     token = _SHARED.set((*_SHARED.get(), _Shared(repeated, {}, threading.RLock())))
     try:
         yield

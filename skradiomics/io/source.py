@@ -1,6 +1,7 @@
 """Where a scan's voxels come from, and how they become a Volume."""
 
 import hashlib
+import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
 from skradiomics.acquisition import Acquisition
 from skradiomics.boxes import Box, Lattice, overlap, relative_box, slices, whole_box, without_gaps
@@ -51,7 +53,7 @@ class Loaded(NamedTuple):
     def mask(self, box: Lattice) -> Array:
         """The region in a box that holds all of it."""
         if box == self.box:
-            return self.region.copy()
+            return np.ascontiguousarray(self.region)
         mask = np.zeros(tuple(map(len, box)), dtype=bool)
         # Where the box has gaps, the region's own box holds planes that it does not.
         common = overlap(box, self.box)
@@ -59,10 +61,10 @@ class Loaded(NamedTuple):
         return mask
 
     def cut(self, box: Lattice) -> Volume:
-        """Copy a box that holds the whole region."""
+        """A box that holds the whole region. It may share its memory with the scan, so no step writes to its input."""
         window = slices(box)
-        image = self.image.voxels[window].astype(np.float64, order="C")
-        if self.image.voxels.dtype.kind == "f" and not np.isfinite(image).all():
+        image = np.require(self.image.voxels[window], np.float64, ["C", "W", "A"])
+        if self.image.voxels.dtype.kind == "f" and not math.isfinite(_total(image.reshape(-1))):
             image = self._filled()[window].astype(np.float64, order="C")
         mask = self.mask(box)
         affine = moved_affine(self.image.affine, [axis.start for axis in without_gaps(box)])
@@ -72,7 +74,8 @@ class Loaded(NamedTuple):
         """The image with each NaN or infinity replaced by the nearest finite voxel."""
         from scipy import ndimage
 
-        missing = ~np.isfinite(self.image.voxels)
+        voxels = np.asarray(self.image.voxels)
+        missing = ~np.isfinite(voxels)
         if n_inside := np.count_nonzero(missing[slices(self.box)] & self.region):
             raise ScanError(
                 f"The image is NaN or infinite in {n_inside:,} of the region's voxels. "
@@ -81,7 +84,7 @@ class Loaded(NamedTuple):
         nearest = ndimage.distance_transform_edt(
             missing, self.image.spacing, return_distances=False, return_indices=True
         )
-        return self.image.voxels[tuple(nearest)]
+        return voxels[tuple(nearest)]
 
 
 @dataclass(frozen=True)
@@ -230,6 +233,15 @@ class Source:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update({name: value for name, value in state.items() if name != "content"})
+
+
+@kernel(any_order=True)
+def _total(values: Array) -> float:
+    """Not finite if any value is not. One pass, without an array of flags."""
+    total = 0.0
+    for index in range(len(values)):
+        total += values[index]
+    return total
 
 
 def _is_array(value: Any) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from skradiomics._sklearn import Interval
 from skradiomics._typing import Array
 from skradiomics.boxes import Box, grown_box
+from skradiomics.distances import is_within
 from skradiomics.errors import ScanError
 from skradiomics.preprocessing.resegmentation import Resegment
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation, Recipe
@@ -21,14 +22,10 @@ _ROUNDING = 1 + 1e-6
 
 def move_border(mask: Array, spacing: tuple[float, ...], margin: float, moving: list[bool]) -> Array:
     """Grow a mask by ``margin`` mm, or shrink it if that is negative, along the axes that are ``moving``."""
-    from scipy import ndimage
-
-    sampling = np.where(moving, spacing, 2 * abs(margin) + 1)
-    if not mask.any():
-        return mask.copy()
+    reach = abs(margin) * _ROUNDING
     if margin >= 0:
-        return ndimage.distance_transform_edt(~mask, sampling) <= margin * _ROUNDING
-    return ndimage.distance_transform_edt(np.pad(mask, 1), sampling)[1:-1, 1:-1, 1:-1] > -margin * _ROUNDING
+        return is_within(mask, spacing, reach, moving)
+    return ~is_within(~np.pad(mask, 1), spacing, reach, moving)[1:-1, 1:-1, 1:-1]
 
 
 @dataclass(frozen=True)

@@ -60,9 +60,14 @@ class Normalize(Operation):
             standard = self.standard.values() if isinstance(self.standard, Learned) else self.standard
             return cut.with_image(volume, self.scale * _map_landmarks(image, _Landmarks(self.over)(volume), standard))
         values = _reference(volume, self.over)
-        is_flat = values.min() == values.max()
-        scores = image - values[0] if is_flat else (image - values.mean()) / values.std(ddof=1)
-        return cut.with_image(volume, self.scale * scores.clip(-self.clip, self.clip))
+        is_flat = values[0] == values[-1] and values.min() == values.max()
+        mean = values[0] if is_flat else values.mean()
+        scores = image - mean
+        scores /= 1 if is_flat else values.std(ddof=1, mean=np.array([mean]))
+        if np.isfinite(self.clip):
+            scores.clip(-self.clip, self.clip, out=scores)
+        scores *= self.scale
+        return cut.with_image(volume, scores)
 
 
 def _reference(volume: Volume, over: str) -> Array:

@@ -22,18 +22,19 @@ class Resegment(Operation):
     effect = Effect.INTENSITIES
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
-        values = volume.intensities
+        values = volume.values
         tolerance = rounding_tolerance(*volume.extremes)
         low, high = self.intensity_range
-        kept = values[values.searchsorted(low - tolerance) : values.searchsorted(high + tolerance, "right")]
-        if len(kept) and math.isfinite(self.n_sigma):
-            mean, reach = kept.mean(), self.n_sigma * kept.std()
+        if math.isfinite(self.n_sigma):
+            is_cut = low > volume.extremes[0] or high < volume.extremes[1]
+            kept = values[(values >= low - tolerance) & (values <= high + tolerance)] if is_cut else values
+            mean, reach = (kept.mean(), self.n_sigma * kept.std()) if len(kept) else (0, math.inf)
             low, high = max(low, mean - reach), min(high, mean + reach)
         mask = volume.mask & (volume.image >= low - tolerance) & (volume.image <= high + tolerance)
         if not mask.any():
             raise ScanError(
                 f"Re-segmentation to the range {low:g} to {high:g} leaves none of the region's {len(values):,} "
-                f"voxels, which lie from {values[0]:g} to {values[-1]:g}. Widen the Resegmenter's range."
+                f"voxels, which lie from {values.min():g} to {values.max():g}. Widen the Resegmenter's range."
             )
         lows, highs = zip(volume.intensity_range, self.intensity_range, strict=True)
         return replace(volume, mask=mask, intensity_range=(max(lows), min(highs)))

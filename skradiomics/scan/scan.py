@@ -84,4 +84,7 @@ class _WholeVolume(Measure):
         return whole_box(grid.shape)
 
     def __call__(self, volume: Volume) -> Volume:
-        return volume
+        # Without any step, the arrays may be those of the scan, which must not change.
+        mask = volume.mask.copy()
+        shape_mask = mask if volume.shape_mask is volume.mask else volume.shape_mask.copy()
+        return replace(volume, image=volume.image.copy(), mask=mask, shape_mask=shape_mask)

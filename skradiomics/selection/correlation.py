@@ -1,5 +1,6 @@
 """Removal of redundant features."""
 
+import math
 from numbers import Real
 from typing import Any, Self
 
@@ -10,10 +11,16 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skradiomics._native.compiler import kernel
 from skradiomics._sklearn import Interval, StrOptions, fit_context
 from skradiomics._typing import Array
 
 _BLOCK = 256
+_KEPT_AT_ONCE = 512
+_FEWEST_ROWS = 32
+_ROWS_PER_DOUBT = 2.4
+"""The share of rows that rules out nearly all unrelated pairs, per distance of the threshold from 1."""
+_SINGLE_ROUNDING = 1e-4
 
 
 def uncorrelated(X: Array, threshold: float) -> Array:
@@ -22,18 +29,52 @@ def uncorrelated(X: Array, threshold: float) -> Array:
     units = (X - X.mean(axis=0)).T
     units /= np.where(keep, np.linalg.norm(units, axis=1), 1)[:, None]
     limit = min(threshold + 1e-12, 1 - 1e-12)
+    units = np.ascontiguousarray(units)
+    # Two columns that correlate highly do so in their first rows too. Those rows, in single precision, bound the
+    # correlation at a fraction of its cost, and only the few pairs that they do not rule out are looked at in full.
+    n_first = max(_FEWEST_ROWS, math.ceil(_ROWS_PER_DOUBT * (1 - threshold) * len(X)))
+    heads = units[:, :n_first].astype(np.float32)
+    rests = np.linalg.norm(units[:, n_first:], axis=1).astype(np.float32)
+
     # A block at a time, against the columns kept so far, which are moved to the front.
     n_kept = 0
     for start in range(0, len(units), _BLOCK):
-        block, alive = units[start : start + _BLOCK], keep[start : start + _BLOCK]
-        alive &= np.abs(block @ units[:n_kept].T).max(axis=1, initial=0) <= limit
-        redundant = np.abs(block @ block.T) > limit
-        for row in range(len(block)):
+        block = slice(start, start + _BLOCK)
+        alive = keep[block]
+        for earlier in (slice(at, min(at + _KEPT_AT_ONCE, n_kept)) for at in range(0, n_kept, _KEPT_AT_ONCE)):
+            products = heads[block] @ heads[earlier].T
+            _drop_repeats(products, rests[block], rests[earlier], units[block], units[earlier], limit, alive)
+        redundant = np.abs(units[block] @ units[block].T) > limit
+        for row in np.flatnonzero(redundant.sum(axis=1) > 1):
             if alive[row]:
                 alive[row + 1 :] &= ~redundant[row, row + 1 :]
-        units[n_kept : n_kept + alive.sum()] = block[alive]
+        for table in (units, heads, rests):
+            table[n_kept : n_kept + alive.sum()] = table[block][alive]
         n_kept += alive.sum()
     return keep
+
+
+@kernel(any_order=True)
+def _drop_repeats(
+    products: Array, rests: Array, kept_rests: Array, units: Array, kept: Array, limit: float, alive: Array
+) -> None:
+    """Beyond their first rows, two columns can add at most the product of their norms there (Cauchy and Schwarz)."""
+    bound, is_possible = np.float32(limit - _SINGLE_ROUNDING), np.empty(len(kept) + 8, dtype=np.uint8)
+    is_possible[len(kept) :] = 0
+    eights = is_possible[: len(is_possible) // 8 * 8].view(np.uint64)  # To pass over eight pairs at once.
+    for row in range(len(units)):
+        if not alive[row]:
+            continue
+        rest, own = rests[row], products[row]
+        for other in range(len(kept)):
+            is_possible[other] = abs(own[other]) + rest * kept_rests[other] > bound
+        for eight in range(len(eights)):
+            for other in range(8 * eight, 8 * eight + 8 if eights[eight] else 0):
+                if is_possible[other] and alive[row]:
+                    correlation = 0.0
+                    for sample in range(units.shape[1]):
+                        correlation += units[row, sample] * kept[other, sample]
+                    alive[row] = abs(correlation) <= limit
 
 
 class CorrelationSelector(SelectorMixin, BaseEstimator):
@@ -77,7 +118,9 @@ class CorrelationSelector(SelectorMixin, BaseEstimator):
         y : ignored
         """
         X = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
-        self.support_ = uncorrelated(rankdata(X, axis=0) if self.method == "spearman" else X, self.threshold)
+        self.support_ = uncorrelated(
+            rankdata(np.ascontiguousarray(X.T), axis=1).T if self.method == "spearman" else X, self.threshold
+        )
         return self
 
     def _get_support_mask(self) -> Array:

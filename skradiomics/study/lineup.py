@@ -5,6 +5,7 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
+from skradiomics._choices import DEEP_VIEWS
 from skradiomics.cohort.protocols import Protocol
 from skradiomics.fusion.search import OmegaSearchCV
 from skradiomics.model_selection.walk import set_running
@@ -15,7 +16,7 @@ from skradiomics.study.models import make_fusion_model, paper_selection
 from skradiomics.study.outcomes import INNER_FOLDS
 from skradiomics.study.radiomics_model import make_radiomics_model
 from skradiomics.study.roles import Roles
-from skradiomics.study.settings import DEEP_VIEWS, StudySettings
+from skradiomics.study.settings import StudySettings
 
 KINDS = {"kernel": "kernel model", "lasso": "LASSO", "ning": "model of Ning et al."}
 

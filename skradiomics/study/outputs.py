@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from skradiomics._choices import MODELS
 from skradiomics.evaluation.result import Evaluation
 from skradiomics.io.writing import check_replaceable, write_table
 from skradiomics.persistence.model_file import save_model
 from skradiomics.study.preparing import Study
 from skradiomics.study.report.assembly import study_report
 from skradiomics.study.report.signature import as_in_table, signature_of, signature_values
-from skradiomics.study.settings import MODELS, StudySettings
+from skradiomics.study.settings import StudySettings
 from skradiomics.study.settings_file import save_settings
 
 REPORT, MODEL, SETTINGS, WORKBOOK, FIGURES = "report.html", "model.skr", "study.toml", "tables.xlsx", "figures"

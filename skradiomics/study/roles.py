@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from skradiomics._choices import MODELS
 from skradiomics._spelling import abridge, count
 from skradiomics.cohort.table import CohortTable
 from skradiomics.io.columns import ColumnNames
 from skradiomics.study.feature_columns import find_pet_maximum, find_views, find_volume
 from skradiomics.study.radiomics_model import view_name
-from skradiomics.study.settings import MODELS, StudySettings
+from skradiomics.study.settings import StudySettings
 
 _SCAN_VIEWS = ("", "shape", "firstorder", "texture", "filtered", "ring", "deep")
 _OUR_NAMES = ("clinical", "site", "volume", "combined", "radiomics", "remainder", *MODELS)

@@ -9,8 +9,6 @@ from skradiomics._spelling import count
 from skradiomics.evaluation.evaluate import evaluate
 from skradiomics.evaluation.result import Evaluation
 from skradiomics.scan.cache import CacheOption
-from skradiomics.study.handover import hand_over, release_cache
-from skradiomics.study.outputs import UNFINISHED, check_output, write_output
 from skradiomics.study.preparing import Study, prepare
 from skradiomics.study.settings import StudySettings
 
@@ -37,6 +35,10 @@ def run_study(settings: StudySettings, *, say: Callable[[str], object] | None = 
     --------
     >>> result = run_study(StudySettings("cohort.csv", "grade", "results", clinical=["age"]))  # doctest: +SKIP
     """
+    # These bring in Matplotlib, which importing the library should not.
+    from skradiomics.study.handover import hand_over, release_cache
+    from skradiomics.study.outputs import UNFINISHED, check_output, write_output
+
     output = None if settings.output is None else Path(settings.output).expanduser()
     if output:
         check_output(output, settings)

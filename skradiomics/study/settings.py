@@ -8,14 +8,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from skradiomics._choices import DEEP_VIEWS, MODELS
 from skradiomics._sklearn import Interval, StrOptions, validate_parameter_constraints
 from skradiomics._spelling import suggest
 from skradiomics.cohort.loading import Reading
 from skradiomics.cohort.pairing import Masks
 from skradiomics.cohort.protocols import File, ScanChoices
 
-MODELS = ("kernel", "lasso", "ning")
-DEEP_VIEWS: dict[str, bool | str] = {"cnn": True, "resnet18": "resnet18", "none": False}
 _USUAL_REPEATS = 10
 
 _FILE = [str, os.PathLike, None]

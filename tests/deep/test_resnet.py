@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose
 from safetensors.torch import load_file
 
 from skradiomics import CNN3DFeaturizer, ResNet18Classifier, ResNet18Featurizer, Scan, make_fusion_model, plotting
+from skradiomics.deep.devices import repeatable
 from skradiomics.deep.pretrained import locate_weights
-from skradiomics.deep.resnet import ResNet18, max_pool
+from skradiomics.deep.resnet import ResNet18, pool_volumes_by_planes
 from skradiomics.deep.sampling import Resized
 
 REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
@@ -77,8 +78,8 @@ def test_a_users_precision_setting_is_kept(request, precision):
     convolutions = torch.backends.cudnn.conv
     before, convolutions.fp32_precision = convolutions.fp32_precision, precision
     request.addfinalizer(lambda: setattr(convolutions, "fp32_precision", before))
-    features = ResNet18Featurizer(weights=None, image_size=8, random_state=0).fit_transform([Scan(np.eye(5))])
-    assert np.isfinite(features).all()
+    with repeatable("cuda"):  # It only sets flags, so it needs no GPU.
+        assert (convolutions.fp32_precision, torch.backends.cudnn.deterministic) == ("ieee", True)
     assert torch.backends.cudnn.conv.fp32_precision == precision
 
 
@@ -156,6 +157,6 @@ def test_the_default_map_peaks_in_a_planted_spot(model, request):
 @pytest.mark.parametrize("shape", [(1, 1, 1), (4, 7, 2), (9, 6, 5)])
 def test_pooling_a_volume_equals_torchs_own(rng, shape):
     x = torch.tensor(rng.normal(size=(2, 3, *shape)), requires_grad=True)
-    found, expected = max_pool(x), torch.nn.functional.max_pool3d(x, 3, 2, 1)
+    found, expected = pool_volumes_by_planes(x), torch.nn.functional.max_pool3d(x, 3, 2, 1)
     torch.testing.assert_close(found, expected)
     torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), x) for y in (found, expected)))

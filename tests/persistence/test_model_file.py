@@ -74,7 +74,7 @@ def test_network_weights_have_names_and_shapes(study):
     shapes = {
         name[12:-4]: np.load(io.BytesIO(file)).shape for name, file in files_of(study[2]).items() if "npy" in name
     }
-    assert [shapes[f"weights.{layer}"] for layer in range(3)] == [
+    assert [shapes[f"convolutions.{layer}.weight"] for layer in (1, 5, 9)] == [
         (16, 1, 2, 2, 2),
         (32, 16, 2, 2, 2),
         (64, 32, 2, 2, 2),

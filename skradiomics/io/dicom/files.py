@@ -1,6 +1,7 @@
 """Finds the DICOM files that a path stands for."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from skradiomics.io.dicom.catalog import files_of_series, is_series_path
@@ -14,6 +15,13 @@ def dicom_files(path: Path) -> list[Path]:
     files = {file: is_dicom(file) for file in path.rglob("*") if file.is_file() and not file.name.startswith(".")}
     siblings = {_name_pattern(file) for file, found in files.items() if found}
     return sorted(file for file, found in files.items() if found or _is_lost_slice(file, siblings))
+
+
+def each_dicom_file(path: Path) -> Iterable[Path]:
+    """For a look at the first few, without opening all."""
+    if not path.is_dir():
+        return dicom_files(path)
+    return (file for file in sorted(path.rglob("*")) if not file.name.startswith(".") and is_dicom(file))
 
 
 def _name_pattern(file: Path) -> tuple[Path, str]:

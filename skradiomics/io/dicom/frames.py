@@ -6,7 +6,7 @@ import numpy as np
 
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
-from skradiomics.io.dicom.headers import file_name
+from skradiomics.io.dicom.headers import attribute, file_name
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -38,11 +38,11 @@ class Frame(NamedTuple):
     def get(self, keyword: str) -> Any:
         """An attribute of this frame, else of all frames, else of the file."""
         for groups, index in (("PerFrameFunctionalGroupsSequence", self.number), ("SharedFunctionalGroupsSequence", 0)):
-            if items := self.dataset.get(groups):
+            if items := attribute(self.dataset, groups):
                 macro = items[index].get(_MACROS[keyword]) if keyword in _MACROS else [items[index]]
                 if macro and macro[0].get(keyword) is not None:
                     return macro[0].get(keyword)
-        return self.dataset.get(keyword)
+        return attribute(self.dataset, keyword)
 
     def length(self, keyword: str) -> float | None:
         """A thickness or a spacing, which some scanners write as 0 or with a sign."""
@@ -59,7 +59,7 @@ class Frame(NamedTuple):
     def position(self) -> Array:
         """The centre of the first pixel, in LPS+ mm."""
         position = self.geometry("ImagePositionPatient")
-        if offsets := self.dataset.get("GridFrameOffsetVector"):
+        if offsets := attribute(self.dataset, "GridFrameOffsetVector"):
             # A dose grid's planes are given from the first one, or as heights. Either way the first is at the position.
             heights = np.array(offsets, dtype=float, ndmin=1)
             normal = np.cross(*self.geometry("ImageOrientationPatient").reshape(2, 3))
@@ -101,7 +101,8 @@ class Frame(NamedTuple):
 
 def count_frames(dataset: "Dataset") -> int:
     """The number of frames, each of which must have a place."""
-    n_frames = int(dataset.get("NumberOfFrames") or 1)
+    if (n_frames := int(attribute(dataset, "NumberOfFrames") or 1)) == 1:
+        return 1
     places = dataset.get("PerFrameFunctionalGroupsSequence") or dataset.get("GridFrameOffsetVector") or ()
     if n_frames > 1 and n_frames != len(places):
         raise ScanError(

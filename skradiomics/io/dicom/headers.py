@@ -51,7 +51,13 @@ def file_name(dataset: "Dataset") -> str:
 
 def text_of(dataset: "Dataset", keyword: str) -> str:
     """An attribute that may be absent or empty."""
-    return str(dataset.get(keyword) or "").strip()
+    return str(attribute(dataset, keyword) or "").strip()
+
+
+def attribute(dataset: "Dataset", keyword: str) -> Any:
+    """``dataset.get(keyword)``, in a fraction of the time that pydicom takes to find that it is absent."""
+    (tag,) = _tags_of((keyword,))
+    return dataset[tag].value if tag in dataset.keys() else None  # noqa: SIM118 (the keys are a plain dict's)
 
 
 def read_tags(path: Path, keywords: tuple[str, ...]) -> dict[str, str]:

@@ -7,7 +7,7 @@ import numpy as np
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
 from skradiomics.io.dicom.frames import PIXEL_ELEMENTS, Frame
-from skradiomics.io.dicom.headers import file_name
+from skradiomics.io.dicom.headers import attribute, file_name
 
 _MAPPINGS = "RealWorldValueMappingSequence"
 _MAPPING_FIELDS = ("RealWorldValueSlope", "RealWorldValueIntercept", "RealWorldValueLUTData")
@@ -21,22 +21,28 @@ def real_planes(frames: list[Frame]) -> Iterator[Array]:
     """Each frame in real units. A series is either rescaled or mapped throughout, so that its units never mix."""
     is_mapped = are_mapped(frames)
     for frame, following in zip(frames, [*frames[1:], None], strict=True):
-        stored = _grey_pixels(frame)
-        if following is None or following.dataset is not frame.dataset:
-            for keyword in PIXEL_ELEMENTS:  # Frees the file's bytes.
-                frame.dataset.pop(keyword, None)
-        yield _map_to_real_world(stored, frame) if is_mapped else _rescale(_as_displayed(stored, frame), frame)
+        stored = take_pixels(frame, is_last=following is None or following.dataset is not frame.dataset)
+        yield _map_to_real_world(stored, frame) if is_mapped else real_values(stored, frame)
 
 
-def _grey_pixels(frame: Frame) -> Array:
-    if frame.dataset.get("PhotometricInterpretation") == "PALETTE COLOR":
+def take_pixels(frame: Frame, is_last: bool) -> Array:
+    """A frame's stored grey values. After its file's last frame, the file's bytes are freed."""
+    if attribute(frame.dataset, "PhotometricInterpretation") == "PALETTE COLOR":
         raise ScanError("It is a palette colour image, whose values only number its colours. Export it in grey.")
-    return frame.stored_pixels()
+    stored = frame.stored_pixels()
+    for keyword in PIXEL_ELEMENTS if is_last else ():
+        frame.dataset.pop(keyword, None)
+    return stored
+
+
+def real_values(stored: Array, frame: Frame) -> Array:
+    """Some of the pixels of a frame that has no real-world mapping."""
+    return _rescale(_as_displayed(stored, frame), frame)
 
 
 def _as_displayed(stored: Array, frame: Frame) -> Array:
     """MONOCHROME1 stores white as its lowest value. It is turned round within its bits, as ITK does."""
-    if frame.dataset.get("PhotometricInterpretation") != "MONOCHROME1":
+    if attribute(frame.dataset, "PhotometricInterpretation") != "MONOCHROME1":
         return stored
     if stored.dtype.kind == "u":
         return 2 ** int(frame.dataset.BitsStored) - 1.0 - stored
@@ -44,18 +50,18 @@ def _as_displayed(stored: Array, frame: Frame) -> Array:
 
 
 def _slope_and_intercept(frame: Frame) -> tuple[float, float]:
-    slope = frame.dataset.get("DoseGridScaling") or frame.get("RescaleSlope") or 1
+    slope = attribute(frame.dataset, "DoseGridScaling") or frame.get("RescaleSlope") or 1
     return float(slope), float(frame.get("RescaleIntercept") or 0)
 
 
 def _is_rescaled(frame: Frame) -> bool:
-    return bool(frame.dataset.get("ModalityLUTSequence")) or _slope_and_intercept(frame) != (1, 0)
+    return bool(attribute(frame.dataset, "ModalityLUTSequence")) or _slope_and_intercept(frame) != (1, 0)
 
 
 def _rescale(stored: Array, frame: Frame) -> Array:
     from pydicom.pixels import apply_modality_lut
 
-    if frame.dataset.get("ModalityLUTSequence"):
+    if attribute(frame.dataset, "ModalityLUTSequence"):
         return apply_modality_lut(stored.astype(np.int64), frame.dataset)
     slope, intercept = _slope_and_intercept(frame)
     return stored * np.float64(slope) + intercept

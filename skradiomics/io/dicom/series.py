@@ -11,11 +11,12 @@ import numpy as np
 from skradiomics._typing import Array
 from skradiomics.acquisition import Acquisition
 from skradiomics.errors import ScanError
-from skradiomics.io.dicom.files import dicom_files
+from skradiomics.io.dicom.files import dicom_files, each_dicom_file
 from skradiomics.io.dicom.frames import PIXEL_ELEMENTS, Frame, count_frames, frames_of, shared_orientation
-from skradiomics.io.dicom.headers import file_name, read_header, text_of
-from skradiomics.io.dicom.intensities import are_mapped, real_planes
+from skradiomics.io.dicom.headers import attribute, file_name, read_header, text_of
+from skradiomics.io.dicom.intensities import are_mapped
 from skradiomics.io.dicom.scanner import read_acquisition
+from skradiomics.io.dicom.stack import read_voxels
 from skradiomics.io.dicom.uptake import read_uptake
 from skradiomics.io.raster import LPS_TO_RAS, Provenance, Raster, check_size, make_raster, make_unplaced
 
@@ -32,7 +33,7 @@ _DERIVED = ("RT Dose Storage", "Parametric Map Storage")
 def read_series(path: Path) -> Raster:
     """Stack a series' slices by their positions, in real units."""
     datasets = _one_series([read_header(file) for file in dicom_files(path)])
-    shapes = {(int(dataset.Rows), int(dataset.Columns)) for dataset in datasets}
+    shapes = {(int(attribute(dataset, "Rows")), int(attribute(dataset, "Columns"))) for dataset in datasets}
     if len(shapes) > 1:
         raise ScanError(f"Its slices differ in size: {sorted(shapes)}. Keep only the slices of one volume.")
     check_size((sum(map(count_frames, datasets)), *shapes.pop()))
@@ -41,7 +42,7 @@ def read_series(path: Path) -> Raster:
         order, raster = np.array([0]), _read_picture(frames[0])
     else:
         order, affine = _stack(frames)
-        raster = make_raster(_read_voxels(frames, order), LPS_TO_RAS @ affine)
+        raster = make_raster(read_voxels(frames, order), LPS_TO_RAS @ affine)
 
     uids = {text_of(dataset, keyword) for dataset in datasets for keyword in ("SOPInstanceUID", "SeriesInstanceUID")}
     patient, frame_of_reference = text_of(datasets[0], "PatientID"), text_of(datasets[0], "FrameOfReferenceUID")
@@ -56,7 +57,7 @@ def read_series(path: Path) -> Raster:
 
 def peek_acquisition(path: Path) -> Acquisition:
     """From the first slice's header alone."""
-    headers = (header for header in map(read_header, dicom_files(path)) if _is_image(header))
+    headers = (header for header in map(read_header, each_dicom_file(path)) if _is_image(header))
     first = next(headers)
     scans = (header for header in itertools.chain([first], headers) if _kind(header) not in _DERIVED)
     return read_acquisition(next(scans, first))
@@ -70,31 +71,19 @@ def _is_picture(frame: Frame) -> bool:
 def _read_picture(frame: Frame) -> Raster:
     """Ultrasound, a mammogram or a radiograph, which has no position in the patient."""
     size = frame.pixel_size()
-    return make_unplaced(_read_voxels([frame], np.array([0])), None if size is None else (1, *size))
-
-
-def _read_voxels(frames: list[Frame], order: Array) -> Array:
-    voxels = None
-    for plane, place in zip(real_planes(frames), np.argsort(order), strict=True):
-        if voxels is None:
-            voxels = np.zeros((len(frames), *plane.shape), dtype=np.float32)
-        if not np.array_equal(plane, plane.astype(voxels.dtype)):  # Half the memory, for as long as that is exact.
-            voxels = voxels.astype(np.float64, copy=False)
-        voxels[place] = plane
-    assert voxels is not None
-    return voxels
+    return make_unplaced(read_voxels([frame], np.array([0])), None if size is None else (1, *size))
 
 
 def _kind(dataset: "Dataset") -> str:
     """The standard's name for what a file holds; empty if the file does not say, or names a private class."""
-    uid = dataset.file_meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID")
+    uid = attribute(dataset.file_meta, "MediaStorageSOPClassUID") or attribute(dataset, "SOPClassUID")
     return uid.name if uid and uid.name != uid else ""
 
 
 def _is_image(dataset: "Dataset") -> bool:
     kind = _kind(dataset)
     if any(keyword in dataset for keyword in PIXEL_ELEMENTS):
-        return dataset.get("Modality") != "SEG" and "Segmentation" not in kind
+        return attribute(dataset, "Modality") != "SEG" and "Segmentation" not in kind
     is_cut_short = not kind and "SeriesInstanceUID" not in dataset  # Which every kind of file has early on.
     if "Image Storage" in kind or is_cut_short:
         raise ScanError(f"{file_name(dataset)} has no pixels: it is truncated. Export it again.")

@@ -1,0 +1,93 @@
+"""The voxels of a series, of which only the slices that are asked for are decoded."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skradiomics._lazy import lazy
+from skradiomics._typing import Array
+from skradiomics.errors import ScanError
+from skradiomics.io.dicom.frames import Frame
+from skradiomics.io.dicom.headers import attribute, file_name
+from skradiomics.io.dicom.intensities import are_mapped, real_planes, real_values, take_pixels
+
+_PLAIN_SYNTAXES = ("1.2.840.10008.1.2", "1.2.840.10008.1.2.1")
+
+
+def read_voxels(frames: list[Frame], order: Array) -> "Array | Stack":
+    """``order`` sorts the frames into slices. All are decoded now, unless their sizes show that they are whole."""
+    if len(frames) > 1 and all(map(_is_plainly_whole, frames)) and not are_mapped(frames):
+        return Stack([frames[index] for index in order])
+    return _decode_all(frames, order)
+
+
+def _is_plainly_whole(frame: Frame) -> bool:
+    """Whether a file holds one uncompressed grey slice, with every byte that its header promises."""
+    dataset = frame.dataset
+    pixels: Any = dataset.get_item(0x7FE00010, keep_deferred=True)
+    if not hasattr(pixels, "value_tell") or dataset.file_meta.TransferSyntaxUID not in _PLAIN_SYNTAXES:
+        return False
+    rows, columns, bits = (attribute(dataset, keyword) or 0 for keyword in ("Rows", "Columns", "BitsAllocated"))
+    fits_file = pixels.value_tell + pixels.length <= Path(str(dataset.filename)).stat().st_size
+    return fits_file and 8 * pixels.length == rows * columns * bits
+
+
+def _decode_all(frames: list[Frame], order: Array) -> Array:
+    voxels = None
+    for plane, place in zip(real_planes(frames), np.argsort(order), strict=True):
+        voxels = np.zeros((len(frames), *plane.shape), dtype=np.float32) if voxels is None else voxels
+        voxels = _with_plane(voxels, place, plane)
+    assert voxels is not None
+    return voxels
+
+
+def _with_plane(voxels: Array, place: int, plane: Array) -> Array:
+    if not np.array_equal(plane, plane.astype(voxels.dtype)):  # Half the memory, for as long as that is exact.
+        voxels = voxels.astype(np.float64, copy=False)
+    voxels[place] = plane
+    return voxels
+
+
+class Stack:
+    """Stands in for an array that is ordered (slice, row, column). It takes the index of a box, and ``np.asarray``."""
+
+    ndim = 3
+    dtype = np.dtype(np.float64)
+
+    def __init__(self, frames: list[Frame]) -> None:
+        self._frames = frames
+        self._stored: dict[int, Array] = {}
+        self._lock = threading.Lock()
+        self.shape = (len(frames), *self._pixels(len(frames) // 2).shape)
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def __getitem__(self, window: tuple[Any, ...]) -> Array:
+        in_plane = tuple(part if isinstance(part, slice) else part[0] for part in window[1:])
+        wanted = np.arange(len(self))[window[0]].ravel().tolist()
+        return np.stack([real_values(self._pixels(index)[in_plane], self._frames[index]) for index in wanted])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self._whole, dtype=dtype)
+
+    @lazy
+    def _whole(self) -> Array:
+        voxels = np.zeros(self.shape, dtype=np.float32)
+        for index, frame in enumerate(self._frames):
+            voxels = _with_plane(voxels, index, real_values(self._pixels(index), frame))
+        return voxels
+
+    def _pixels(self, index: int) -> Array:
+        with self._lock:  # A scan's structures may be cut on several threads.
+            if index not in self._stored:
+                frame = self._frames[index]
+                try:
+                    self._stored[index] = take_pixels(frame, is_last=True)
+                except (ScanError, MemoryError):
+                    raise
+                except Exception as error:  # pydicom fails in many ways.
+                    raise ScanError(f"Cannot decode {file_name(frame.dataset)} ({error}). Export it again.") from error
+            return self._stored[index]
