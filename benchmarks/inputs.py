@@ -3,9 +3,11 @@
 import nibabel
 import numpy as np
 import SimpleITK
+from ibsi2 import preparation
 from jobs.whole import box
 from pydicom import Dataset, FileMetaDataset, uid
 from scipy import ndimage
+from sklearn.pipeline import make_pipeline
 
 from skradiomics import Scan
 
@@ -26,8 +28,10 @@ def write_scan(name, data, folder):
             "CT": ("ibsi/ct_image.nii.gz", "ibsi/ct_mask.nii.gz"),
         }[name.replace(",", " ").split()[0]]
         scan = Scan(data / image, data / mask)
+    if "1 mm" in name:  # IBSI's configuration B, whole.
+        scan = make_pipeline(*preparation("B")).fit_transform([scan])[0, 0]
     volume = scan.load()
-    window = box(volume.mask, 16)
+    window = box(volume.mask, 1000 if "1 mm" in name else 16)
     if "slice" in name:
         widest = volume.mask.sum(axis=(1, 2)).argmax()
         window = (slice(widest, widest + 1), *window[1:])

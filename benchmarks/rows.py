@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from inputs import write_body, write_format, write_scan, write_series
 
+from skradiomics.features.catalogue import SETS
+
 
 class Row(NamedTuple):
     work: str
@@ -28,6 +30,19 @@ SMALL, MEDIUM, LARGE, FLAT = "MRI, 4k", "CT, 125k", "smooth, 1M", "CT slice, 6k"
 FAMILIES = ["firstorder", "histogram", "ivh", "peak", "glcm", "glrlm", "glszm", "gldzm", "gldm", "ngtdm"]
 STEPS = ["linear", "cubic", "wavelet", "Laplacian", "z-score", "re-segmentation", "ring"]
 
+FILTERS = [
+    "mean",
+    "Laplacian",
+    "Laws",
+    "Gabor",
+    "db3 LLH",
+    "db3 HHH, level 2",
+    "Simoncelli",
+    "Simoncelli, level 2",
+    "Riesz of Laplacian",
+]
+MAPPED = [key for key in SETS["texture"] if key != "glcm_MCC"]
+
 HEADLINES = [
     *on_scans("92 features", [SMALL, "PET, 8k", FLAT, MEDIUM, LARGE, "noise, 1M"], "texture", n_levels=32),
     *on_scans("92 features, 256 levels", [MEDIUM], "texture", n_levels=256),
@@ -38,6 +53,9 @@ HEADLINES = [
     *on_scans("Shape without autocorrelation", [SMALL, MEDIUM, "smooth, 750k"], "family", family="morphology"),
     *on_scans("Shape, 8 wavelets, 3 Laplacians", [SMALL, MEDIUM, LARGE], "filters"),
     *on_scans("240-variant sweep", [SMALL, MEDIUM], "sweep", target=3),
+    *on_scans("92 maps, radius 1", [SMALL, MEDIUM], "maps", "flash", radius=1, keys=MAPPED),
+    *on_scans("92 maps, radius 2", [SMALL, MEDIUM], "maps", "flash", radius=2, keys=MAPPED),
+    *(row for name in FILTERS for row in on_scans(f"IBSI's {name}", ["CT at 1 mm, 360k"], "filter", name=name)),
     *(
         Row(
             "Texture from DICOM and RTSTRUCT",
@@ -73,6 +91,18 @@ HEADLINES = [
     ),
 ]
 PARTS = [
+    *(
+        row
+        for name in ["firstorder", "glcm", "glcm_MCC", "gldm", "glrlm", "glszm", "ngtdm"]
+        for row in on_scans(
+            f"Maps of {name}",
+            [SMALL],
+            "maps",
+            "flash",
+            radius=1,
+            keys=[key for key in MAPPED if key.startswith(name)] or [name],
+        )
+    ),
     *(row for name in FAMILIES for row in on_scans(name, [SMALL, FLAT, MEDIUM, LARGE], "family", family=name)),
     *on_scans("autocorrelation", [SMALL, FLAT, MEDIUM], "family", family="autocorrelation"),
     *(row for name in STEPS for row in on_scans(name, [SMALL, FLAT, MEDIUM, LARGE], "step", step=name)),

@@ -32,6 +32,7 @@ PEERS = {
     "pictologics": "Pictologics",
     "pyradiomics": "PyRadiomics",
     "fastselect": "fast-select",
+    "flash": "flash-radiomics",
     "sklearn": "scikit-learn",
     "skorch": "plain Conv3d",
     "simpleitk": "SimpleITK's read",
@@ -91,13 +92,13 @@ def fastest_run(command):
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
-@click.option("--pictologics", required=True, help="The python of the environment with Pictologics and fast-select.")
+@click.option("--pictologics", required=True, help="The python of the environment of Pictologics and the other peers.")
 @click.option("--pyradiomics", required=True, help="The python of the environment with PyRadiomics.")
 @click.option("--parts", is_flag=True, help="Time each family, step and format alone, in place of the headlines.")
 @click.option("--only", default="", help="A regular expression for the rows to run.")
 @click.option("--chart", type=click.Path(), help="Where to draw the ratios.")
 def main(data, pictologics, pyradiomics, parts, only, chart):
-    pythons = {"pictologics": pictologics, "fastselect": pictologics, "pyradiomics": pyradiomics}
+    pythons = {"pictologics": pictologics, "fastselect": pictologics, "flash": pictologics, "pyradiomics": pyradiomics}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": ONE_THREAD}
     workers = {
         python: subprocess.Popen([python, "-m", "jobs"], cwd=Path(__file__).parent, **pipes)

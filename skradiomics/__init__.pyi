@@ -14,6 +14,7 @@ from .evaluation.evaluate import evaluate
 from .evaluation.kernel_comparison import compare_kernels
 from .evaluation.result import Evaluation
 from .features.extractor import TextureExtractor
+from .features.maps import feature_maps
 from .features.pyradiomics import from_pyradiomics
 from .features.robustness import RobustnessSelector
 from .fusion.cox import MultiKernelCox
@@ -28,16 +29,21 @@ from .model_selection.survival_model import SurvivalModel
 from .persistence.model_file import load_model, save_model
 from .preprocessing.bandpass import WaveletBandPass
 from .preprocessing.bank import FilterBank
+from .preprocessing.gabor import GaborFilter
 from .preprocessing.gradient import GradientMagnitude
 from .preprocessing.laplacian import LaplacianOfGaussian
+from .preprocessing.laws import LawsFilter
 from .preprocessing.margin import RegionMargin
+from .preprocessing.mean import MeanFilter
 from .preprocessing.normalization import IntensityNormalizer
 from .preprocessing.quantization import Quantizer
 from .preprocessing.resampling import IsotropicResampler
 from .preprocessing.resegmentation import Resegmenter
+from .preprocessing.simoncelli import SimoncelliWavelet
 from .preprocessing.subbands import WaveletSubbands
 from .preprocessing.suv import SUVConverter
 from .preprocessing.transforms import IntensityTransform
+from .scan.image_filter import ImageFilter
 from .scan.scan import Scan
 from .selection.clinical import ClinicalEncoder
 from .selection.correlation import CorrelationSelector
@@ -47,6 +53,7 @@ from .selection.ranks import RankNormalizer
 from .selection.relief import ReliefSelector
 from .selection.relief_weights import ReliefWeighter
 from .study.describing import describe_model
+from .study.mapping import map_cohort
 from .study.models import make_fusion_model
 from .study.predicting import predict_cohort
 from .study.radiomics_model import make_radiomics_model
@@ -66,7 +73,9 @@ __all__ = [
     "FailedScansWarning",
     "FilterBank",
     "FusedKernel",
+    "GaborFilter",
     "GradientMagnitude",
+    "ImageFilter",
     "IntensityNormalizer",
     "IntensityTransform",
     "IsotropicResampler",
@@ -74,6 +83,8 @@ __all__ = [
     "LassoClassifier",
     "LassoCox",
     "LassoRegressor",
+    "LawsFilter",
+    "MeanFilter",
     "MultiKernelCox",
     "MultiKernelRidge",
     "MultiKernelRidgeClassifier",
@@ -92,6 +103,7 @@ __all__ = [
     "SUVConverter",
     "Scan",
     "ScanError",
+    "SimoncelliWavelet",
     "StudySettings",
     "SurvivalModel",
     "TextureExtractor",
@@ -105,6 +117,7 @@ __all__ = [
     "describe_model",
     "evaluate",
     "extract_cohort",
+    "feature_maps",
     "find_cohort",
     "from_pyradiomics",
     "lasso_equation",
@@ -114,6 +127,7 @@ __all__ = [
     "make_fusion_model",
     "make_radiomics_model",
     "make_survival",
+    "map_cohort",
     "metrics",
     "plotting",
     "predict_cohort",

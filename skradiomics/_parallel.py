@@ -20,7 +20,7 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 def in_parallel(
-    function: Callable[[Any], T], scans: Mapping[int, Any], n_jobs: int | None, description: str
+    function: Callable[[Any], T], scans: Mapping[int, Any], n_jobs: int | None, description: str, unit: str = "scan"
 ) -> Iterable[tuple[int, T]]:
     """Call a function on each scan, on threads unless joblib is told otherwise, and yield as calls end."""
     n_threads = joblib.effective_n_jobs(n_jobs)
@@ -33,7 +33,7 @@ def in_parallel(
     return_as = "generator_unordered" if backend_can_yield() else "list"
     parallel = joblib.Parallel(n_workers, prefer="threads", return_as=return_as, batch_size=1)
     calls = (joblib.delayed(_numbered)(function, index, scan, n_threads // n_workers) for index, scan in scans.items())
-    return progress(parallel(calls), len(scans), description, "scan")
+    return progress(parallel(calls), len(scans), description, unit)
 
 
 def backend_can_yield() -> bool:

@@ -1,8 +1,10 @@
 """Voxels with their geometry."""
 
 import math
+import os
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +17,8 @@ from skradiomics.errors import ScanError
 
 T = TypeVar("T")
 UNBOUNDED = (-math.inf, math.inf)
+LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+"""Between DICOM's and ITK's patient coordinates and NIfTI's, either way."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,6 +125,28 @@ class Volume:
             self.acquisition,
         )
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the image with its place in the patient, so that a viewer lays it over the scan.
+
+        Parameters
+        ----------
+        path : path
+            A ``.nii.gz``, ``.nii`` or ``.nrrd`` file. Programs built on ITK read a NIfTI file's NaN as 0.
+        """
+        import SimpleITK
+
+        path = Path(path).expanduser()
+        if not path.name.endswith((".nii.gz", ".nii", ".nrrd")) or not path.parent.is_dir():
+            raise ValueError(f"Cannot write {path}: give a .nii.gz, .nii or .nrrd file in a folder that exists.")
+        lps = LPS_TO_RAS @ self.affine
+        axes = lps[:3, 2::-1]  # ITK lists the columns' axis first.
+        spacing = np.linalg.norm(axes, axis=0)
+        image = SimpleITK.GetImageFromArray(self.image, isVector=False)
+        image.SetOrigin(lps[:3, 3].tolist())
+        image.SetSpacing(spacing.tolist())
+        image.SetDirection((axes / spacing).ravel().tolist())
+        SimpleITK.WriteImage(image, path, useCompression=True, compressionLevel=1)
+
     def __repr__(self) -> str:
         levels = "" if self.n_levels is None else f", {self.n_levels} levels"
         return (
@@ -129,9 +155,9 @@ class Volume:
         )
 
 
-def rounding_tolerance(low: float, high: float) -> float:
-    """How far apart rounding may leave equal values in a range, so that it never decides a level."""
-    return 1e-10 * (high - low) + 1e-13 * max(-low, high) + 1e-300
+def rounding_tolerance(low: Any, high: Any) -> Any:
+    """How far apart rounding may leave equal values in a range, so that it never decides a level. Arrays work too."""
+    return 1e-10 * (high - low) + 1e-13 * np.maximum(-low, high) + 1e-300
 
 
 def format_size(lengths: Any) -> str:

@@ -30,7 +30,11 @@ SMALL = {
     skradiomics.ComBatHarmonizer: {"site": None},
     skradiomics.RobustnessSelector: {"extractor": TextureExtractor("firstorder"), "threshold": 0.3},
 }
-CLASSES = [c for _, c in inspect.getmembers(skradiomics, inspect.isclass) if issubclass(c, BaseEstimator)]
+CLASSES = [
+    c
+    for _, c in inspect.getmembers(skradiomics, inspect.isclass)
+    if issubclass(c, BaseEstimator) and not inspect.isabstract(c)
+]
 FOR_SURVIVAL = [cls for cls in CLASSES if issubclass(cls, CoxMixin)]
 FILL_GAPS = ("ClinicalEncoder", "Lasso", "RankNormalizer")
 
@@ -62,6 +66,7 @@ ESTIMATORS = [
     skradiomics.IsotropicResampler([0.7, 2]),
     Quantizer(["equal", "lloyd"], 4),
     skradiomics.FilterBank([skradiomics.WaveletBandPass([0.5, 2]), skradiomics.GradientMagnitude()]),
+    skradiomics.WaveletSubbands("db2", "LLH", level=2, convention="ibsi", rotations="mean", padding="mirror"),
     skradiomics.IntensityNormalizer("nyul"),
     skradiomics.Resegmenter(n_sigma=2),
     ReliefSelector(k=1, n_neighbors=3, power=1),

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -81,26 +84,26 @@ def test_minimum_sizes_are_enforced(rng, setting):
 @pytest.mark.parametrize(
     ("content", "name"),
     [
-        ({"setting": {"distances": [1, 2]}}, "distances"),
+        ({"setting": {"distances": [0, 2]}}, "distances"),
         ({"setting": {"weightingNorm": "euclidean"}}, "weightingNorm"),
         ({"setting": {"symmetricalGLCM": False}}, "symmetricalGLCM"),
-        ({"setting": {"gldm_a": 1}}, "gldm_a"),
+        ({"setting": {"gldm_a": 0.5}}, "gldm_a"),
         ({"setting": {"binwidth": 5}}, "binwidth"),
         ({"setting": {"normalize": "false"}}, "normalize"),
-        ({"setting": {"force2D": True, "force2Ddimension": 2}}, "force2Ddimension"),
+        ({"setting": {"force2D": True, "force2Ddimension": 3}}, "force2Ddimension"),
         ({"setting": {"resampledPixelSpacing": [1, -1, 3]}}, "resampledPixelSpacing"),
         ({"setting": {"binCount": [8, 16]}}, "binCount"),
         ({"setting": {"binWidth": "wide"}}, "binWidth"),
         ({"setting": {"resampledPixelSpacing": [1, 1, 1], "interpolator": "sitkGaussian"}}, "interpolator"),
         ({"setting": {"resegmentRange": [0.4], "resegmentMode": "relative"}}, "resegmentMode"),
         ({"setting": {"resegmentRange": [0, 9], "resegmentShape": True}}, "resegmentShape"),
-        ({"imageType": {"Wavelet": {"level": 2}}}, "level"),
+        ({"imageType": {"Wavelet": {"level": 0}}}, "level"),
         ({"imageType": {"Original": {"force2D": True}}}, "force2D"),
         ({"imageType": {"LoG": {}}}, "sigma"),
         ({"imageType": {"LBP3D": {}}}, "LBP3D"),
         ({"featureClass": {"glcm": ["Homogeneity1"]}}, "Homogeneity1"),
         ({"featureClass": {"gabor": []}}, "gabor"),
-        ({"voxelSetting": {"kernelRadius": 2}}, "voxelSetting"),
+        ({"setting": {"kernelRadius": 2}}, "kernelRadius"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused_by_name(content, name):
@@ -213,3 +216,14 @@ def test_directions_in_which_no_line_meets_two_voxels_are_left_out():
     mask[0, 0, 0] = mask[0, 0, 1] = mask[1, 1, 1] = True
     # Three directions join two of the three voxels, and each then has two runs.
     assert extract(Scan(mask, mask), features="glrlm_RunPercentage").item() == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize("case", json.loads(Path(__file__).with_name("pyradiomics_settings.json").read_text()))
+def test_distances_dependence_planes_and_wavelet_levels(case):
+    """The file has what PyRadiomics 3.0.1 gives for this synthetic scan."""
+    z, y, x = np.indices((9, 12, 11))
+    image = (z * 37 + y * y * 11 + x**3 * 5 + z * y * x * 3) % 101 + 4 * y
+    mask = (z - 4) ** 2 + (y - 6) ** 2 / 2 + (x - 5) ** 2 / 1.5 < 13
+    found = from_pyradiomics(case["parameters"]).fit_transform([Scan(image, mask, spacing=(2.5, 0.8, 1.1))]).iloc[0]
+    assert list(dict.fromkeys(name.split("_")[0] for name in found.index)) == case["variants"]
+    assert found[list(case["values"])].to_dict() == pytest.approx(case["values"], rel=1e-10)

@@ -5,9 +5,9 @@ import sys
 
 import numpy as np
 
-from jobs import files, parts, whole
+from jobs import files, maps, parts, whole
 
-JOBS = vars(files) | vars(parts) | vars(whole)
+JOBS = vars(files) | vars(maps) | vars(parts) | vars(whole)
 
 for line in sys.stdin:
     name, arguments = json.loads(line)

@@ -6,7 +6,7 @@ Each command imports the library only when it runs, so that help and mistakes in
 import click
 
 from skradiomics._version import __version__
-from skradiomics.cli import check, demo, describe, extract, predict, study, table
+from skradiomics.cli import check, demo, describe, extract, maps, predict, study, table
 
 
 class _InOrderOfUse(click.Group):
@@ -16,7 +16,16 @@ class _InOrderOfUse(click.Group):
 
 @click.group(
     cls=_InOrderOfUse,
-    commands=[table.table, check.check, extract.extract, study.study, predict.predict, describe.describe, demo.demo],
+    commands=[
+        table.table,
+        check.check,
+        extract.extract,
+        study.study,
+        predict.predict,
+        describe.describe,
+        maps.maps,
+        demo.demo,
+    ],
 )
 @click.version_option(__version__)
 def main() -> None:

@@ -5,23 +5,21 @@ import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 
 from skradiomics._spelling import abridge, bullets, count
 from skradiomics._version import __version__
 from skradiomics.cohort.loading import Reading, read_cohort
-from skradiomics.cohort.protocols import File, Protocol, ScanChoices, settle
+from skradiomics.cohort.parts import Part, PartChoices
+from skradiomics.cohort.protocols import File
 from skradiomics.cohort.provenance import FACTS, RecordingExtractor, advise_on_levels, describe_scan
-from skradiomics.cohort.views import MODALITIES, scan_views
 from skradiomics.errors import FailedScansWarning, collecting_failures
 from skradiomics.evaluation.methods import library_versions, list_steps
-from skradiomics.features.extractor import TextureExtractor
-from skradiomics.features.pyradiomics import from_pyradiomics
 from skradiomics.io.writing import check_replaceable, check_writable, whole_or_not_at_all
 from skradiomics.scan.scan import source_of
 
@@ -76,8 +74,7 @@ def extract_cohort(
     --------
     >>> extract_cohort("cohort.csv", "features.csv", params="pyradiomics.yaml")  # doctest: +SKIP
     """
-    if params and features and not isinstance(params, Mapping):
-        raise ValueError("A parameter file names the features itself. Leave out features.")
+    choices = PartChoices(params, features, modality, spacing, ring)
     say = say or (lambda line: None)
     path = None if output is None else Path(output).expanduser()
     inputs = [cohort, reading.get("join"), *(params.values() if isinstance(params, Mapping) else [params])]
@@ -88,17 +85,8 @@ def extract_cohort(
     table = read_cohort(cohort, Reading(**reading), say).complete()
     scans = table.scans().dropna(axis=1, how="all")
 
-    is_as_in_study = (modality, spacing, ring) != (None, None, None) or isinstance(params, Mapping)
-    is_prefixed = is_as_in_study or len(table.scan_columns) > 1
-    if not is_as_in_study:
-        steps = from_pyradiomics(params) if params else make_pipeline(TextureExtractor(features or "texture"))
-        parts = {name: [_Part(steps)] for name in scans}
-    else:
-        choices = ScanChoices(modality, spacing, params)
-        protocols = settle(scans, table.scan_columns, choices, jobs, cache)
-        parts = {name: _parts_of(protocol, features, ring) for name, protocol in protocols.items()}
-        for name, protocol in protocols.items():
-            say(f"{name}: {protocol}.")
+    parts = choices.by_column(scans, table.scan_columns, jobs, cache, say)
+    is_prefixed = choices.are_a_studys or len(table.scan_columns) > 1
     # An image's regions go through one call, so that it is read once.
     alike: dict[tuple[str, ...], list[str]] = {}
     for name, own in parts.items():
@@ -139,37 +127,17 @@ def extract_cohort(
     return table.beside(values)
 
 
-class _Part(NamedTuple):
-    """Some of a column's features."""
-
-    steps: Pipeline
-    is_ring: bool = False
-
-
-def _parts_of(protocol: Protocol, features: str | Sequence[str] | None, ring: float | None) -> list[_Part]:
-    """A study's views. Those of the unfiltered region share one pass."""
-    if protocol.spacing is None:
-        return [_Part(protocol.own_steps(ring))]
-    views = scan_views(MODALITIES[protocol.modality], protocol.spacing, ring, n_jobs=None)
-    parts = [_Part(views["texture"].set_params(textureextractor__features=features or "pyradiomics"))]
-    if not features:
-        parts.append(_Part(views["filtered"]))
-    if ring is not None:
-        parts.append(_Part(views["ring"].set_params(textureextractor__features=features or "texture"), is_ring=True))
-    return parts
-
-
 class _Job:
     """The extraction of columns that get the same steps. A scan that fails in one part gets no features at all."""
 
-    def __init__(self, scans: pd.DataFrame, parts: list[_Part], is_prefixed: bool, jobs: int, cache: Any) -> None:
+    def __init__(self, scans: pd.DataFrame, parts: list[Part], is_prefixed: bool, jobs: int, cache: Any) -> None:
         columns, rows = scans.notna().to_numpy().T.nonzero()
         self._places = pd.MultiIndex.from_arrays([scans.columns[columns], rows])
         # One column under the other. Without a name of its own, it leaves each scan its column's.
         self._scans = pd.DataFrame(scans.to_numpy()[rows, columns], scans.index[rows])
         self._pipelines = []
         self.names: dict[str, list[str]] = {column: [] for column in scans}
-        for steps, is_ring in parts:
+        for steps, is_ring, _ in parts:
             extractor = RecordingExtractor(**steps[-1].get_params())
             extractor.set_params(n_jobs=jobs, cache=cache, on_error="nan")
             pipeline = make_pipeline(*(clone(step) for _, step in steps.steps[:-1]), extractor)

@@ -18,7 +18,15 @@ from skradiomics._native.compiler import kernel
 from skradiomics._native.lanes import LANES, load, store, where, widen
 from skradiomics._typing import Array
 
-DIRECTIONS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
+
+def directions_at(distances: tuple[int, ...], dimension: str) -> Array:
+    """One of each opposite pair of the steps whose longest part is one of the distances."""
+    steps = itertools.product(range(-max(distances), max(distances) + 1), repeat=3)
+    forward = np.array([step for step in steps if step > (0, 0, 0) and max(map(abs, step)) in distances])
+    return forward if dimension == "3d" else forward[forward[:, 0] == 0]
+
+
+DIRECTIONS = directions_at((1,), "3d")
 """One of each opposite pair of the 26 neighbours. The first four lie within a slice."""
 MIN_WIDTH = LANES + 2
 """Of the flat box's rows: a strip then never holds a voxel's neighbour from another row."""
@@ -64,12 +72,12 @@ def lines_meet_twice(box: Array, directions: Array, reach: int) -> Array:
     """For each direction, whether some line along it meets two voxels of the region within ``reach`` steps."""
     found = np.zeros(len(directions), dtype=np.bool_)
     for index in range(len(directions)):
-        found[index] = _meets_twice(box, directions[index, 0], directions[index, 1], directions[index, 2], reach)
+        found[index] = line_meets_twice(box, directions[index, 0], directions[index, 1], directions[index, 2], reach)
     return found
 
 
 @kernel
-def _meets_twice(box: Array, dz: int, dy: int, dx: int, reach: int) -> bool:
+def line_meets_twice(box: Array, dz: int, dy: int, dx: int, reach: int) -> bool:
     """In all but tiny regions this ends at one of the first voxels."""
     depth, height, width = box.shape
     if abs(dz) >= depth or abs(dy) >= height or abs(dx) >= width:
@@ -234,3 +242,19 @@ def count_neighbors(
                     at = uint64(index * LANES + lane)
                     counts[by_equal[at]] += 1
                     sums[by_present[at]] += gaps[at]
+
+
+@kernel(brief=True)
+def collect_tones(dependences: Array, differences: Array) -> tuple[Array, Array]:
+    """From :func:`count_neighbors`' tables: a cell for each occupied level, and its voxels' summed differences."""
+    n_matrices, n_rows, n_columns = dependences.shape
+    cells, sums = np.empty((n_matrices * n_rows, 4), dtype=np.int64), np.empty(n_matrices * n_rows)
+    n_cells = 0
+    for matrix in range(n_matrices):
+        for level in range(1, n_rows):
+            count, sums[n_cells] = 0, 0
+            for n in range(n_columns):
+                count += dependences[matrix, level, n]
+                sums[n_cells] += differences[matrix, level, n] / max(n, 1)
+            n_cells = add_cell(cells, n_cells, matrix, level, 1, count)
+    return cells[:n_cells], sums[:n_cells]

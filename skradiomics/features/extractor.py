@@ -1,11 +1,13 @@
 """The estimator that turns scans into a table of features."""
 
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
-from skradiomics._sklearn import Interval, StrOptions, fit_context
+from skradiomics._sklearn import Interval, StrOptions
 from skradiomics.features.catalogue import resolve
 from skradiomics.features.layout import Layout, lay_out
 from skradiomics.features.region import Settings
@@ -15,7 +17,10 @@ from skradiomics.scan.extractor import Block, Extractor
 from skradiomics.scan.plan import Request
 from skradiomics.scan.recipe import Effect
 from skradiomics.scan.runner import RUNNER_CONSTRAINTS, Plan, Task, run
+from skradiomics.scan.scan import Scan, make_scan
 from skradiomics.scan.table import Table
+
+MAX_DISTANCE = 10
 
 
 class TextureExtractor(Extractor):
@@ -53,6 +58,11 @@ class TextureExtractor(Extractor):
     energy_shift : float, default=0
         Added to the intensities for energy, total energy and root mean square: PyRadiomics'
         ``voxelArrayShift``.
+    distances : int or list of int, default=1
+        How many voxels apart the neighbours of the GLCM, the GLDM and the NGTDM lie, up to 10. As in
+        PyRadiomics, ``[1, 2]`` takes the directions of both together.
+    dependence_tolerance : int, default=0
+        By how many levels a neighbour may differ and still count in the GLDM: PyRadiomics' ``gldm_a``.
 
     Examples
     --------
@@ -70,6 +80,8 @@ class TextureExtractor(Extractor):
         "ivh_bin_width": [Interval(Real, 0, None, closed="neither"), None],
         "ivh_n_bins": [Interval(Integral, 2, 10**6, closed="both"), None],
         "energy_shift": [Interval(Real, None, None, closed="neither")],
+        "distances": [Integral, "array-like"],
+        "dependence_tolerance": [Interval(Integral, 0, None, closed="left")],
         **RUNNER_CONSTRAINTS,
     }
 
@@ -85,6 +97,8 @@ class TextureExtractor(Extractor):
         ivh_bin_width: float | None = None,
         ivh_n_bins: int | None = None,
         energy_shift: float = 0,
+        distances: int | Sequence[int] = 1,
+        dependence_tolerance: int = 0,
     ) -> None:
         self.features = features
         self.dimension = dimension
@@ -95,8 +109,9 @@ class TextureExtractor(Extractor):
         self.ivh_bin_width = ivh_bin_width
         self.ivh_n_bins = ivh_n_bins
         self.energy_shift = energy_shift
+        self.distances = distances
+        self.dependence_tolerance = dependence_tolerance
 
-    @fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the parameters and lay out the features.
 
@@ -106,15 +121,46 @@ class TextureExtractor(Extractor):
         y : ignored
         """
         self._keys = resolve(self.features)
-        if self.ivh_bin_width and self.ivh_n_bins:
-            raise ValueError("Give ivh_bin_width or ivh_n_bins, not both.")
-        self._settings = Settings(
-            self.dimension, self.aggregation, self.energy_shift, self.ivh_bin_width, self.ivh_n_bins
-        )
+        self._settings = self.settings()
         table = self._read_for_fit(X)
         if isinstance(self.features, str) and self.features == "pyradiomics2D" and self._spans_slices(table):
             self._keys = resolve("pyradiomics")
         return self
+
+    def settings(self) -> Settings:
+        """The parameters that change values, checked.
+
+        :meta private:
+        """
+        self._validate_params()
+        if self.ivh_bin_width and self.ivh_n_bins:
+            raise ValueError("Give ivh_bin_width or ivh_n_bins, not both.")
+        distances = np.unique(self.distances).tolist()
+        if not distances or not set(distances) <= set(range(1, MAX_DISTANCE + 1)):
+            raise ValueError(f"distances must be whole numbers from 1 to {MAX_DISTANCE}; got {self.distances!r}.")
+        return Settings(
+            self.dimension,
+            self.aggregation,
+            self.energy_shift,
+            self.ivh_bin_width,
+            self.ivh_n_bins,
+            tuple(map(int, distances)),
+            int(self.dependence_tolerance),
+        )
+
+    def inputs_by_feature(self, X: Any) -> dict[str, tuple[list[Scan], str]]:
+        """For each output of the fitted extractor: the scans that it is computed on, and the feature's own name.
+
+        :meta private:
+        """
+        table = self._read_for_transform(X)
+        inputs = []
+        for group, layout in zip(self._groups, self._layouts(), strict=True):
+            sources = table.columns[group[0]].sources
+            recipes = {recipe for recipe, _ in layout.outputs}
+            scans = {recipe: [make_scan(source, recipe) for source in sources] for recipe in recipes}
+            inputs += [(scans[recipe], feature.key) for recipe, feature in layout.outputs]
+        return dict(zip(self.get_feature_names_out(), inputs, strict=True))
 
     def _spans_slices(self, table: Table) -> bool:
         """Whether any region has several slices. One scan at a time, since most often the first settles it."""

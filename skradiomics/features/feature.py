@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skradiomics._typing import Array
 from skradiomics.scan.recipe import Effect
 
 
@@ -26,8 +27,8 @@ class Feature(NamedTuple):
     name: str
     ibsi_id: str | None
     formula: str
-    compute: Callable[[Any], float]
-    """Takes the attribute ``subject`` of a region."""
+    compute: Callable[[Any], Any]
+    """From the attribute ``subject`` of a region to a number, or of many windows to an array."""
     subject: str
     depends: Depends
 
@@ -43,21 +44,33 @@ def define(family: str, subject: str, depends: Depends, rows: Iterable[Row]) -> 
 class Formulas:
     """A family's formulas as one kernel, since a call to NumPy per term would outlast the counting of a small region.
 
-    The kernel adds each matrix's values to a record with a field per name, and returns the number of matrices.
+    The kernel takes a record per region, with a field per name. It adds each matrix's values to its region's
+    record, and counts the matrix in the field ``n_matrices``.
     """
 
-    def __init__(self, add_values: Callable[..., int], names: Iterable[str]) -> None:
+    def __init__(self, add_values: Callable[..., None], names: Iterable[str]) -> None:
         self._add_values = add_values
         self._names = tuple(names)
-        self._record = np.dtype([(name, np.float64) for name in self._names])
+        self._record = np.dtype([(name, np.float64) for name in (*self._names, "n_matrices")])
 
     def __call__(self, *matrices: Any) -> dict[str, float]:
-        """Each value's mean over the matrices."""
+        """Of one region: each value's mean over its matrices."""
         sums = np.zeros(1, self._record)
-        n_matrices = self._add_values(sums, *matrices)
-        return {name: total / n_matrices for name, total in zip(self._names, sums.item(), strict=True)}
+        self._add_values(sums, *matrices)
+        *totals, n_matrices = sums.item()
+        return {name: total / n_matrices for name, total in zip(self._names, totals, strict=True)}
+
+    def by_region(self, n_regions: int, *matrices: Any) -> dict[str, Array]:
+        """The same of several regions."""
+        sums = np.zeros(n_regions, self._record)
+        self._add_values(sums, *matrices)
+        table = sums.view(np.float64).reshape(n_regions, -1)
+        means = table[:, :-1] / table[:, -1:]
+        return dict(zip(self._names, means.T, strict=True))
 
 
-def ratio(numerator: Any, denominator: Any, undefined: float = 0.0) -> float:
-    """Divide, with a stated value where the denominator is 0."""
+def ratio(numerator: Any, denominator: Any, undefined: float = 0.0) -> Any:
+    """Divide numbers or arrays, with a stated value where the denominator is 0."""
+    if isinstance(denominator, np.ndarray):
+        return np.divide(numerator, denominator, out=np.full(denominator.shape, undefined), where=denominator != 0)
     return numerator / denominator if denominator else undefined

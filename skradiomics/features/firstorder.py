@@ -1,6 +1,5 @@
 """First-order statistics of the region's intensities, and of its levels."""
 
-import math
 from collections.abc import Callable
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -13,6 +12,8 @@ from skradiomics._typing import Array
 from skradiomics.features.feature import Depends, define, ratio
 from skradiomics.volume import rounding_tolerance
 
+Values = Any
+"""A number for a region, or an array with one for each of many windows."""
 _PERCENTILES = (10, 25, 50, 75, 90)
 _MAX_BINS = 4096
 
@@ -20,18 +21,21 @@ _MAX_BINS = 4096
 class Moments(NamedTuple):
     """The mean, and the means of the deviations' absolute values and powers."""
 
-    mean: float
-    absolute: float
-    second: float
-    third: float
-    fourth: float
+    mean: Values
+    absolute: Values
+    second: Values
+    third: Values
+    fourth: Values
 
 
 class Statistics:
     """Values ``x`` from ``low`` to ``high``, in any order, with the terms that several formulas share."""
 
-    def __init__(self, x: Array, extremes: tuple[float, float], voxel_volume: float = 1.0, shift: float = 0.0) -> None:
+    def __init__(
+        self, x: Array, extremes: tuple[Values, Values], voxel_volume: float = 1.0, shift: float = 0.0
+    ) -> None:
         self.x = x
+        self.n: Values = len(x)
         self.low, self.high = extremes
         self.tolerance = rounding_tolerance(*extremes)
         self.voxel_volume = voxel_volume
@@ -39,40 +43,78 @@ class Statistics:
 
     @lazy
     def moments(self) -> Moments:
-        return Moments(*_moments(self.x, self.low, self.high))
+        return self._moments_between(self.low, self.high)
 
     @lazy
-    def skewness(self) -> float:
-        return ratio(self.moments.third, self.moments.second * math.sqrt(self.moments.second))
+    def deviation(self) -> Values:
+        return np.sqrt(self.moments.second)
 
     @lazy
-    def kurtosis(self) -> float:
+    def skewness(self) -> Values:
+        return ratio(self.moments.third, self.moments.second * self.deviation)
+
+    @lazy
+    def kurtosis(self) -> Values:
         return ratio(self.moments.fourth, self.moments.second * self.moments.second)
 
     @lazy
-    def energy(self) -> float:
+    def energy(self) -> Values:
         shifted = self.moments.mean + self.shift
-        return len(self.x) * (self.moments.second + shifted * shifted)
+        return self.n * (self.moments.second + shifted * shifted)
 
     @lazy
-    def p(self) -> dict[int, float]:
+    def p(self) -> dict[int, Values]:
         """Percentiles, interpolated linearly between ranks as by NumPy."""
-        places = [divmod(q * (len(self.x) - 1), 100) for q in _PERCENTILES]
-        ranks = np.array([rank + step for rank, hundredths in places for step in (0, hundredths > 0)])
-        candidates = _near_ranks(self.x, self.low, self.high, ranks)
-        candidates.sort()
-        found = candidates[ranks].tolist()
-        return {
-            q: below + (above - below) * hundredths / 100
-            for q, (_, hundredths), below, above in zip(_PERCENTILES, places, found[::2], found[1::2], strict=True)
-        }
+        ranks, hundredths = zip(*(divmod(q * (self.n - 1), 100) for q in _PERCENTILES), strict=True)
+        next_ranks = [rank + (beyond > 0) for rank, beyond in zip(ranks, hundredths, strict=True)]
+        below, above = self._at_ranks(np.array([ranks, next_ranks]))
+        return dict(zip(_PERCENTILES, below + (above - below) * np.array(hundredths) / 100, strict=True))
 
-    def robust_deviation(self) -> float:
-        return Moments(*_moments(self.x, self.p[10] - self.tolerance, self.p[90] + self.tolerance)).absolute
+    def robust_deviation(self) -> Values:
+        return self._moments_between(self.p[10] - self.tolerance, self.p[90] + self.tolerance).absolute
 
-    def relative(self, spread: float, center: float) -> float:
+    def median_deviation(self) -> Values:
+        return _mean_distance(self.x, self.p[50])
+
+    def relative(self, spread: Values, center: Values) -> Values:
         """A spread over a centre; 0 where the centre is 0 but for rounding, as after a high-pass filter."""
-        return spread / center if abs(center) > self.tolerance else 0.0
+        return ratio(spread, center * (abs(center) > self.tolerance))
+
+    def _moments_between(self, low: Values, high: Values) -> Moments:
+        return Moments(*_moments(self.x, low, high))
+
+    def _at_ranks(self, ranks: Array) -> Array:
+        candidates = _near_ranks(self.x, self.low, self.high, ranks.reshape(-1))
+        candidates.sort()
+        return candidates[ranks]
+
+
+class WindowStatistics(Statistics):
+    """The same of many windows at once. ``x`` has a row for each, with infinity where a window has no voxel."""
+
+    def __init__(self, x: Array, voxel_volume: float, shift: float) -> None:
+        ascending, n = np.sort(x), np.isfinite(x).sum(axis=1)
+        self._rows = np.arange(len(x))
+        super().__init__(ascending, (ascending[:, 0].copy(), ascending[self._rows, n - 1]), voxel_volume, shift)
+        self.n = n
+
+    def median_deviation(self) -> Values:
+        return np.abs(self.x - self.p[50][:, np.newaxis]).mean(axis=1, where=np.isfinite(self.x))
+
+    def _moments_between(self, low: Values, high: Values) -> Moments:
+        return Moments(*_moments_by_row(self.x, low, high))
+
+    def _at_ranks(self, ranks: Array) -> Array:
+        return self.x[self._rows, ranks]
+
+
+@kernel
+def _moments_by_row(x: Array, lows: Array, highs: Array) -> Array:
+    moments = np.empty((5, len(x)))
+    for row in range(len(x)):
+        for order, moment in enumerate(_moments(x[row], lows[row], highs[row])):
+            moments[order, row] = moment
+    return moments
 
 
 @kernel(any_order=True)
@@ -99,9 +141,17 @@ def _moments(x: Array, low: float, high: float) -> tuple[float, float, float, fl
     return mean, absolute / n, second / n, third / n, fourth / n
 
 
+@kernel(any_order=True)
+def _mean_distance(x: Array, center: float) -> float:
+    total = 0.0
+    for index in range(len(x)):
+        total += abs(x[index] - center)
+    return total / len(x)
+
+
 @kernel
 def _near_ranks(x: Array, low: float, high: float, ranks: Array) -> Array:
-    """The values in the same fine bins as those of some ascending ranks, which become ranks among these.
+    """The values in the same fine bins as those of some ranks, which become ranks among these.
 
     Sorting these few is several times as fast as sorting or partitioning all.
     """
@@ -147,13 +197,13 @@ _STATISTICS: list[_Statistic] = [  # Name; IBSI's identifiers for intensities an
     ("10Percentile", "QG58", "GPMT", "P₁₀", lambda s: s.p[10]),
     ("90Percentile", "8DWT", "OZ0C", "P₉₀", lambda s: s.p[90]),
     ("CoefficientOfVariation", "7TET", "CWYJ", "σ / μ",
-        lambda s: s.relative(math.sqrt(s.moments.second), s.moments.mean)),
-    ("ExcessKurtosis", "IPH6", "C3I7", "E[(x − μ)⁴] / σ⁴ − 3", lambda s: s.kurtosis and s.kurtosis - 3),
+        lambda s: s.relative(s.deviation, s.moments.mean)),
+    ("ExcessKurtosis", "IPH6", "C3I7", "E[(x − μ)⁴] / σ⁴ − 3", lambda s: s.kurtosis - 3 * (s.kurtosis != 0)),
     ("InterquartileRange", "SALO", "WR0O", "P₇₅ − P₂₅", lambda s: s.p[75] - s.p[25]),
     ("Maximum", "84IY", "3NCY", "max x", lambda s: s.high),
     ("MeanAbsoluteDeviation", "4FUA", "D2ZX", "E[|x − μ|]", lambda s: s.moments.absolute),
     ("Mean", "Q4LE", "X6K6", "μ = E[x]", lambda s: s.moments.mean),
-    ("MedianAbsoluteDeviation", "N72L", "4RNL", "E[|x − P₅₀|]", lambda s: np.abs(s.x - s.p[50]).mean()),
+    ("MedianAbsoluteDeviation", "N72L", "4RNL", "E[|x − P₅₀|]", lambda s: s.median_deviation()),
     ("Median", "Y12H", "WIFQ", "P₅₀", lambda s: s.p[50]),
     ("Minimum", "1GSF", "1PR8", "min x", lambda s: s.low),
     ("QuartileCoefficientOfDispersion", "9S40", "SLWD", "(P₇₅ − P₂₅) / (P₇₅ + P₂₅)",
@@ -169,12 +219,12 @@ FIRST_ORDER = define("firstorder", "statistics", Depends.INTENSITIES, [
     *((name, ibsi_id, formula, compute) for name, ibsi_id, _, formula, compute in _STATISTICS),
     ("Energy", "N8CA", "Σ (x + c)², with c = energy_shift", lambda s: s.energy),
     ("Kurtosis", None, "E[(x − μ)⁴] / σ⁴", lambda s: s.kurtosis),
-    ("RootMeanSquared", "5ZWQ", "√E[(x + c)²]", lambda s: math.sqrt(s.energy / len(s.x))),
-    ("StandardDeviation", None, "σ", lambda s: math.sqrt(s.moments.second)),
+    ("RootMeanSquared", "5ZWQ", "√E[(x + c)²]", lambda s: np.sqrt(s.energy / s.n)),
+    ("StandardDeviation", None, "σ", lambda s: s.deviation),
     ("TotalEnergy", None, "voxel volume × Σ (x + c)²", lambda s: s.voxel_volume * s.energy),
 ]) + define("firstorder", "level_summary", Depends.LEVELS, [
-    ("Entropy", "TLU2", "−Σ p(i) log₂ p(i)", itemgetter(2)),
-    ("Uniformity", "BJ5W", "Σ p(i)²", itemgetter(3)),
+    ("Entropy", "TLU2", "−Σ p(i) log₂ p(i)", itemgetter("entropy")),
+    ("Uniformity", "BJ5W", "Σ p(i)²", itemgetter("energy")),
 ])  # fmt: skip
 
 HISTOGRAM = define("histogram", "histogram", Depends.LEVELS, [

@@ -7,12 +7,12 @@ import math
 from operator import itemgetter
 
 import numpy as np
+from numpy import uint64
 
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
-from skradiomics.features.distribution import describe, log2, matrix_end, surprisal
+from skradiomics.features.distribution import MATRICES_PER_REGION, describe, log2, matrix_end, surprisal, tally
 from skradiomics.features.feature import Depends, Formulas, define
-from skradiomics.features.mcc import maximal_correlation
 
 _FEATURES = [
     ("Autocorrelation", "QWB0", "E[i j]"),
@@ -43,21 +43,25 @@ _FEATURES = [
 ]
 
 
-@kernel(brief=True)
-def _add_values(record: Array, cells: Array, n_levels: int) -> int:
-    f = record[0]
-    n_matrices = start = 0
+@kernel
+def _add_values(records: Array, cells: Array, n_levels: int) -> None:
+    # The histograms of i (and so of j), of i + j and of |i − j|, each with the list of its occupied bins.
+    levels, level_bins = np.zeros(n_levels + 1, np.int64), np.empty(n_levels + 2, np.int64)
+    sums, sum_bins = np.zeros(2 * n_levels + 1, np.int64), np.empty(2 * n_levels + 2, np.int64)
+    gaps, gap_bins = np.zeros(n_levels, np.int64), np.empty(n_levels + 1, np.int64)
+    start = 0
     while start < len(cells):
         stop, n = matrix_end(cells, start)
-        levels = np.zeros(n_levels + 1, dtype=np.int64)  # Of i, and so of j.
-        sums, gaps = np.zeros(2 * n_levels + 1, dtype=np.int64), np.zeros(n_levels, dtype=np.int64)
+        f = records[cells[start, 0] // MATRICES_PER_REGION]
+        f.n_matrices += 1
+        n_level_bins = n_sum_bins = n_gap_bins = 0
         largest, energy, entropy, log2_total = 0, 0.0, 0.0, log2(2 * n)
-        for cell in range(start, stop):
+        for cell in range(uint64(start), uint64(stop)):
             i, j, count = cells[cell, 1], cells[cell, 2], cells[cell, 3]
-            levels[i] += count
-            levels[j] += count
-            sums[i + j] += count
-            gaps[j - i] += count
+            n_level_bins = tally(levels, level_bins, n_level_bins, i, count)
+            n_level_bins = tally(levels, level_bins, n_level_bins, j, count)
+            n_sum_bins = tally(sums, sum_bins, n_sum_bins, i + j, count)
+            n_gap_bins = tally(gaps, gap_bins, n_gap_bins, j - i, count)
             joint = 2 * count if i == j else count  # 2 n p(i, j)
             largest = max(largest, joint)
             energy += float(count) * joint
@@ -67,32 +71,36 @@ def _add_values(record: Array, cells: Array, n_levels: int) -> int:
         f.JointEntropy += entropy
         f.MaximumProbability += largest / (2 * n)
 
-        sum_mean, sum_variance, sum_entropy, _ = describe(sums, n)
+        sum_mean, sum_variance, sum_entropy = describe(sums, sum_bins, n_sum_bins, n)
         f.SumAverage += sum_mean
         f.SumVariance += sum_variance
         f.ClusterTendency += sum_variance
         f.SumEntropy += sum_entropy
-        for k in range(len(sums)):
+        for place in range(n_sum_bins):
+            k = sum_bins[place]
             p = sums[k] / n
             f.ClusterShade += p * (k - sum_mean) ** 3
             f.ClusterProminence += p * (k - sum_mean) ** 4
+            sums[k] = 0
 
-        gap_mean, gap_variance, gap_entropy, _ = describe(gaps, n)
+        gap_mean, gap_variance, gap_entropy = describe(gaps, gap_bins, n_gap_bins, n)
         contrast = gap_variance + gap_mean**2
         f.Contrast += contrast
         f.DifferenceAverage += gap_mean
         f.Dissimilarity += gap_mean
         f.DifferenceVariance += gap_variance
         f.DifferenceEntropy += gap_entropy
-        for k in range(len(gaps)):
+        for place in range(n_gap_bins):
+            k = gap_bins[place]
             p = gaps[k] / n
             f.Id += p / (1 + k)
             f.Idm += p / (1 + k**2)
             f.Idn += p / (1 + k / n_levels)
             f.Idmn += p / (1 + (k / n_levels) ** 2)
             f.InverseVariance += p / k**2 if k else 0.0
+            gaps[k] = 0
 
-        mean, variance, level_entropy, _ = describe(levels, 2 * n)
+        mean, variance, level_entropy = describe(levels, level_bins, n_level_bins, 2 * n)
         covariance = variance - contrast / 2
         information = 2 * level_entropy - entropy  # IBSI's HXY1 and HXY2 both equal 2 HX.
         f.JointAverage += mean
@@ -102,14 +110,14 @@ def _add_values(record: Array, cells: Array, n_levels: int) -> int:
         if information > 1e-13:  # Imc2's root would make rounding visible.
             f.Imc1 -= information / level_entropy
             f.Imc2 += math.sqrt(1 - math.exp(-2 * information))
-        n_matrices, start = n_matrices + 1, stop
-    return n_matrices
+        for place in range(n_level_bins):
+            levels[level_bins[place]] = 0
+        start = stop
 
 
 cooccurrence_values = Formulas(_add_values, (name for name, _, _ in _FEATURES))
 
 GLCM = define("glcm", "glcm", Depends.LEVELS, [(*row, itemgetter(row[0])) for row in _FEATURES])
-GLCM += define("glcm", "matrices", Depends.LEVELS, [
-    ("MCC", None, "second largest singular value of p(i, j) / √(p(i) p(j))",
-        lambda m: maximal_correlation(m.pairs, m.histogram)),
+GLCM += define("glcm", "mcc", Depends.LEVELS, [
+    ("MCC", None, "second largest singular value of p(i, j) / √(p(i) p(j))", itemgetter("MCC")),
 ])  # fmt: skip

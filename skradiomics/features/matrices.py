@@ -12,7 +12,7 @@ from skradiomics.distances import steps_out
 from skradiomics.features import counting, zones
 from skradiomics.volume import Volume
 
-_DEPENDENCES = np.arange(1, counting.NEIGHBORHOOD + 1)
+_ONE_COLUMN = np.ones(1, dtype=np.int64)
 
 
 class Neighborhoods(NamedTuple):
@@ -58,22 +58,36 @@ class Matrices:
         self._directions = counting.DIRECTIONS if dimension == "3d" else counting.DIRECTIONS[:4]
         self._offsets = self._directions.dot((height * width, width, 1))
 
-    @lazy
+    @property
     def histogram(self) -> Array:
         """The number of voxels of each level from 1."""
-        histogram = np.zeros((LANES, self.n_levels + 1), dtype=np.int64)
-        counting.count_levels(self._levels, self._strips, histogram)
-        return np.add.reduce(histogram)[1:]
+        return self._by_level[1:]
 
     @property
+    def occupied_levels(self) -> Array:
+        """The histogram, as a matrix of one column."""
+        cells = np.empty((self.n_levels + 1, 4), dtype=np.int64)
+        return cells[: counting.collect_cells(self._by_level.reshape(-1, 1), 0, _ONE_COLUMN, cells, 0)]
+
+    @lazy
+    def _by_level(self) -> Array:
+        by_lane = np.zeros((LANES, self.n_levels + 1), dtype=np.int64)
+        counting.count_levels(self._levels, self._strips, by_lane)
+        return np.add.reduce(by_lane)
+
+    @lazy
     def pairs(self) -> Array:
         """The GLCM's upper triangle: each pair of neighbours counts once, under its lower level."""
-        pairs = self._pairs_and_runs[0]
+        pairs = self._count_pairs()
         if len(pairs):
             return pairs
         # No two voxels touch. Pairing each with itself gives the values of a flat texture.
-        (found,) = self.histogram.nonzero()
-        return np.column_stack([np.zeros_like(found), found + 1, found + 1, self.histogram[found]])
+        cells = self.occupied_levels
+        cells[:, 2] = cells[:, 1]
+        return cells
+
+    def _count_pairs(self) -> Array:
+        return self._pairs_and_runs[0]
 
     @property
     def runs(self) -> Array:
@@ -151,9 +165,15 @@ class Matrices:
         """The GLDM: level against the number of equal neighbours plus 1."""
         tables = self.neighborhoods.dependences
         cells, n_cells = np.empty((np.count_nonzero(tables) + 1, 4), dtype=np.int64), 0
+        sizes = np.arange(1, tables.shape[2] + 1)
         for matrix, table in enumerate(tables):
-            n_cells = counting.collect_cells(table, matrix, _DEPENDENCES, cells, n_cells)
+            n_cells = counting.collect_cells(table, matrix, sizes, cells, n_cells)
         return cells[:n_cells]
+
+    @property
+    def tones(self) -> tuple[Array, Array]:
+        """The NGTDM: the voxels of each level, and their summed distances from their neighbours' mean."""
+        return counting.collect_tones(*self.neighborhoods)
 
     @lazy
     def neighborhoods(self) -> Neighborhoods:

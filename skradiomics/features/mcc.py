@@ -6,71 +6,121 @@ import numpy as np
 
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
-from skradiomics.features.distribution import matrix_end
+from skradiomics.features.distribution import MATRICES_PER_REGION, matrix_end
+from skradiomics.features.feature import Formulas
+from skradiomics.features.zones import join
 
 _MOST_DENSE_LEVELS = 256
 """Beyond this, finding one eigenvalue of a sparse matrix is faster than finding all."""
 
 
-def maximal_correlation(cells: Array, histogram: Array) -> float:
-    """Its mean over the matrices of a GLCM's cells."""
-    if np.count_nonzero(histogram) <= _MOST_DENSE_LEVELS:
-        return dense_correlation(cells, histogram)
+def maximal_correlation(cells: Array, histogram: Array) -> dict[str, float]:
+    """Its mean over the matrices of one region's GLCM."""
+    n_occupied = np.count_nonzero(histogram)
+    if n_occupied <= _MOST_DENSE_LEVELS:
+        return correlation_values(cells, len(histogram), np.array([n_occupied]))
     matrices = np.split(cells, np.flatnonzero(np.diff(cells[:, 0])) + 1)
-    return float(np.mean([_sparse_correlation(matrix, histogram) for matrix in matrices]))
+    return {"MCC": float(np.mean([_sparse_correlation(matrix, len(histogram)) for matrix in matrices]))}
 
 
 @kernel
-def _scaled(cells: Array, n_levels: int) -> tuple[Array, Array]:
-    """Each cell of one matrix over the root of its two levels' totals; and those totals."""
-    totals, values = np.zeros(n_levels + 1), np.empty(len(cells))
+def _add_values(records: Array, cells: Array, n_levels: int, n_occupied: Array) -> None:
+    """``n_occupied`` has each region's number of levels. One of a single level has an MCC of 1, as in PyRadiomics."""
+    places = np.zeros(n_levels + 1, dtype=np.int64)
+    start = 0
+    while start < len(cells):
+        stop, _ = matrix_end(cells, start)
+        region = cells[start, 0] // MATRICES_PER_REGION
+        records[region].n_matrices += 1
+        pairs, size = _renumbered(cells[start:stop], places)
+        has_few_pairs = len(pairs) < 3 * size  # With more, the shortcut is hardly ever found.
+        if n_occupied[region] == 1 or (has_few_pairs and _is_predictable(pairs, size)):
+            records[region].MCC += 1
+        else:
+            records[region].MCC += _dense_correlation(pairs, size)
+        start = stop
+
+
+correlation_values = Formulas(_add_values, ["MCC"])
+
+
+@kernel
+def _renumbered(cells: Array, places: Array) -> tuple[Array, int]:
+    """One matrix's rows (i, j, count), with the levels that it has numbered from 0; and how many those are.
+
+    ``places`` has a 0 for each level, before and after.
+    """
+    pairs, size = np.empty((len(cells), 3), dtype=np.int64), 0
     for cell in range(len(cells)):
-        totals[cells[cell, 1]] += cells[cell, 3]
-        totals[cells[cell, 2]] += cells[cell, 3]
+        for side in range(2):
+            level = cells[cell, 1 + side]
+            if not places[level]:
+                size += 1
+                places[level] = size
+            pairs[cell, side] = places[level] - 1
+        pairs[cell, 2] = cells[cell, 3]
     for cell in range(len(cells)):
-        values[cell] = cells[cell, 3] / math.sqrt(totals[cells[cell, 1]] * totals[cells[cell, 2]])
+        places[cells[cell, 1]] = places[cells[cell, 2]] = 0
+    return pairs, size
+
+
+@kernel
+def _is_predictable(pairs: Array, size: int) -> bool:
+    """Whether the levels fall into groups that never meet, or into two sides that only meet each other.
+
+    The MCC is then exactly 1, as it is in most small windows. Give each level an even and an odd copy, and let each
+    pair link an even to an odd one: just in those two cases, some copies stay apart.
+    """
+    parents = np.arange(2 * size, dtype=np.uint32)
+    for pair in range(len(pairs)):
+        i, j = pairs[pair, 0], pairs[pair, 1]
+        join(parents, np.uint32(i), np.uint32(size + j))
+        join(parents, np.uint32(j), np.uint32(size + i))
+    n_groups = 0
+    for copy in range(2 * size):
+        n_groups += parents[copy] == copy
+    return n_groups > 1
+
+
+@kernel
+def _scaled(pairs: Array, size: int) -> tuple[Array, Array]:
+    """Each pair's count over the root of its two levels' totals; and those totals."""
+    totals, values = np.zeros(size), np.empty(len(pairs))
+    for pair in range(len(pairs)):
+        totals[pairs[pair, 0]] += pairs[pair, 2]
+        totals[pairs[pair, 1]] += pairs[pair, 2]
+    for pair in range(len(pairs)):
+        values[pair] = pairs[pair, 2] / math.sqrt(totals[pairs[pair, 0]] * totals[pairs[pair, 1]])
     return values, totals
 
 
 @kernel
-def dense_correlation(cells: Array, histogram: Array) -> float:
-    rank, size = np.zeros(len(histogram) + 1, dtype=np.int64), 0
-    for level in range(1, len(rank)):
-        rank[level] = size
-        size += histogram[level - 1] > 0
+def _dense_correlation(pairs: Array, size: int) -> float:
     if size == 1:
-        return 1.0
-    total, n_matrices, start = 0.0, 0, 0
-    while start < len(cells):
-        stop, _ = matrix_end(cells, start)
-        values, _ = _scaled(cells[start:stop], len(histogram))
-        matrix = np.zeros((size, size))
-        for cell in range(start, stop):
-            i, j = rank[cells[cell, 1]], rank[cells[cell, 2]]
-            matrix[i, j] += values[cell - start]
-            matrix[j, i] += values[cell - start]
-        ascending = np.linalg.eigvalsh(matrix)  # The last is 1, and none is below −1.
-        total += max(abs(ascending[-2]), abs(ascending[0]))
-        n_matrices, start = n_matrices + 1, stop
-    return total / n_matrices
+        return 0.0
+    values, _ = _scaled(pairs, size)
+    matrix = np.zeros((size, size))
+    for pair in range(len(pairs)):
+        i, j = pairs[pair, 0], pairs[pair, 1]
+        matrix[i, j] += values[pair]
+        matrix[j, i] += values[pair]
+    ascending = np.linalg.eigvalsh(matrix)  # The last is 1, and none is below −1.
+    return max(abs(ascending[-2]), abs(ascending[0]))
 
 
-def _sparse_correlation(cells: Array, histogram: Array) -> float:
+def _sparse_correlation(cells: Array, n_levels: int) -> float:
     from scipy import sparse
-    from scipy.sparse import csgraph, linalg
+    from scipy.sparse import linalg
 
-    values, totals = _scaled(cells, len(histogram))
-    (paired,) = totals.nonzero()
-    if len(paired) <= _MOST_DENSE_LEVELS:
-        # One level without a pair stands for them all.
-        present = totals[1:] > 0
-        present[np.flatnonzero((histogram > 0) & ~present)[:1]] = True
-        return dense_correlation(cells, present.astype(np.int64))
-    half = sparse.csr_array((values, paired.searchsorted(cells[:, 1:3].T)), shape=(len(paired),) * 2)
+    pairs, size = _renumbered(cells, np.zeros(n_levels + 1, dtype=np.int64))
+    if _is_predictable(pairs, size):
+        return 1.0
+    if size <= _MOST_DENSE_LEVELS:
+        return _dense_correlation(pairs, size)
+    values, totals = _scaled(pairs, size)
+    half = sparse.csr_array((values, pairs[:, :2].T), shape=(size, size))
     matrix = half + half.T
-    if csgraph.connected_components(matrix, directed=False, return_labels=False) > 1:
-        return 1.0  # Each group of levels that never meets the others has an eigenvalue of 1.
-    top = np.sqrt(totals[paired] / totals.sum())  # The eigenvector of 1, which is taken out.
+    top = np.sqrt(totals / totals.sum())  # The eigenvector of 1, which is taken out.
     rest = linalg.LinearOperator(matrix.shape, lambda x: matrix @ x - top * (top @ x), dtype=float)
-    start = np.random.default_rng(0).normal(size=len(paired))
+    start = np.random.default_rng(0).normal(size=size)
     return abs(linalg.eigsh(rest, k=1, v0=start, ncv=40, tol=1e-11, return_eigenvectors=False)[0])

@@ -3,9 +3,11 @@
 from operator import itemgetter
 
 import numpy as np
+from numpy import uint64
 
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
+from skradiomics.features.distribution import MATRICES_PER_REGION, matrix_end
 from skradiomics.features.feature import Depends, Formulas, define
 
 _FLAT_COARSENESS = 1e6
@@ -19,43 +21,35 @@ _FEATURES = [
 ]
 
 
-@kernel
-def tone_differences(dependences: Array, differences: Array) -> tuple[Array, Array, Array]:
-    """The NGTDM of one pair of neighbourhood tables: each occupied level, its voxels, and their summed differences.
-
-    A voxel with no neighbour in the region counts with a difference of 0, as in PyRadiomics.
-    """
-    levels, counts, sums = np.zeros(len(dependences)), np.zeros(len(dependences)), np.zeros(len(dependences))
-    found = 0
-    for level in range(1, len(dependences)):
-        levels[found] = level
-        for n in range(dependences.shape[1]):
-            counts[found] += dependences[level, n]
-            sums[found] += differences[level, n] / max(n, 1)
-        found += counts[found] > 0
-    return levels[:found], counts[:found], sums[:found]
-
-
 @kernel(any_order=True)
-def _add_values(record: Array, dependences: Array, differences: Array) -> int:
-    f = record[0]
-    for matrix in range(len(dependences)):
-        i, counts, s = tone_differences(dependences[matrix], differences[matrix])
-        n = total = weighted = busyness = complexity = contrast = strength = 0.0
-        for a in range(len(i)):
-            n, total, weighted = n + counts[a], total + s[a], weighted + counts[a] * s[a]
-            for b in range(a):  # Half of each ΣΣ, in counts, which are n p.
-                gap, both = i[a] - i[b], counts[a] + counts[b]
+def _add_values(records: Array, cells: Array, differences: Array) -> None:
+    """A cell counts the voxels of one level, and ``differences`` sums their distances from their neighbours' mean.
+
+    A voxel with no neighbour in the region counts with a distance of 0, as in PyRadiomics.
+    """
+    i, counts, s = cells[:, 1].astype(np.float64), cells[:, 3].astype(np.float64), differences
+    start = 0
+    while start < len(cells):
+        stop, n = matrix_end(cells, start)
+        f = records[cells[start, 0] // MATRICES_PER_REGION]
+        f.n_matrices += 1
+        total = weighted = busyness = complexity = contrast = strength = 0.0
+        for a in range(uint64(start), uint64(stop)):
+            total += s[a]
+            weighted += counts[a] * s[a]
+            for b in range(uint64(start), a):  # Half of each ΣΣ, in counts, which are n p.
+                gap, both = abs(i[a] - i[b]), counts[a] + counts[b]
                 busyness += abs(i[a] * counts[a] - i[b] * counts[b])
                 complexity += gap * (counts[a] * s[a] + counts[b] * s[b]) / both
                 contrast += counts[a] * counts[b] * gap**2
                 strength += both * gap**2
+        n_present = stop - start
         f.Busyness += weighted / (2 * busyness) if busyness else 0.0
         f.Coarseness += n / weighted if weighted else _FLAT_COARSENESS
         f.Complexity += 2 * complexity / n
-        f.Contrast += 2 * contrast / n**2 / (len(i) * (len(i) - 1)) * total / n if len(i) > 1 else 0.0
+        f.Contrast += 2 * contrast / n / n / (n_present * (n_present - 1)) * total / n if n_present > 1 else 0.0
         f.Strength += 2 * strength / n / total if total else 0.0
-    return len(dependences)
+        start = stop
 
 
 tone_values = Formulas(_add_values, (name for name, _, _ in _FEATURES))

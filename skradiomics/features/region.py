@@ -14,17 +14,18 @@ from skradiomics._parallel import spread
 from skradiomics._typing import Array
 from skradiomics.boxes import Box
 from skradiomics.features.catalogue import CATALOGUE
-from skradiomics.features.distribution import describe
 from skradiomics.features.firstorder import LevelHistogram, Statistics
 from skradiomics.features.glcm import cooccurrence_values
 from skradiomics.features.ivh import VolumeHistogram
 from skradiomics.features.matrices import Matrices
+from skradiomics.features.mcc import maximal_correlation
 from skradiomics.features.ngtdm import tone_values
 from skradiomics.features.peaks import Peaks, peak_box
 from skradiomics.features.shape import Shape
 from skradiomics.features.shape2d import Outline
 from skradiomics.features.sizes import SUM_OF_SIZES, size_values
 from skradiomics.features.spatial import IntensityLayout
+from skradiomics.features.wide_matrices import WideMatrices
 from skradiomics.scan.plan import Measure
 from skradiomics.scan.recipe import Grid
 from skradiomics.volume import Volume
@@ -39,6 +40,8 @@ class Settings:
     energy_shift: float
     ivh_bin_width: float | None
     ivh_n_bins: int | None
+    distances: tuple[int, ...] = (1,)
+    dependence_tolerance: int = 0
 
 
 class Region:
@@ -75,19 +78,27 @@ class Region:
 
     @lazy
     def matrices(self) -> Matrices:
-        return Matrices(self._volume, self._settings.dimension, merge=self._settings.aggregation == "merge")
+        settings = self._settings
+        merge = settings.aggregation == "merge"
+        if settings.distances == (1,) and not settings.dependence_tolerance:
+            return Matrices(self._volume, settings.dimension, merge)
+        return WideMatrices(self._volume, settings.dimension, merge, settings.distances, settings.dependence_tolerance)
 
     @lazy
     def histogram(self) -> LevelHistogram:
         return LevelHistogram(self.matrices.histogram)
 
     @lazy
-    def level_summary(self) -> tuple[float, float, float, float]:
-        return describe(self.matrices.histogram, sum(self.matrices.histogram.tolist()))
+    def level_summary(self) -> dict[str, float]:
+        return size_values(self.matrices.occupied_levels, self.matrices.n_levels, SUM_OF_SIZES)
 
     @lazy
     def glcm(self) -> dict[str, float]:
         return cooccurrence_values(self.matrices.pairs, self.matrices.n_levels)
+
+    @lazy
+    def mcc(self) -> dict[str, float]:
+        return maximal_correlation(self.matrices.pairs, self.matrices.histogram)
 
     @lazy
     def glrlm(self) -> dict[str, float]:
@@ -107,10 +118,10 @@ class Region:
 
     @lazy
     def ngtdm(self) -> dict[str, float]:
-        return tone_values(*self.matrices.neighborhoods)
+        return tone_values(*self.matrices.tones)
 
 
-_SAME_PASS = {"glrlm": "glcm", "matrices": "glcm", "ngtdm": "gldm", "gldzm": "glszm"}
+_SAME_PASS = {"glrlm": "glcm", "mcc": "glcm", "ngtdm": "gldm", "gldzm": "glszm"}
 """Subjects that share their counting with another, and so must share its thread."""
 _OF_POSITIONS = ("shape", "outline", "spatial", "peaks")
 _Pass = dict[str, dict[int, Callable[[Any], float]]]
@@ -134,7 +145,7 @@ class MeasureFeatures(Measure):
 
     @property
     def ignores_gaps(self) -> bool:
-        return _passes(self.keys)[0].keys().isdisjoint(_OF_POSITIONS)
+        return self.settings.distances == (1,) and _passes(self.keys)[0].keys().isdisjoint(_OF_POSITIONS)
 
     def needs(self, grid: Grid, region: Box) -> Box:
         return peak_box(grid, region) if "peaks" in _passes(self.keys)[0] else region

@@ -3,10 +3,11 @@
 from operator import itemgetter
 
 import numpy as np
+from numpy import uint64
 
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
-from skradiomics.features.distribution import describe, log2, matrix_end, surprisal
+from skradiomics.features.distribution import MATRICES_PER_REGION, log2, matrix_end, surprisal
 from skradiomics.features.feature import Depends, Feature, Formulas, define
 
 _FORMULAS = {
@@ -32,49 +33,54 @@ SUM_OF_SIZES = np.zeros(0, dtype=np.int64)
 """As ``n_voxels``: each matrix covers as many voxels as its sizes add up to."""
 
 
-@kernel(brief=True)
-def _add_values(record: Array, cells: Array, n_levels: int, n_voxels: Array) -> int:
-    f = record[0]
+@kernel
+def _add_values(records: Array, cells: Array, n_levels: int, n_voxels: Array) -> None:
     largest = 0
     for cell in range(len(cells)):
         largest = max(largest, cells[cell, 2])
-    sizes = np.empty(largest + 1, dtype=np.int64)  # Long but sparse, so only what occurs is cleared and read.
-    n_matrices = start = 0
+    # The histograms of i and of j. They can be long and sparse, so only what occurs is cleared and read.
+    levels, sizes = np.empty(n_levels + 1, np.int64), np.empty(largest + 1, np.int64)
+    n_done = start = 0
     while start < len(cells):
         stop, n = matrix_end(cells, start)
-        levels, size_total, log2_total = np.zeros(n_levels + 1, dtype=np.int64), 0, log2(n)
-        for cell in range(start, stop):
-            sizes[cells[cell, 2]] = 0
-        for cell in range(start, stop):
+        f = records[cells[start, 0] // MATRICES_PER_REGION]
+        f.n_matrices += 1
+        for cell in range(uint64(start), uint64(stop)):
+            levels[uint64(cells[cell, 1])] = 0
+            sizes[uint64(cells[cell, 2])] = 0
+        level_total = size_total = 0
+        for cell in range(uint64(start), uint64(stop)):
             i, j, count = cells[cell, 1], cells[cell, 2], cells[cell, 3]
-            levels[i] += count
-            sizes[j] += count
+            levels[uint64(i)] += count
+            sizes[uint64(j)] += count
+            level_total += i * count
             size_total += j * count
-        size_mean, size_squares = size_total / n, 0.0
-        for cell in range(start, stop):
+        level_mean, size_mean, log2_total = level_total / n, size_total / n, log2(n)
+        level_squares = size_squares = 0.0
+        for cell in range(uint64(start), uint64(stop)):
             i, j, count = cells[cell, 1], cells[cell, 2], cells[cell, 3]
             p, i2, j2 = count / n, float(i) ** 2, float(j) ** 2
-            f.small += p / j2
+            small, low = p / j2, p / i2
+            f.small += small
             f.large += p * j2
-            f.low += p / i2
+            f.low += low
             f.high += p * i2
-            f.small_low += p / (i2 * j2)
-            f.small_high += p * i2 / j2
-            f.large_low += p * j2 / i2
+            f.small_low += small / i2
+            f.small_high += small * i2
+            f.large_low += low * j2
             f.large_high += p * i2 * j2
+            f.level_variance += p * (i - level_mean) ** 2
             f.size_variance += p * (j - size_mean) ** 2
             f.entropy += p * surprisal(count, log2_total)
             f.energy += p * p
-            size_squares += float(count) * sizes[j]
-        _, level_variance, _, level_energy = describe(levels, n)
-        f.level_variance += level_variance
-        f.level_energy += level_energy
-        f.level_nonuniformity += n * level_energy
+            level_squares += float(count) * levels[uint64(i)]
+            size_squares += float(count) * sizes[uint64(j)]
+        f.level_energy += level_squares / n / n
+        f.level_nonuniformity += level_squares / n
         f.size_energy += size_squares / n / n
         f.size_nonuniformity += size_squares / n
-        f.percentage += n / (n_voxels[n_matrices] if len(n_voxels) else size_total)
-        n_matrices, start = n_matrices + 1, stop
-    return n_matrices
+        f.percentage += n / (n_voxels[n_done] if len(n_voxels) else size_total)
+        n_done, start = n_done + 1, stop
 
 
 size_values = Formulas(_add_values, _FORMULAS)

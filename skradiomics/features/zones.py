@@ -90,7 +90,7 @@ def label_zones(
             linked, n_chosen = chosen[:n_chosen], uint64(0)
             for at in linked:
                 links[at] = others[links[at]]
-                _join(parents, labels[places[at]], labels[places[at] - back[first[links[at]]]])
+                join(parents, labels[places[at]], labels[places[at] - back[first[links[at]]]])
                 chosen[n_chosen] = at
                 n_chosen += uint64(others[links[at]] != 0)
 
@@ -107,7 +107,8 @@ def label_zones(
 
 
 @kernel
-def _join(parents: Array, a: np.uint32, b: np.uint32) -> None:
+def join(parents: Array, a: np.uint32, b: np.uint32) -> None:
+    """Unite two trees, in which no parent is above its child."""
     first, second = parents[parents[a]], parents[parents[b]]
     while (parents[first] != first) | (parents[second] != second):
         parents[first], parents[second] = parents[parents[first]], parents[parents[second]]

@@ -11,8 +11,9 @@ import numpy as np
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
 from skradiomics.io.itk_headers import Header
-from skradiomics.io.raster import LPS_TO_RAS, Marked, Raster, check_size, make_raster
+from skradiomics.io.raster import Marked, Raster, check_size, make_raster
 from skradiomics.io.segments import LabelMap, Segment, Segmentation
+from skradiomics.volume import LPS_TO_RAS
 
 if TYPE_CHECKING:
     from SimpleITK import Image, ImageFileReader

@@ -12,10 +12,9 @@ from skradiomics._typing import Array
 from skradiomics.acquisition import UNKNOWN, Acquisition
 from skradiomics.boxes import Box, bounding_box, moved_box, slices
 from skradiomics.errors import ScanError
-from skradiomics.volume import format_size
+from skradiomics.volume import LPS_TO_RAS, format_size
 
 MAX_VOXELS = 2**31
-LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 MM_PER_UNIT = {
     **dict.fromkeys(["m", "meter", "meters", "metre", "metres"], 1000.0),
     **dict.fromkeys(["cm", "centimeter", "centimeters", "centimetre", "centimetres"], 10.0),

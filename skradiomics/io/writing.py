@@ -46,7 +46,8 @@ def check_writable(path: Path, n_columns: int) -> None:
 @contextmanager
 def whole_or_not_at_all(path: Path) -> Iterator[Path]:
     """Yield a file to write, which takes the place of ``path`` once it is complete."""
-    partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix.lower()}")
+    ending = ".nii.gz" if path.name.endswith(".nii.gz") else path.suffix.lower()  # Writers go by it.
+    partial = path.with_name(f".{uuid.uuid4().hex}{ending}")
     try:
         yield partial
         partial.replace(path)

@@ -27,17 +27,23 @@ from skradiomics.model_selection.survival_model import SurvivalModel
 from skradiomics.persistence.record import StudyRecord
 from skradiomics.preprocessing.bandpass import BandPass, WaveletBandPass
 from skradiomics.preprocessing.bank import FilterBank
-from skradiomics.preprocessing.gradient import Gradient, GradientMagnitude
+from skradiomics.preprocessing.gabor import Gabor, GaborFilter
+from skradiomics.preprocessing.gradient import GradientMagnitude
 from skradiomics.preprocessing.laplacian import Laplacian, LaplacianOfGaussian
+from skradiomics.preprocessing.laws import Laws, LawsFilter
 from skradiomics.preprocessing.margin import Margin, RegionMargin
+from skradiomics.preprocessing.mean import MeanFilter
 from skradiomics.preprocessing.normalization import IntensityNormalizer, Normalize
 from skradiomics.preprocessing.quantization import Quantize, Quantizer
 from skradiomics.preprocessing.resampling import IsotropicResampler, Resample
 from skradiomics.preprocessing.resegmentation import Resegment, Resegmenter
+from skradiomics.preprocessing.reslicing import Reslice, Reslicer
 from skradiomics.preprocessing.rules import RegionRules, RequireSize
-from skradiomics.preprocessing.subbands import Subband, WaveletSubbands
+from skradiomics.preprocessing.simoncelli import Simoncelli, SimoncelliWavelet
+from skradiomics.preprocessing.subbands import DilatedSubband, Subband, WaveletSubbands
 from skradiomics.preprocessing.suv import SUVConverter
 from skradiomics.preprocessing.transforms import IntensityTransform, Transform
+from skradiomics.scan.image_filter import ApplyFilter
 from skradiomics.scan.recipe import Keep, Recipe, Stage
 from skradiomics.scan.suv import ToSUV
 from skradiomics.selection.clinical import ClinicalEncoder
@@ -57,6 +63,7 @@ OUR_TYPES: dict[str, type] = {
     "CorrelationSelector": CorrelationSelector,
     "FilterBank": FilterBank,
     "FusedKernel": FusedKernel,
+    "GaborFilter": GaborFilter,
     "GradientMagnitude": GradientMagnitude,
     "IntensityNormalizer": IntensityNormalizer,
     "IntensityTransform": IntensityTransform,
@@ -65,6 +72,8 @@ OUR_TYPES: dict[str, type] = {
     "LassoClassifier": LassoClassifier,
     "LassoCox": LassoCox,
     "LassoRegressor": LassoRegressor,
+    "LawsFilter": LawsFilter,
+    "MeanFilter": MeanFilter,
     "MultiKernelCox": MultiKernelCox,
     "MultiKernelRidge": MultiKernelRidge,
     "MultiKernelRidgeClassifier": MultiKernelRidgeClassifier,
@@ -78,15 +87,18 @@ OUR_TYPES: dict[str, type] = {
     "ReliefSelector": ReliefSelector,
     "ReliefWeighter": ReliefWeighter,
     "Resegmenter": Resegmenter,
+    "Reslicer": Reslicer,
     "ResNet18Classifier": ResNet18Classifier,
     "ResNet18Featurizer": ResNet18Featurizer,
     "RobustnessSelector": RobustnessSelector,
+    "SimoncelliWavelet": SimoncelliWavelet,
     "SurvivalModel": SurvivalModel,
     "SUVConverter": SUVConverter,
     "TextureExtractor": TextureExtractor,
     "WaveletBandPass": WaveletBandPass,
     "WaveletSubbands": WaveletSubbands,
     # What fitted estimators hold.
+    "ApplyFilter": ApplyFilter,
     "BandPass": BandPass,
     "BaselineHazard": BaselineHazard,
     "Calibration": Calibration,
@@ -94,11 +106,13 @@ OUR_TYPES: dict[str, type] = {
     "ColumnPattern": ColumnPattern,
     "DistinctShape": DistinctShape,
     "Deciles": Deciles,
-    "Gradient": Gradient,
+    "DilatedSubband": DilatedSubband,
+    "Gabor": Gabor,
     "HarmonizedRanks": HarmonizedRanks,
     "Keep": Keep,
     "Kernel": Kernel,
     "Laplacian": Laplacian,
+    "Laws": Laws,
     "Margin": Margin,
     "Normalize": Normalize,
     "PatchArchitecture": PatchArchitecture,
@@ -109,8 +123,10 @@ OUR_TYPES: dict[str, type] = {
     "Resample": Resample,
     "Resegment": Resegment,
     "Resized": Resized,
+    "Reslice": Reslice,
     "ResNetArchitecture": ResNetArchitecture,
     "Settings": Settings,
+    "Simoncelli": Simoncelli,
     "SliceScores": SliceScores,
     "Stage": Stage,
     "StudyRecord": StudyRecord,

@@ -29,17 +29,21 @@ from skradiomics.persistence.encoding import Encoder, decode
 from skradiomics.persistence.names import OUR_TYPES
 from skradiomics.persistence.pickles import Record, contents, unpickle
 from skradiomics.persistence.trust import RefusedModel, Trusted, check_trusted, resolve
+from skradiomics.preprocessing.gradient import GradientMagnitude
 from skradiomics.scan.base import ScanTransformer
+from skradiomics.scan.recipe import Stage
 
 _AS_RECORDS = ("pandas.", "pyarrow.", "pathlib.", "skradiomics.evaluation.calibrated.PatientFolds")
 """These differ between versions and machines, so what matters in them is read from their records."""
+_GRADIENT = "skradiomics.preprocessing.gradient.Gradient"
+"""An operation that no longer has a class of its own."""
 _MOVED = {"skradiomics.evaluation.diagnostics._score": "skradiomics.metrics.diagnostics._score"}
 
 
 def read_pickle(path: Path, trusted: Trusted) -> Any:
     def find(name: str) -> Any:
         name = _MOVED.get(name, name)
-        if name.startswith(_AS_RECORDS):
+        if name.startswith(_AS_RECORDS) or name == _GRADIENT:
             return Record.named(name)
         if name.startswith("skradiomics.") and (ours := OUR_TYPES.get(name.rpartition(".")[2].lstrip("_"))):
             return ours
@@ -58,6 +62,8 @@ def read_pickle(path: Path, trusted: Trusted) -> Any:
 
 def _upgrade(value: Any) -> None:
     """Bring an object from 0.1.0's attributes to today's. Those within it have had their turn."""
+    if isinstance(value, Stage) and isinstance(gradient := vars(value)["operation"], Record):
+        vars(value)["operation"] = GradientMagnitude()._operation(**gradient.state)
     if not isinstance(value, BaseEstimator):
         return
     state = vars(value)

@@ -1,7 +1,7 @@
 """Pictures of scans."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.cm import ScalarMappable
@@ -11,13 +11,13 @@ from matplotlib.colors import Normalize
 from skradiomics._typing import Array
 from skradiomics.boxes import bounding_box, grown_box, slices
 from skradiomics.plotting.planes import OUTLINE, PLANES, choose_window, middle_of, upright
-from skradiomics.scan.scan import Scan
-from skradiomics.volume import anatomical_order
+from skradiomics.scan.scan import Scan, load_around
+from skradiomics.volume import Volume, anatomical_order
 
 
 def plot_scan(
     scan: Scan,
-    heat_map: Array | None = None,
+    heat_map: Array | Volume | None = None,
     *,
     margin: float = 20,
     window: Any = None,
@@ -32,9 +32,9 @@ def plot_scan(
     Parameters
     ----------
     scan : Scan
-    heat_map : ndarray, optional
-        From ``class_activation_map(scan)``. Its positive part is overlaid with a colour bar,
-        and the planes go through its peak.
+    heat_map : Volume or ndarray, optional
+        A volume from :func:`feature_maps` is overlaid in colours that span its 1st to 99th percentile. Of an
+        array from ``class_activation_map(scan)`` the positive part is, and the planes go through its peak.
     margin : float, default=20
         How much to show around the region, in mm.
     window : (low, high), "soft", "lung" or "bone", optional
@@ -55,21 +55,23 @@ def plot_scan(
     """
     if not isinstance(scan, Scan):
         raise TypeError(f"plot_scan takes one Scan, such as X['t1'].iloc[0]; got a {type(scan).__name__}.")
-    volume = scan.load()
+    heat = None if heat_map is None or isinstance(heat_map, Volume) else np.asarray(heat_map)
+    volume = load_around(scan, margin if heat is None else None)
     shape = volume.mask.shape
-    if heat_map is not None and np.shape(heat_map) != shape:
+    if heat is not None and heat.shape != shape:
         raise ValueError(
-            f"heat_map has the shape {np.shape(heat_map)} and the scan {shape}. Plot the scan that it was made of."
+            f"heat_map has the shape {heat.shape} and the scan {shape}. Plot the scan that it was made of."
         )
     box = grown_box(bounding_box(volume.shape_mask), np.divide(margin, volume.spacing), shape)
     volume = volume.crop(box)
     image, spacing = anatomical_order(volume.image if volume.levels is None else volume.levels, volume.affine)
     mask = upright(volume.mask, volume)
-    centre = middle_of(mask, spacing)
-    if heat_map is not None:
-        heat = upright(heat_map[slices(box)], volume)
-        centre, hottest = np.argwhere(mask)[heat[mask].argmax()], heat.max() if heat.max() > 0 else 1
-        heat = heat.clip(0) / hottest
+    overlay = None
+    if isinstance(heat_map, Volume):
+        overlay = _feature_overlay(heat_map, volume, spacing)
+    elif heat is not None:
+        overlay = _activation_overlay(upright(heat[slices(box)], volume), mask)
+    center = overlay.center if overlay else middle_of(mask, spacing)
     black, white = choose_window(volume, window)
 
     if ax is None:
@@ -80,22 +82,54 @@ def plot_scan(
     if len(axes) != len(PLANES):
         raise ValueError(f"ax must be three Axes, one for each plane; got {len(axes)}.")
     for plane, panel in zip(PLANES, axes, strict=True):
-        picture, region = plane.cut(image, centre), plane.cut(mask, centre)
+        picture, region = plane.cut(image, center), plane.cut(mask, center)
         pixel = np.delete(spacing, plane.axis)
         width, height = pixel * picture.shape[::-1]
         placement = {"origin": "lower", "extent": (0, width, 0, height), "interpolation": "nearest"}
         panel.imshow(picture, "gray", vmin=black, vmax=white, **placement)
-        if heat_map is not None:
-            overlay = plane.cut(heat, centre)
-            panel.imshow(overlay, "autumn", alpha=0.7 * overlay, vmin=0, vmax=1, **placement)
+        if overlay:
+            colors, opacity = overlay.colors, plane.cut(overlay.opacity, center)
+            panel.imshow(plane.cut(overlay.values, center), colors.cmap, colors.norm, alpha=opacity, **placement)
         panel.add_collection(LineCollection(list(_outline(region) * pixel), colors=OUTLINE, linewidths=1.2))
         panel.set(title=plane.name, xlabel="mm", xlim=(0, width), ylim=(0, height))
         for side, place in zip(plane.sides, [(0.04, 0.5), (0.96, 0.5), (0.5, 0.05), (0.5, 0.95)], strict=True):
             patch = {"facecolor": "black", "alpha": 0.5, "pad": 1.5, "linewidth": 0}
             panel.text(*place, side, color="white", ha="center", va="center", transform=panel.transAxes, bbox=patch)
-    if heat_map is not None:
-        axes[-1].figure.colorbar(ScalarMappable(Normalize(0, hottest), "autumn"), ax=list(axes), shrink=0.8)
+    if overlay:
+        axes[-1].figure.colorbar(overlay.colors, ax=list(axes), shrink=0.8)
     return axes
+
+
+class _Overlay(NamedTuple):
+    """Colours over a scan, in anatomical order."""
+
+    values: Array
+    opacity: Array
+    colors: ScalarMappable
+    center: Array
+    """The voxel that the planes go through."""
+
+
+def _activation_overlay(heat: Array, mask: Array) -> _Overlay:
+    hottest = heat.max() if heat.max() > 0 else 1
+    colors = ScalarMappable(Normalize(0, hottest), "autumn")
+    return _Overlay(heat, 0.7 * heat.clip(0) / hottest, colors, np.argwhere(mask)[heat[mask].argmax()])
+
+
+def _feature_overlay(feature_map: Volume, scan: Volume, spacing: Array) -> _Overlay:
+    """Each of the scan's voxels shows the map's nearest, so the map may come from a resampled scan."""
+    from scipy import ndimage
+
+    to_map = np.linalg.solve(feature_map.affine, scan.affine)
+    inside = np.where(feature_map.mask, feature_map.image, np.nan)
+    on_scan = ndimage.affine_transform(inside, to_map, 0, scan.mask.shape, order=0, mode="grid-constant", cval=np.nan)
+    values = upright(on_scan, scan)
+    is_shown = np.isfinite(values)
+    if not is_shown.any():
+        raise ValueError("The map does not lie near this scan's region. Plot the scan that it was made of.")
+    # A few extreme windows at the region's rim would take up most of the colours.
+    colors = ScalarMappable(Normalize(*np.percentile(feature_map.values, [1, 99])), "viridis")
+    return _Overlay(values, is_shown.astype(float), colors, middle_of(is_shown, spacing))
 
 
 def _outline(region: Array) -> Array:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from skradiomics._sklearn import validate_parameter_constraints
 from skradiomics.preprocessing.quantization import Quantizer
@@ -23,7 +23,8 @@ class FilterBank(ImageStep):
     ----------
     filters : list of image steps
         Each may fan out itself. A ``Pipeline`` of image steps counts as one, which lets a filter
-        have its own ``Quantizer``.
+        have its own ``Quantizer``. A grid search reaches a filter's parameters through the name that
+        ``make_pipeline`` would give it, as in ``"filterbank__laplacianofgaussian__sigma"``.
     original : bool, default=True
         Keep the unfiltered image, as the first variant.
 
@@ -41,6 +42,32 @@ class FilterBank(ImageStep):
     def __init__(self, filters: Sequence[Any] = (), original: bool = True) -> None:
         self.filters = filters
         self.original = original
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With ``deep``, also each filter and its parameters, under the name that ``make_pipeline`` would give it."""
+        parameters = super().get_params(deep=False)
+        for name, step in self._named_filters().items() if deep else ():
+            parameters[name] = step
+            parameters |= {f"{name}__{key}": value for key, value in step.get_params().items()}
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Set the bank's parameters or its filters', or replace a filter by its name."""
+        self.filters = parameters.pop("filters", self.filters)
+        named = self._named_filters()
+        if named.keys() & parameters.keys():
+            named = {name: parameters.pop(name, step) for name, step in named.items()}
+            self.filters = list(named.values())
+        for key in list(parameters):  # By the names that they had, since replacing one filter may rename another.
+            name, _, own = key.partition("__")
+            if name in named:
+                named[name].set_params(**{own: parameters.pop(key)})
+        return super().set_params(**parameters)
+
+    def _named_filters(self) -> dict[str, Any]:
+        """Empty if they are not estimators, which ``fit`` reports."""
+        are_steps = isinstance(self.filters, list | tuple) and all(hasattr(step, "get_params") for step in self.filters)
+        return dict(make_pipeline(*self.filters).steps) if are_steps else {}
 
     def _branches(self, columns: Sequence[Column], tagged: bool = False) -> list[list[Branch]]:
         validate_parameter_constraints(self._parameter_constraints, self.get_params(deep=False), "FilterBank")

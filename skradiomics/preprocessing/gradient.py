@@ -1,38 +1,15 @@
 """The gradient's magnitude."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from skradiomics.boxes import Box, grown_box, relative_box, slices
-from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
-from skradiomics.scan.step import ImageStep
-from skradiomics.volume import Volume
+from skradiomics._typing import Array
+from skradiomics.scan.image_filter import ApplyFilter, ImageFilter
 
 
-@dataclass(frozen=True)
-class Gradient(Operation):
-    slicewise: bool
-    effect = Effect.FILTER
-
-    def needs(self, grid: Grid, want: Box) -> Box:
-        return grown_box(want, (1, 1, 1), grid.shape)
-
-    def apply(self, volume: Volume, cut: Cut) -> Volume:
-        from scipy import ndimage
-
-        window = slices(relative_box(cut.want, cut.have))
-        squares = [
-            (ndimage.correlate1d(volume.image, [-1, 0, 1], axis, mode="nearest")[window] / (2 * size)) ** 2
-            for axis, size in enumerate(volume.spacing)
-            if axis or not self.slicewise
-        ]
-        return cut.with_image(volume, np.sqrt(sum(squares)))
-
-
-class GradientMagnitude(ImageStep):
+class GradientMagnitude(ImageFilter):
     """Bring out edges: the length of the gradient per mm, from central differences.
 
     Edge voxels repeat outwards.
@@ -51,12 +28,18 @@ class GradientMagnitude(ImageStep):
     """
 
     _parameter_constraints = {"slicewise": ["boolean"]}
+    reach = 1
 
     def __init__(self, slicewise: Any = False) -> None:
         self.slicewise = slicewise
 
-    def _operation(self, slicewise: bool) -> Gradient:
-        return Gradient(bool(slicewise))
+    def filter(self, image: Array, spacing: tuple[float, ...]) -> Array:
+        """The gradient's length at each voxel."""
+        from scipy import ndimage
 
-    def _tag(self, operation: Gradient, fanned: Collection[str]) -> str:
-        return "gradient-2D" if operation.slicewise else "gradient"
+        axes = (1, 2) if self.slicewise else (0, 1, 2)
+        slopes = (ndimage.correlate1d(image, [-1, 0, 1], axis, mode="nearest") / (2 * spacing[axis]) for axis in axes)
+        return np.sqrt(sum(slope**2 for slope in slopes))
+
+    def _tag(self, operation: ApplyFilter, fanned: Collection[str]) -> str:
+        return "gradient-2D" if operation.step.slicewise else "gradient"

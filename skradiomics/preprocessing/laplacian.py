@@ -5,13 +5,15 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from skradiomics._sklearn import Interval
+from skradiomics._sklearn import Interval, StrOptions
 from skradiomics._typing import Array
-from skradiomics.boxes import Box, grown_box
+from skradiomics.boxes import Box, relative_box, whole_box
+from skradiomics.preprocessing import fourier
+from skradiomics.preprocessing.padding import PADDING, sources_of
 from skradiomics.preprocessing.separable import AxisMap, apply_map
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
 from skradiomics.scan.step import ImageStep
@@ -22,48 +24,86 @@ _REACH_IN_SIGMAS = 10
 _SLAB_VOXELS = 2**17
 
 
+class _Kernel(NamedTuple):
+    weights: Array
+    gain: float
+    """What it makes of a flat image."""
+
+
 @dataclass(frozen=True)
 class Laplacian(Operation):
     sigma: float
     slicewise: bool
+    convention: str = "pyradiomics"
+    riesz: tuple[int, ...] | None = None
+    padding: str = "nearest"
     effect = Effect.FILTER
 
     def needs(self, grid: Grid, want: Box) -> Box:
-        return grown_box(want, [_reach(sigma) for sigma in self._sigmas(grid)], grid.shape)
+        if self.riesz:
+            return whole_box(grid.shape)
+        radii = [len(smoothing.weights) // 2 for smoothing, _ in self._kernels(grid)]
+        reached = tuple(
+            range(axis.start - radius, axis.stop + radius) for axis, radius in zip(want, radii, strict=True)
+        )
+        return sources_of(reached, grid.shape, self.padding)
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
+        if not self.riesz:
+            return cut.with_image(volume, self._laplacian(volume.image, cut.grid, cut.have, cut.want))
+        axes = fourier.filtered_axes(cut.grid, self.slicewise)
+        image, box = fourier.pad_whole(volume.image, axes, self.padding)
+        whole = whole_box(image.shape)
+        image = self._laplacian(image, Grid(image.shape, cut.grid.spacing), whole, whole)
+        image = fourier.filter_spectrum(image, axes, [fourier.riesz(self.riesz)], relative_box(cut.want, box))
+        return cut.with_image(volume, image)
+
+    def _laplacian(self, image: Array, grid: Grid, have: Box, want: Box) -> Array:
         maps = [
-            [AxisMap.from_kernel(_impulse_response(sigma, order), order == 0, length, rows) for order in (0, 2)]
-            for sigma, length, rows in zip(self._sigmas(cut.grid), cut.grid.shape, cut.want, strict=True)
+            [AxisMap.from_kernel(weights, gain, length, rows, self.padding) for weights, gain in kernels]
+            for kernels, length, rows in zip(self._kernels(grid), grid.shape, want, strict=True)
         ]
 
         def smooth(voxels: Array, axis: int) -> Array:
-            return apply_map(voxels, cut.have[axis], maps[axis][0], axis)
+            return apply_map(voxels, have[axis], maps[axis][0], axis)
 
         def differentiate(voxels: Array, axis: int) -> Array:
-            return apply_map(voxels, cut.have[axis], maps[axis][1], axis)
+            return apply_map(voxels, have[axis], maps[axis][1], axis)
 
         # Axis by axis, keep the image smoothed so far and the sum of its second derivatives so far.
         # After the first axis, a few slices at a time stay in cache.
-        smoothed, curved = smooth(volume.image, 0), differentiate(volume.image, 0)
-        laplacian = np.empty([len(rows) for rows in cut.want])
+        smoothed, curved = smooth(image, 0), differentiate(image, 0)
+        laplacian = np.empty([len(rows) for rows in want])
         n_slices = max(1, _SLAB_VOXELS // smoothed[0].size)
         for slab in (slice(start, start + n_slices) for start in range(0, len(laplacian), n_slices)):
             so_far = smooth(curved[slab], 1) + differentiate(smoothed[slab], 1)
             np.add(smooth(so_far, 2), differentiate(smooth(smoothed[slab], 1), 2), out=laplacian[slab])
-        return cut.with_image(volume, laplacian)
+        return laplacian
 
-    def _sigmas(self, grid: Grid) -> list[float]:
-        """σ in voxels along each axis; 0 where the axis is left alone."""
-        return [0 if self.slicewise and axis == 0 else self.sigma / size for axis, size in enumerate(grid.spacing)]
-
-
-def _reach(sigma: float) -> int:
-    return math.ceil(_REACH_IN_SIGMAS * sigma) + 1 if sigma else 0
+    def _kernels(self, grid: Grid) -> list[tuple[_Kernel, _Kernel]]:
+        """For each axis: the Gaussian, and its second derivative."""
+        gaussian = _sampled_gaussian if self.convention == "ibsi" else _recursive_gaussian
+        kernels = [(gaussian(self.sigma / size, 0), gaussian(self.sigma / size, 2)) for size in grid.spacing]
+        if self.slicewise:
+            kernels[0] = _Kernel(np.ones(1), 1.0), _Kernel(np.zeros(1), 0.0)
+        return kernels
 
 
 @functools.lru_cache(maxsize=256)
-def _impulse_response(sigma: float, order: int) -> Array:
+def _sampled_gaussian(sigma: float, order: int) -> _Kernel:
+    """IBSI's Gaussian, or its second derivative per squared voxel, cut off at 4σ."""
+    radius = int(4 * sigma + 0.5)
+    x = np.arange(-radius, radius + 1)
+    weights = np.exp(-(x**2) / (2 * sigma**2))
+    weights /= weights.sum()
+    if order == 0:
+        return _Kernel(weights, 1.0)
+    weights *= (x**2 / sigma**2 - 1) / sigma**2
+    return _Kernel(weights, weights.sum())
+
+
+@functools.lru_cache(maxsize=256)
+def _recursive_gaussian(sigma: float, order: int) -> _Kernel:
     """ITK's recursive Gaussian, or σ² times its second derivative, as weights.
 
     A sampled Gaussian is far off where slices are thicker than σ. As weights, ITK's filter also
@@ -71,23 +111,20 @@ def _impulse_response(sigma: float, order: int) -> Array:
     """
     import SimpleITK
 
-    if not sigma:
-        return np.array([float(order == 0)])
-    impulse = np.zeros((1, 2 * _reach(sigma) + 1))
-    impulse[0, _reach(sigma)] = 1
+    radius = math.ceil(_REACH_IN_SIGMAS * sigma) + 1
+    impulse = np.zeros((1, 2 * radius + 1))
+    impulse[0, radius] = 1
     gaussian = SimpleITK.RecursiveGaussianImageFilter()
     gaussian.SetSigma(sigma)
     gaussian.SetOrder(order)
     gaussian.SetNormalizeAcrossScale(True)
     gaussian.SetNumberOfWorkUnits(1)
-    return SimpleITK.GetArrayFromImage(gaussian.Execute(SimpleITK.GetImageFromArray(impulse)))[0].astype(float)
+    response = SimpleITK.GetArrayFromImage(gaussian.Execute(SimpleITK.GetImageFromArray(impulse)))
+    return _Kernel(response[0].astype(float), float(order == 0))
 
 
 class LaplacianOfGaussian(ImageStep):
-    """Bring out blobs of a given size: σ² times the Laplacian of the image smoothed by a Gaussian.
-
-    This is ITK's recursive filter, which PyRadiomics uses, cut off at 10σ. Edge voxels repeat
-    outwards, and a flat image gives exactly 0.
+    """Bring out blobs of a given size: the Laplacian of the image smoothed by a Gaussian.
 
     Any parameter may be a list, which gives one output column per value.
 
@@ -97,6 +134,13 @@ class LaplacianOfGaussian(ImageStep):
         In mm. As in PyRadiomics, 2.0 is tagged ``log-sigma-2-0-mm-3D`` and 2 ``log-sigma-2-mm-3D``.
     slicewise : bool, default=False
         Filter each slice on its own.
+    convention : {"pyradiomics", "ibsi"}, default="pyradiomics"
+        PyRadiomics uses ITK's recursive filter, times σ². We cut it off at 10σ, and a flat image gives exactly 0.
+        IBSI samples the kernel up to 4σ, and takes derivatives per voxel, so resample first.
+    riesz : tuple of int, optional
+        The order of a Riesz transform of the result along each axis, from columns to slices, such as ``(1, 0, 0)``.
+        That needs the whole image, to which it adds 16 voxels of padding unless that is periodic.
+    padding : {"nearest", "mirror", "periodic", "zero"}, default="nearest"
 
     Examples
     --------
@@ -105,14 +149,38 @@ class LaplacianOfGaussian(ImageStep):
     ['x0_log-sigma-1-0-mm-3D', 'x0_log-sigma-2-5-mm-3D']
     """
 
-    _parameter_constraints = {"sigma": [Interval(Real, 0.01, 1000, closed="both")], "slicewise": ["boolean"]}
+    _parameter_constraints = {
+        "sigma": [Interval(Real, 0.01, 1000, closed="both")],
+        "slicewise": ["boolean"],
+        "convention": [StrOptions({"pyradiomics", "ibsi"})],
+        "riesz": [tuple, list, None],
+        "padding": PADDING,
+    }
 
-    def __init__(self, sigma: Any = 2.0, slicewise: Any = False) -> None:
+    def __init__(
+        self,
+        sigma: float | list[float] = 2.0,
+        slicewise: bool | list[bool] = False,
+        *,
+        convention: str | list[str] = "pyradiomics",
+        riesz: tuple[int, ...] | list[Any] | None = None,
+        padding: str | list[str] = "nearest",
+    ) -> None:
         self.sigma = sigma
         self.slicewise = slicewise
+        self.convention = convention
+        self.riesz = riesz
+        self.padding = padding
 
-    def _operation(self, sigma: float, slicewise: bool) -> Laplacian:
-        return Laplacian(np.asarray(sigma).item(), bool(slicewise))
+    def _fans_out(self, name: str, value: Any) -> bool:
+        return super()._fans_out(name, value) and not (name == "riesz" and fourier.is_one_order(value))
+
+    def _operation(self, sigma: float, slicewise: bool, convention: str, riesz: Any, padding: str) -> Laplacian:
+        order = fourier.check_riesz(riesz, slicewise)
+        return Laplacian(np.asarray(sigma).item(), bool(slicewise), str(convention), order, str(padding))
 
     def _tag(self, operation: Laplacian, fanned: Collection[str]) -> str:
-        return f"log-sigma-{str(operation.sigma).replace('.', '-')}-mm-{'2D' if operation.slicewise else '3D'}"
+        tag = f"log-sigma-{str(operation.sigma).replace('.', '-')}-mm-{'2D' if operation.slicewise else '3D'}"
+        tag += "-ibsi" if operation.convention == "ibsi" else ""
+        tag += fourier.riesz_tag(operation.riesz)
+        return tag + (f"-{operation.padding}" if "padding" in fanned else "")

@@ -7,7 +7,7 @@ matrix says which voxels are needed and computes from those alone.
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -16,6 +16,10 @@ from skradiomics._native.compiler import kernel
 from skradiomics._native.lanes import LANES, load, store
 from skradiomics._typing import Array
 from skradiomics.boxes import Box
+from skradiomics.preprocessing.padding import look_up, shortened
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _NEGLIGIBLE_WEIGHT = 1e-15
 _N_TILES = 8
@@ -25,18 +29,18 @@ _N_TILES = 8
 class AxisMap(NamedTuple):
     """Output ``i`` is the sum over ``k`` of ``weights[i, k]`` times the input at ``sources[i, k]``.
 
-    ``gain`` is what each row of weights sums to, free of rounding.
+    ``gains`` are what the rows of weights sum to, free of rounding.
     """
 
     sources: Array
     weights: Array
-    gain: float
+    gains: Array
 
     @classmethod
     def from_taps(cls, sources: Array, weights: Array) -> "AxisMap":
-        gain = float(weights[0].sum())
-        gain = float(round(gain)) if abs(gain - round(gain)) < 1e-9 else gain
-        return cls(sources.astype(np.int64), np.array(weights, order="C"), gain)
+        sums = weights.sum(axis=1, dtype=float)
+        gains = np.where(np.abs(sums - sums.round()) < 1e-9, sums.round(), sums)
+        return cls(sources.astype(np.int64), np.array(weights, order="C"), gains)
 
     @classmethod
     def from_matrix(cls, matrix: Array) -> "AxisMap":
@@ -55,22 +59,40 @@ class AxisMap(NamedTuple):
         return cls.from_matrix(function(np.eye(length)))
 
     @classmethod
-    def from_kernel(cls, weights: Array, gain: float, length: int, rows: range) -> "AxisMap":
-        """Correlate with centred weights that should sum to ``gain``, repeating the edge voxels outwards."""
-        # Taps that reach past both ends from everywhere fold into one.
-        half = len(weights) // 2
-        radius = min(half, length - 1)
-        folded = weights[half - radius : half + radius + 1].copy()
-        if radius < half:
-            folded[0] += weights[: half - radius].sum()
-            folded[-1] += weights[half + radius + 1 :].sum()
+    def from_sparse(cls, matrix: "csr_array") -> "AxisMap":
+        """Of a square matrix. Each row's first tap is its own voxel, which also fills short rows at a weight of 0."""
+        from scipy import sparse
+
+        others = matrix - sparse.diags_array(matrix.diagonal())
+        others.sort_indices()
+        n_others = np.diff(others.indptr)
+        places = np.arange(1 + n_others.max())
+        is_other = (places > 0) & (places <= n_others[:, np.newaxis])
+        sources, weights = np.indices(is_other.shape)[0], np.zeros(is_other.shape)
+        sources[is_other], weights[is_other] = others.indices, others.data
+        weights[:, 0] = matrix.diagonal()
+        return cls.from_taps(sources, weights)
+
+    @classmethod
+    def from_kernel(cls, weights: Array, gain: float, length: int, rows: range, padding: str) -> "AxisMap":
+        """Correlate with centred weights that should sum to ``gain``."""
+        weights = shortened(weights, length, padding)
+        radius = len(weights) // 2
         offsets = nearest_first(radius)
-        sources = np.arange(rows.start, rows.stop)[:, np.newaxis] + offsets
-        np.minimum(np.maximum(sources, 0, out=sources), length - 1, out=sources)
-        return cls(sources, folded[np.newaxis, offsets + radius].repeat(len(rows), axis=0), float(gain))
+        taps = weights[offsets + radius]
+        sources, is_kept = look_up(np.arange(rows.start, rows.stop)[:, np.newaxis] + offsets, length, padding)
+        return cls(sources, taps * is_kept, gain - (taps * ~is_kept).sum(axis=1))
+
+    def matrix(self, length: int) -> "csr_array":
+        """The weights, with a column for each voxel of the axis."""
+        from scipy import sparse
+
+        rows = np.indices(self.sources.shape)[0]
+        return sparse.csr_array((self.weights.ravel(), (rows.ravel(), self.sources.ravel())), (len(rows), length))
 
     def rows(self, wanted: range) -> "AxisMap":
-        return AxisMap(self.sources[wanted.start : wanted.stop], self.weights[wanted.start : wanted.stop], self.gain)
+        window = slice(wanted.start, wanted.stop)
+        return AxisMap(self.sources[window], self.weights[window], self.gains[window])
 
     @property
     def needs(self) -> range:
@@ -111,7 +133,7 @@ def apply_map(voxels: Array, have: range, axis_map: AxisMap, axis: int) -> Array
 
 
 @kernel
-def _map_lines(lines: Array, start: int, sources: Array, weights: Array, gain: float, out: Array) -> None:
+def _map_lines(lines: Array, start: int, sources: Array, weights: Array, gains: Array, out: Array) -> None:
     """Map the middle axis, which begins at index ``start``.
 
     Sixteen lines at a time are copied side by side into a tile, which stays in cache under the longest filter.
@@ -134,7 +156,7 @@ def _map_lines(lines: Array, start: int, sources: Array, weights: Array, gain: f
                         inner = min(first + tile * LANES, n_inner - LANES)  # The last tile overlaps the one before.
                         store(tiles, (tile * len(source) + index) * LANES, load(source, index * n_inner + inner))
                 for tile in range(n_tiles):
-                    _map_tile(tiles[tile], steps, weights, gain, mapped[tile])
+                    _map_tile(tiles[tile], steps, weights, gains, mapped[tile])
                 for index in range(len(target)):
                     for tile in range(n_tiles):
                         inner = min(first + tile * LANES, n_inner - LANES)
@@ -145,14 +167,14 @@ def _map_lines(lines: Array, start: int, sources: Array, weights: Array, gain: f
                 for lane in range(uint64(min(LANES, n_outer - first))):
                     for index in range(lines.shape[1]):
                         tiles[0, index, lane] = lines[uint64(first) + lane, index, inner]
-                _map_tile(tiles[0], steps, weights, gain, mapped[0])
+                _map_tile(tiles[0], steps, weights, gains, mapped[0])
                 for lane in range(uint64(min(LANES, n_outer - first))):
                     for index in range(out.shape[1]):
                         out[uint64(first) + lane, index, inner] = mapped[0, index, lane]
 
 
 @kernel
-def _map_tile(tile: Array, steps: Array, weights: Array, gain: float, mapped: Array) -> None:
+def _map_tile(tile: Array, steps: Array, weights: Array, gains: Array, mapped: Array) -> None:
     # A matrix product would sum in an order that depends on the box, and quantizing turns a last
     # bit into a whole level. So the order is fixed here. Summing differences from the first tap
     # keeps a flat area exactly flat, where plain weights would leave noise to be quantized.
@@ -167,4 +189,4 @@ def _map_tile(tile: Array, steps: Array, weights: Array, gain: float, mapped: Ar
             even = even + weights[row, tap] * (load(tile, steps[row, tap]) - first)
         if n_taps % 2 == 0:
             odd = odd + weights[row, -1] * (load(tile, steps[row, -1]) - first)
-        store(mapped, row * LANES, gain * first + (odd + even))
+        store(mapped, row * LANES, gains[row] * first + (odd + even))

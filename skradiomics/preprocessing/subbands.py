@@ -4,50 +4,58 @@ import functools
 import itertools
 from collections.abc import Collection
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pywt
 
-from skradiomics._sklearn import StrOptions
+from skradiomics._sklearn import Interval, StrOptions
 from skradiomics._typing import Array
 from skradiomics.boxes import Box, enclosing_box, relative_box, slices
 from skradiomics.preprocessing.bandpass import WAVELETS
+from skradiomics.preprocessing.padding import PADDING
+from skradiomics.preprocessing.rotations import ROTATIONS, SeparableFilter
 from skradiomics.preprocessing.separable import AxisMap, apply_map, identity_map
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
-from skradiomics.scan.step import ImageStep
+from skradiomics.scan.step import ImageStep, fanned_words
 from skradiomics.volume import Volume
 
+MAX_LEVEL = 6
 
-def _all_bands(n_axes: int) -> list[str]:
+
+def all_bands(slicewise: bool) -> list[str]:
     """In PyRadiomics' order, with the approximation last."""
-    approximation, *details = map("".join, itertools.product("LH", repeat=n_axes))
+    approximation, *details = map("".join, itertools.product("LH", repeat=2 if slicewise else 3))
     return [*details, approximation]
 
 
 @dataclass(frozen=True)
 class Subband(Operation):
+    """PyRadiomics' transform, which repeats the first level on the approximation."""
+
     wavelet: str
     band: str
     """A letter per axis, from columns to slices."""
+    level: int = 1
     effect = Effect.FILTER
 
     def needs(self, grid: Grid, want: Box) -> Box:
-        return _needed_box(self.wavelet, len(self.band), grid, want)
+        return _needed_box(self.wavelet, self.level, len(self.band), grid, want)
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
-        image = _filtered(volume, self.wavelet, self.band, cut)
+        image = _filtered(volume, self.wavelet, self.level, self.band, cut)
         if len(self.band) == 2:
             image = image[slices(relative_box(cut.want, cut.have))[0]]
         return cut.with_image(volume, image)
 
 
 @functools.lru_cache(maxsize=16)
-def _needed_box(wavelet: str, n_axes: int, grid: Grid, want: Box) -> Box:
+def _needed_box(wavelet: str, level: int, n_axes: int, grid: Grid, want: Box) -> Box:
     """The same box for every band, so that they can share the passes that they have in common."""
     boxes = (
         tuple(
-            _band_map(wavelet, letter, length).rows(rows).needs if axis >= 3 - n_axes else rows
+            _band_map(wavelet, level, letter, length).rows(rows).needs if axis >= 3 - n_axes else rows
             for axis, (length, rows) in enumerate(zip(grid.shape, want, strict=True))
         )
         for letter in "LH"
@@ -55,40 +63,85 @@ def _needed_box(wavelet: str, n_axes: int, grid: Grid, want: Box) -> Box:
     return enclosing_box(want, *boxes)
 
 
-def _filtered(volume: Volume, wavelet: str, letters: str, cut: Cut) -> Array:
+def _filtered(volume: Volume, wavelet: str, level: int, letters: str, cut: Cut) -> Array:
     if not letters:
         return volume.image
     axis = 3 - len(letters)
-    axis_map = _band_map(wavelet, letters[-1], cut.grid.shape[axis]).rows(cut.want[axis])
-    return apply_map(volume.derive(_filtered, wavelet, letters[:-1], cut), cut.have[axis], axis_map, axis)
+    axis_map = _band_map(wavelet, level, letters[-1], cut.grid.shape[axis]).rows(cut.want[axis])
+    return apply_map(volume.derive(_filtered, wavelet, level, letters[:-1], cut), cut.have[axis], axis_map, axis)
 
 
 @functools.lru_cache(maxsize=256)
-def _band_map(wavelet: str, letter: str, length: int) -> AxisMap:
+def _band_map(wavelet: str, level: int, letter: str, length: int) -> AxisMap:
     if length == 1:
         return identity_map(range(1)) if letter == "L" else AxisMap.from_matrix(np.zeros((1, 1)))
 
     def keep_band(signals: Array) -> Array:
-        even = np.pad(signals, [(0, length % 2), (0, 0)], "wrap")
-        return pywt.swt(even, wavelet, level=1, axis=0)[0]["LH".index(letter)][:length]
+        signals = np.pad(signals, [(0, length % 2), (0, 0)], "wrap")
+        for kept in "L" * (level - 1) + letter:
+            signals = pywt.swt(signals, wavelet, level=1, axis=0)[0]["LH".index(kept)]
+        return signals[:length]
 
     return AxisMap.from_filter(keep_band, length)
 
 
-class WaveletSubbands(ImageStep):
-    """Fan out into the sub-bands of a one-level undecimated wavelet transform, as PyRadiomics does.
+@dataclass(frozen=True)
+class DilatedSubband(Operation):
+    """IBSI's transform, whose kernels spread out from level to level: the algorithme à trous."""
 
-    A band has a letter per axis, L for low-pass and H for high-pass, from columns to slices. The
-    image wraps around at its edges. Along an axis of length 1, L is the image and H is 0.
+    wavelet: str
+    band: str
+    level: int
+    rotations: str | None
+    padding: str
+    effect = Effect.FILTER
+
+    def needs(self, grid: Grid, want: Box) -> Box:
+        return self._filter().needs(grid, want)
+
+    def apply(self, volume: Volume, cut: Cut) -> Volume:
+        return cut.with_image(volume, self._filter().apply(volume.image, cut.grid, cut.have, cut.want))
+
+    def _filter(self) -> SeparableFilter:
+        earlier = [_dilated(self.wavelet, "L", level) for level in range(1, self.level)]
+        cascades = tuple((*earlier, _dilated(self.wavelet, letter, self.level)) for letter in self.band)
+        return SeparableFilter(cascades, self.rotations, self.padding)
+
+
+def _dilated(name: str, letter: str, level: int) -> tuple[float, ...]:
+    """With zeros after every weight, and one more at the end, which gives the kernel a centre."""
+    wavelet = pywt.Wavelet(name)
+    weights, step = wavelet.dec_lo if letter == "L" else wavelet.dec_hi, 2 ** (level - 1)
+    kernel = np.zeros(len(weights) * step + 1)
+    kernel[:-1:step] = weights
+    return tuple(kernel.tolist())
+
+
+class WaveletSubbands(ImageStep):
+    """Fan out into the sub-bands of an undecimated wavelet transform.
+
+    A band has a letter per axis, L for low-pass and H for high-pass, from columns to slices.
 
     Parameters
     ----------
     wavelet : str or list of str, default="coif1"
         A discrete wavelet of PyWavelets.
     band : str or list of str, default="all"
-        Such as ``"HLL"``, or with ``slicewise`` such as ``"HL"``.
+        Such as ``"HLL"``, or with ``slicewise`` such as ``"HL"``. With ``rotations``, ``"all"`` has one band
+        for each number of H's, since the others are its rotations.
     slicewise : bool, default=False
         Transform each slice on its own, which gives four bands in place of eight.
+    level : int or list of int, default=1
+        The bands of this level, which splits the approximation of the one before. At most 6.
+    convention : {"pyradiomics", "ibsi"}, default="pyradiomics"
+        PyRadiomics uses the same kernels at each level, and the image wraps around at its edges. Along an axis of
+        length 1, L is the image and H is 0. IBSI doubles the kernels' steps from level to level.
+    rotations : {"mean", "max"} or list of those, optional
+        Under IBSI's convention: pool the responses under the 24 right-angle rotations, or 4 within slices.
+    padding : {"periodic", "mirror", "nearest", "zero"} or list of those, default="periodic"
+        The others are for IBSI's convention.
+    start_level : int, default=0
+        Levels to go down first, which names do not count, as in PyRadiomics.
 
     Examples
     --------
@@ -97,25 +150,75 @@ class WaveletSubbands(ImageStep):
     ['x0_wavelet-LH', 'x0_wavelet-HL', 'x0_wavelet-HH', 'x0_wavelet-LL']
     """
 
-    _parameter_constraints = {"wavelet": [StrOptions(WAVELETS)], "band": [str], "slicewise": ["boolean"]}
+    _parameter_constraints = {
+        "wavelet": [StrOptions(WAVELETS)],
+        "band": [str],
+        "slicewise": ["boolean"],
+        "level": [Interval(Integral, 1, MAX_LEVEL, closed="both")],
+        "convention": [StrOptions({"pyradiomics", "ibsi"})],
+        "rotations": ROTATIONS,
+        "padding": PADDING,
+        "start_level": [Interval(Integral, 0, MAX_LEVEL - 1, closed="both")],
+    }
 
-    def __init__(self, wavelet: Any = "coif1", band: Any = "all", slicewise: bool = False) -> None:
+    def __init__(
+        self,
+        wavelet: str | list[str] = "coif1",
+        band: str | list[str] = "all",
+        slicewise: bool = False,
+        *,
+        level: int | list[int] = 1,
+        convention: str = "pyradiomics",
+        rotations: str | list[str | None] | None = None,
+        padding: str | list[str] = "periodic",
+        start_level: int = 0,
+    ) -> None:
         self.wavelet = wavelet
         self.band = band
         self.slicewise = slicewise
+        self.level = level
+        self.convention = convention
+        self.rotations = rotations
+        self.padding = padding
+        self.start_level = start_level
 
     def _parameters(self) -> dict[str, Any]:
-        is_all = isinstance(self.band, str) and self.band == "all"
-        return super()._parameters() | ({"band": _all_bands(2 if self.slicewise else 3)} if is_all else {})
+        if not (isinstance(self.band, str) and self.band == "all"):
+            return super()._parameters()
+        bands = all_bands(self.slicewise)
+        if isinstance(self.rotations, str):
+            bands = [band for band in bands if "HL" not in band]
+        return super()._parameters() | {"band": bands}
 
     def _fans_out(self, name: str, value: Any) -> bool:
-        return name != "slicewise" and super()._fans_out(name, value)
+        return name not in ("slicewise", "convention", "start_level") and super()._fans_out(name, value)
 
-    def _operation(self, wavelet: str, band: str, slicewise: bool) -> Subband:
-        bands = _all_bands(2 if slicewise else 3)
+    def _operation(
+        self,
+        wavelet: str,
+        band: str,
+        slicewise: bool,
+        level: int,
+        convention: str,
+        rotations: Any,
+        padding: str,
+        start_level: int,
+    ) -> Subband | DilatedSubband:
+        bands, depth = all_bands(slicewise), int(start_level + level)
         if band not in bands:
             raise ValueError(f'With slicewise={slicewise}, band must be "all" or among {bands}; got {band!r}.')
-        return Subband(str(wavelet), str(band))
+        if depth > MAX_LEVEL:
+            raise ValueError(f"start_level and level must add up to {MAX_LEVEL} at most; got {depth}.")
+        if convention == "ibsi":
+            return DilatedSubband(str(wavelet), str(band), depth, rotations and str(rotations), str(padding))
+        if rotations or padding != "periodic":
+            raise ValueError('PyRadiomics\' wavelets have no rotations and no other padding. Add convention="ibsi".')
+        return Subband(str(wavelet), str(band), depth)
 
-    def _tag(self, operation: Subband, fanned: Collection[str]) -> str:
-        return f"wavelet-{operation.band}" + (f"-{operation.wavelet}" if "wavelet" in fanned else "")
+    def _tag(self, operation: Subband | DilatedSubband, fanned: Collection[str]) -> str:
+        level = operation.level - self.start_level
+        tag = f"wavelet{level if level > 1 else ''}-{operation.band}"
+        if isinstance(operation, Subband):
+            return tag + (f"-{operation.wavelet}" if "wavelet" in fanned else "")
+        pooled = f"-{operation.rotations}" if operation.rotations else ""
+        return f"{tag}-{operation.wavelet}-ibsi{pooled}{fanned_words(operation, fanned)}"

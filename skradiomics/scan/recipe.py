@@ -70,6 +70,10 @@ class Operation(ABC):
         """Whether its output at a voxel depends on the voxel's neighbours. Only others get boxes with gaps."""
         return self.effect is Effect.FILTER
 
+    def value_of(self, parameter: str) -> Any:
+        """What a parameter of its step is here; None if it does not apply."""
+        return getattr(self, parameter)
+
     def suited_to(self, region: Box) -> "Operation":
         """The operation to run on a scan whose region lies in this box."""
         return self

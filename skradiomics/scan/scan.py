@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from skradiomics.boxes import Box, whole_box
+from skradiomics.boxes import Box, grown_box, whole_box
 from skradiomics.io.segments import normalize_label
 from skradiomics.io.source import Source
 from skradiomics.scan.plan import Measure, Request, answer
@@ -48,7 +48,7 @@ class Scan:
 
     def load(self) -> Volume:
         """Read the scan and run its recipe on the whole image."""
-        return answer(self._source, [Request(self._recipe, _WholeVolume())])[0]
+        return load_around(self, margin=None)
 
     def __repr__(self) -> str:
         steps = f"; {self._recipe}" if self._recipe.stages else ""
@@ -71,6 +71,11 @@ def recipe_of(scan: Scan) -> Recipe:
     return scan._recipe
 
 
+def load_around(scan: Scan, margin: float | None) -> Volume:
+    """A box with the region and at least ``margin`` mm around it; with None, the whole image."""
+    return answer(scan._source, [Request(scan._recipe, _AsVolume(margin))])[0]
+
+
 def with_label(cell: Any, label: Any) -> Any:
     """A cell of X under this label, if it is a scan with a mask and names no label itself."""
     if not isinstance(cell, Scan) or cell._source.label or not cell._source.mask:
@@ -79,9 +84,15 @@ def with_label(cell: Any, label: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class _WholeVolume(Measure):
+class _AsVolume(Measure):
+    """The voxels themselves: of the region's box with a margin in mm, or without one of the whole image."""
+
+    margin: float | None
+
     def needs(self, grid: Grid, region: Box) -> Box:
-        return whole_box(grid.shape)
+        if self.margin is None:
+            return whole_box(grid.shape)
+        return grown_box(region, [self.margin / size for size in grid.spacing], grid.shape)
 
     def __call__(self, volume: Volume) -> Volume:
         # Without any step, the arrays may be those of the scan, which must not change.

@@ -109,7 +109,7 @@ class ImageStep(ScanTransformer):
             operation = self._operation(**parameters | settings)
             tag = self._tag(operation, fanned) if tagged or fanned or operation.effect is Effect.FILTER else ""
             # A parameter that does not apply to this operation is None in it, and makes no new variant.
-            used = tuple((name, value) for name in fanned if (value := getattr(operation, name)) is not None)
+            used = tuple((name, value) for name in fanned if (value := operation.value_of(name)) is not None)
             stages.setdefault(operation, Stage(operation, tag, used))
         if len({stage.tag for stage in stages.values()}) < len(stages):
             raise ValueError(f"{self!r} repeats a value, to the four digits that feature names show.")
@@ -127,3 +127,9 @@ class ImageStep(ScanTransformer):
                 f"{type(self).__name__} got quantized scans, whose levels it would make meaningless. "
                 "Make one Quantizer the last step before the extractor."
             )
+
+
+def fanned_words(filter_: Any, fanned: Collection[str]) -> str:
+    """The end of a filter's tag: whether it acts within slices, and its padding where that tells variants apart."""
+    slices = "-2D" if getattr(filter_, "slicewise", False) else ""
+    return slices + (f"-{filter_.padding}" if "padding" in fanned else "")

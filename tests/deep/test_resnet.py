@@ -151,7 +151,7 @@ def test_the_default_map_peaks_in_a_planted_spot(model, request):
     maps = [model.class_activation_map(scan, "spot") for scan in scans[1::2]]
     assert np.median([d.flat[heat.argmax()] for d, heat in zip(distances[1::2], maps, strict=True)]) <= 4
     assert_allclose(model.class_activation_map(scans[1], "plain"), -maps[0], atol=1e-6)
-    assert plotting.plot_scan(scans[1], maps[0])[0].images[1].get_array().max() == 1
+    assert plotting.plot_scan(scans[1], maps[0])[0].images[1].get_array().max() == maps[0].max()
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (4, 7, 2), (9, 6, 5)])

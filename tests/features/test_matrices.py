@@ -7,7 +7,6 @@ from scipy import ndimage
 
 from skradiomics import Quantizer, Resegmenter, Scan
 from skradiomics.features.matrices import Matrices
-from skradiomics.features.ngtdm import tone_differences
 from tests.features import definitions
 from tests.helpers import apply, extract
 
@@ -47,7 +46,8 @@ def test_matrices_equal_their_definitions(seed):
     assert as_counters(merged.runs) == [sum(runs, Counter())]
     assert as_counters(apart.zones) == [definitions.glszm(levels)]
     assert as_counters(apart.dependences) == [definitions.gldm(levels)]
-    occupied, *found = tone_differences(*(table[0] for table in apart.neighborhoods))
+    cells, differences = apart.tones
+    occupied, found = cells[:, 1], [cells[:, 3], differences]
     assert occupied.tolist() == np.unique(levels[levels > 0]).tolist()
     for column, expected in zip(found, definitions.ngtdm(levels), strict=True):
         assert_allclose(column, [expected[level] for level in occupied])

@@ -6,26 +6,35 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline, make_union
 
 from skradiomics import (
+    GaborFilter,
     GradientMagnitude,
     IntensityNormalizer,
     IntensityTransform,
     IsotropicResampler,
     LaplacianOfGaussian,
+    LawsFilter,
+    MeanFilter,
     Quantizer,
     RegionMargin,
+    Resegmenter,
     Scan,
     ScanError,
+    SimoncelliWavelet,
     TextureExtractor,
     WaveletBandPass,
     WaveletSubbands,
     boxes,
 )
+from skradiomics.features.catalogue import resolve
+from skradiomics.features.region import MeasureFeatures
 from skradiomics.io import source
 from skradiomics.preprocessing import bandpass
+from skradiomics.preprocessing.reslicing import Reslicer
+from skradiomics.scan.scan import load_around
 from tests.helpers import SPACING, apply, extract, random_arrays, random_scan, write
 
 
@@ -33,8 +42,14 @@ def random_step(rng):
     def pick(*options):
         return options[rng.integers(len(options))]
 
+    padding, rotations = pick("zero", "nearest", "periodic", "mirror"), pick(None, "max", "mean")
     return pick(
-        WaveletSubbands(pick("coif1", "haar"), pick("LLL", "HLH", "LHL")),
+        WaveletSubbands(pick("coif1", "haar"), pick("LLL", "HLH", "LHL"), level=pick(1, 2)),
+        WaveletSubbands("db2", "LHH", level=pick(1, 2), convention="ibsi", rotations=rotations, padding=padding),
+        MeanFilter(pick(3, 7), padding, pick(False, True)),
+        LawsFilter(pick("L5S5R5", "L3S5", "S3L5L5"), rotations, pick(None, 2), padding),
+        LaplacianOfGaussian(1.5, convention=pick("pyradiomics", "ibsi"), padding=padding),
+        Reslicer(pick(1, 2)),
         WaveletSubbands("db3", "HL", slicewise=True),
         LaplacianOfGaussian(pick(0.6, 2.0), pick(False, True)),
         GradientMagnitude(),
@@ -68,9 +83,35 @@ def test_a_recipe_on_the_cropped_region_equals_it_on_the_whole_image(seed):
     quantizer = Quantizer(rng.choice(["uniform", "equal", "lloyd"]), 8)
     features = ["texture", "peak", "gldzm", "shape_MeshVolume", "shape_MoransI"]
 
-    whole = apply(scan, *steps)
-    expected = extract(Scan(whole.image, whole.mask, spacing=whole.spacing), quantizer, features=features)
+    after_margins = max((at + 1 for at, step in enumerate(steps) if isinstance(step, RegionMargin)), default=0)
+    if seed % 3 == 0:
+        steps.insert(rng.integers(after_margins, len(steps) + 1), Resegmenter(n_sigma=1.5))
+    elif seed % 3 == 1 and not after_margins:
+        steps.insert(0, Resegmenter((np.median(image[mask]) - 40, None)))
+    if any(isinstance(step, Reslicer) for step in steps):
+        features.remove("shape_MeshVolume")  # It keeps the image's own axes.
+
+    whole = apply(scan, *steps, quantizer)
+    expected = MeasureFeatures(resolve(features), TextureExtractor().settings())(whole)
     assert_array_equal(extract(scan, *steps, quantizer, features=features), expected)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_fourier_filters_on_the_cropped_region_equal_those_of_the_whole_image_within_rounding(seed):
+    rng = np.random.default_rng(seed)
+    image, _ = random_arrays(rng, (14, 41, 36))
+    mask = np.zeros(image.shape, dtype=bool)
+    corner = rng.integers(-3, np.array(image.shape) - 2).clip(0)
+    mask[tuple(map(slice, corner, corner + 5))] = True
+    padding = ["zero", "nearest", "periodic", "mirror"][seed % 4]
+    step = [
+        GaborFilter(1.5, 3, 0.8, theta_step=np.pi / 3, planes="all", padding=padding),
+        SimoncelliWavelet(2, (0, 1, 1), padding),
+        LaplacianOfGaussian(1.5, True, riesz=(2, 0), padding=padding),
+    ][seed % 3]
+    (scan,) = step.fit_transform([Scan(image, mask, spacing=SPACING)])[0]
+    whole = scan.load()
+    assert_allclose(load_around(scan, 0).values, whole.values, rtol=0, atol=1e-13 * np.abs(whole.image).max())
 
 
 @pytest.mark.parametrize("seed", range(60))

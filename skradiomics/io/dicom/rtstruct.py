@@ -10,9 +10,9 @@ from skradiomics.errors import ScanError
 from skradiomics.io.dicom.headers import text_of
 from skradiomics.io.dicom.planes import OFF_PLANE, Clues, Patch, find_stack
 from skradiomics.io.dicom.polygons import fill_plane
-from skradiomics.io.raster import LPS_TO_RAS, Marked, Provenance, Raster, check_size
+from skradiomics.io.raster import Marked, Provenance, Raster, check_size
 from skradiomics.io.segments import Segment, Segmentation
-from skradiomics.volume import moved_affine
+from skradiomics.volume import LPS_TO_RAS, moved_affine
 
 if TYPE_CHECKING:
     from pydicom import Dataset

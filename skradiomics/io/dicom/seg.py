@@ -10,8 +10,9 @@ from skradiomics.errors import ScanError
 from skradiomics.io.dicom.frames import Frame, frames_of, shared_orientation
 from skradiomics.io.dicom.headers import text_of
 from skradiomics.io.dicom.planes import Clues, Patch, Stack, find_stack
-from skradiomics.io.raster import LPS_TO_RAS, Marked, Provenance, Raster, check_size, make_raster, make_unplaced
+from skradiomics.io.raster import Marked, Provenance, Raster, check_size, make_raster, make_unplaced
 from skradiomics.io.segments import Segment, Segmentation
+from skradiomics.volume import LPS_TO_RAS
 
 if TYPE_CHECKING:
     from pydicom import Dataset

@@ -18,7 +18,8 @@ from skradiomics.io.dicom.intensities import are_mapped
 from skradiomics.io.dicom.scanner import read_acquisition
 from skradiomics.io.dicom.stack import read_voxels
 from skradiomics.io.dicom.uptake import read_uptake
-from skradiomics.io.raster import LPS_TO_RAS, Provenance, Raster, check_size, make_raster, make_unplaced
+from skradiomics.io.raster import Provenance, Raster, check_size, make_raster, make_unplaced
+from skradiomics.volume import LPS_TO_RAS
 
 if TYPE_CHECKING:
     from pydicom import Dataset

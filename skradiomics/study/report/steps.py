@@ -8,6 +8,7 @@ import numpy as np
 
 from skradiomics._spelling import in_words
 from skradiomics.features.catalogue import CATALOGUE, resolve
+from skradiomics.features.counting import directions_at
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.model_selection.walk import walk
 from skradiomics.preprocessing.bandpass import WaveletBandPass
@@ -18,6 +19,7 @@ from skradiomics.preprocessing.normalization import IntensityNormalizer
 from skradiomics.preprocessing.quantization import Quantizer
 from skradiomics.preprocessing.resampling import IsotropicResampler
 from skradiomics.preprocessing.resegmentation import Resegmenter
+from skradiomics.preprocessing.reslicing import Reslicer
 from skradiomics.preprocessing.subbands import WaveletSubbands
 from skradiomics.preprocessing.transforms import IntensityTransform
 
@@ -91,13 +93,9 @@ def _describe(step: Any) -> list[tuple[str, str]]:
         case Resegmenter():
             return [("Re-segmentation", _resegmentation(step))]
         case WaveletSubbands():
-            bands = "four bands, slice by slice," if step.slicewise else "eight bands"
-            return [
-                (
-                    "Filters",
-                    f"the {bands} of a one-level undecimated {step.wavelet} wavelet transform with periodic padding",
-                )
-            ]
+            return [("Filters", _wavelets(step))]
+        case Reslicer():
+            return [("Interpolation", f"with the planes across the {['slice', 'row', 'column'][step.axis]}s as slices")]
         case WaveletBandPass():
             return [("Filters", f"a wavelet band-pass ({step.wavelet}) at ratios of {_numbers(step.ratio)}")]
         case LaplacianOfGaussian():
@@ -113,6 +111,15 @@ def _describe(step: Any) -> list[tuple[str, str]]:
         case TextureExtractor():
             return [("Texture", _texture(step))]
     return []
+
+
+def _wavelets(step: WaveletSubbands) -> str:
+    bands = "bands" if step.band == "all" else "detail bands"
+    within = ", slice by slice," if step.slicewise else ""
+    level = _numbers(np.add(step.level, step.start_level))
+    return (
+        f"the {bands}{within} at level {level} of an undecimated {step.wavelet} wavelet transform with periodic padding"
+    )
 
 
 def _interpolation(step: IsotropicResampler) -> str:
@@ -145,9 +152,13 @@ def _discretization(step: Quantizer) -> str:
 
 
 def _texture(step: TextureExtractor) -> str:
-    space, n_neighbors = ("in 3D", 26) if step.dimension == "3d" else ("within slices, summed over them", 8)
+    settings = step.settings()
+    space = "in 3D" if step.dimension == "3d" else "within slices, summed over them"
+    n_neighbors = 2 * len(directions_at(settings.distances, step.dimension))
     combined = "averaged over the directions" if step.aggregation == "average" else "merged over the directions"
     return (
-        f"matrices {space}, with {n_neighbors} neighbours at a Chebyshev distance of 1 and no weighting; "
-        f"co-occurrence was symmetric and, like run lengths, {combined}, and dependence had a coarseness of 0"
+        f"matrices {space}, with {n_neighbors} neighbours at a Chebyshev distance of "
+        f"{in_words(settings.distances, 'or')}{'' if settings.distances == (1,) else ' (1 for runs and zones)'} and no "
+        f"weighting; co-occurrence was symmetric and, like run lengths, {combined}, and dependence had a coarseness "
+        f"of {settings.dependence_tolerance}"
     )

@@ -1,0 +1,71 @@
+"""The pipelines that a command's options give each column of scans."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from skradiomics.cohort.protocols import File, Protocol, ScanChoices, settle
+from skradiomics.cohort.views import MODALITIES, scan_views
+from skradiomics.features.extractor import TextureExtractor
+from skradiomics.features.pyradiomics import from_pyradiomics
+
+
+class Part(NamedTuple):
+    """Some of a column's features."""
+
+    steps: Pipeline
+    is_ring: bool = False
+    params: File | None = None
+    """The PyRadiomics file that the steps come from."""
+
+
+@dataclass(frozen=True)
+class PartChoices:
+    """As in :func:`extract_cohort`."""
+
+    params: File | Mapping[str, File] | None
+    features: str | Sequence[str] | None
+    modality: str | Mapping[str, str] | None
+    spacing: float | Mapping[str, float] | None
+    ring: float | None
+
+    def __post_init__(self) -> None:
+        if self.params and self.features and not isinstance(self.params, Mapping):
+            raise ValueError("A parameter file names the features itself. Leave out features.")
+
+    @property
+    def are_a_studys(self) -> bool:
+        """Whether each column is to be processed as a study would."""
+        return (self.modality, self.spacing, self.ring) != (None, None, None) or isinstance(self.params, Mapping)
+
+    def by_column(
+        self, scans: pd.DataFrame, images: dict[str, str], jobs: int, cache: File | None, say: Callable[[str], object]
+    ) -> dict[str, list[Part]]:
+        """``images`` has each column of scans with the column of images that it comes from."""
+        if self.are_a_studys:
+            protocols = settle(scans, images, ScanChoices(self.modality, self.spacing, self.params), jobs, cache)
+            for name, protocol in protocols.items():
+                say(f"{name}: {protocol}.")
+            return {name: _parts_of(protocol, self.features, self.ring) for name, protocol in protocols.items()}
+        assert not isinstance(self.params, Mapping)
+        if self.params:
+            part = Part(from_pyradiomics(self.params), params=self.params)
+        else:
+            part = Part(make_pipeline(TextureExtractor(self.features or "texture")))
+        return {name: [part] for name in scans}
+
+
+def _parts_of(protocol: Protocol, features: str | Sequence[str] | None, ring: float | None) -> list[Part]:
+    """A study's views. Those of the unfiltered region share one pass."""
+    if protocol.spacing is None:
+        return [Part(protocol.own_steps(ring), params=protocol.params)]
+    views = scan_views(MODALITIES[protocol.modality], protocol.spacing, ring, n_jobs=None)
+    parts = [Part(views["texture"].set_params(textureextractor__features=features or "pyradiomics"))]
+    if not features:
+        parts.append(Part(views["filtered"]))
+    if ring is not None:
+        parts.append(Part(views["ring"].set_params(textureextractor__features=features or "texture"), is_ring=True))
+    return parts

@@ -1,0 +1,129 @@
+"""The public base for a filter of one's own."""
+
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn.base import clone
+
+from skradiomics._typing import Array
+from skradiomics.boxes import Box, grown_box, relative_box, slices, whole_box
+from skradiomics.errors import ScanError
+from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
+from skradiomics.scan.step import ImageStep
+from skradiomics.volume import Volume
+
+
+@dataclass(frozen=True, repr=False)
+class ApplyFilter(Operation):
+    step: Any = field(compare=False)
+    """An unfitted :class:`ImageFilter` with one value per parameter."""
+    identity: str
+    """Equal for steps that give the same voxels."""
+    effect = Effect.FILTER
+
+    def needs(self, grid: Grid, want: Box) -> Box:
+        reach = self.step.reach
+        return whole_box(grid.shape) if reach is None else grown_box(want, [reach] * 3, grid.shape)
+
+    def apply(self, volume: Volume, cut: Cut) -> Volume:
+        name = type(self.step).__name__
+        # Other variants need the image, and a user's filter may write to it.
+        filtered = np.asarray(
+            self.step.filter(volume.image if _is_ours(self.step) else volume.image.copy(), volume.spacing)
+        )
+        if filtered.shape != volume.image.shape or np.iscomplexobj(filtered):
+            raise ValueError(
+                f"{name}.filter must return real numbers in the image's shape {volume.image.shape}; "
+                f"got {filtered.dtype} in the shape {filtered.shape}."
+            )
+        image = np.ascontiguousarray(filtered[slices(relative_box(cut.want, cut.have))], dtype=np.float64)
+        if not np.isfinite(image).all():
+            raise ScanError(f"{name} gave NaN or infinity in or near the region. Have its filter return finite values.")
+        return cut.with_image(volume, image)
+
+    def value_of(self, parameter: str) -> Any:
+        return getattr(self.step, parameter)
+
+    def __repr__(self) -> str:
+        return self.identity
+
+
+def _is_ours(step: "ImageFilter") -> bool:
+    return type(step).__module__.startswith("skradiomics.preprocessing.")
+
+
+class ImageFilter(ImageStep, ABC):
+    """The base for a filter of your own: give it a constructor, as any estimator has, and :meth:`filter`.
+
+    It then works as the library's filters do: in pipelines, banks and grid searches, with threads and the cache.
+    A parameter that is a list fans out. A tuple is one value.
+
+    Attributes
+    ----------
+    reach : int or None
+        How many voxels away the filter looks. If a subclass sets it, as an attribute or a property, ``filter`` gets
+        only the region with that margin, which is much faster. By default it gets the whole image.
+
+    Examples
+    --------
+    >>> from scipy import ndimage
+    >>> from skradiomics import Scan
+    >>> class Median(ImageFilter):
+    ...     def __init__(self, size=3):
+    ...         self.size = size
+    ...
+    ...     def filter(self, image, spacing):
+    ...         return ndimage.median_filter(image, self.size)
+    >>> Median([3, 5]).fit([Scan(np.ones((4, 4, 4)))]).get_feature_names_out().tolist()
+    ['x0_median-size-3', 'x0_median-size-5']
+    """
+
+    reach: int | None = None
+    _parameter_constraints: dict[str, list[Any]] = {}
+    _definition: str
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._definition = uuid.uuid4().hex
+
+    @abstractmethod
+    def filter(self, image: Array, spacing: tuple[float, ...]) -> Array:
+        """Return the filtered image. It must depend only on the arguments and the parameters.
+
+        Parameters
+        ----------
+        image : ndarray of float64, ordered (slice, row, column)
+        spacing : tuple of three floats
+            The voxel size in mm along those axes.
+        """
+
+    def _fans_out(self, name: str, value: Any) -> bool:
+        return isinstance(value, list)
+
+    def _operation(self, **parameters: Any) -> ApplyFilter:
+        step = clone(type(self)(**parameters))
+        call = f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in parameters.items())})"
+        return ApplyFilter(step, call if _is_ours(self) else f"{call} [{self._fingerprint(parameters)}]")
+
+    def _fingerprint(self, parameters: dict[str, Any]) -> str:
+        """The cache must never serve what an earlier version of a user's code has computed.
+
+        So this differs each time that the class is defined, and in a notebook also with whatever its filter uses.
+        """
+        try:
+            used = joblib.wrap_non_picklable_objects(type(self).filter)
+            return str(joblib.hash([self._definition, used, parameters]))
+        except Exception:  # Pickling fails in many ways. What cannot be compared is never taken for the same.
+            return uuid.uuid4().hex
+
+    def _tag(self, operation: ApplyFilter, fanned: Collection[str]) -> str:
+        words = [type(self).__name__.lower()]
+        for name, value in operation.step.get_params(deep=False).items():
+            if name in fanned or isinstance(value, int | float | str):
+                words += [name, *map(str, np.ravel(value))]
+        return "-".join(words).replace("_", "-")
