@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_array, column_or_1d, estimator_checks, get_tags
 
@@ -99,27 +100,28 @@ def test_no_tag_opts_out_of_checks(estimator):
 
 
 @numbers_as_signals
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+@pytest.mark.parametrize("estimator", [estimator for estimator in ESTIMATORS if estimator not in ON_SCANS], ids=repr)
 def test_column_names_are_checked(estimator):
+    """These further checks pass numbers in named columns, so image steps get them on scans, in ``TestOnScans``."""
     estimator_checks.check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
 @numbers_as_signals
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
 @pytest.mark.parametrize("estimator", TRANSFORMERS, ids=repr)
-@pytest.mark.parametrize(
-    "check",
-    [
+def test_feature_names_and_set_output(estimator):
+    on_arrays = [
         estimator_checks.check_get_feature_names_out_error,
         estimator_checks.check_transformer_get_feature_names_out,
-        estimator_checks.check_transformer_get_feature_names_out_pandas,
         estimator_checks.check_set_output_transform,
+    ]
+    on_named_numbers = [
+        estimator_checks.check_transformer_get_feature_names_out_pandas,
         estimator_checks.check_set_output_transform_pandas,
         estimator_checks.check_global_output_transform_pandas,
-    ],
-)
-def test_feature_names_and_set_output(estimator, check):
-    check(type(estimator).__name__, estimator)
+    ]
+    for check in on_arrays if estimator in ON_SCANS else on_arrays + on_named_numbers:
+        check(type(estimator).__name__, estimator)
 
 
 def numbers(output):
@@ -186,13 +188,28 @@ class TestOnScans:
         assert output.columns.tolist() == fitted.get_feature_names_out().tolist()
         assert output.columns[0].startswith("t1")
         assert output.columns[-1].startswith("pet")
-        with pytest.raises(ValueError, match="feature names"):
-            fitted.transform(X[["pet", "t1"]])
+        with config_context(transform_output="pandas"):
+            assert clone(estimator).fit_transform(X, self.y).columns.equals(output.columns)
+        for other in (X[["pet", "t1"]], X[["t1"]], X.rename(columns=str.upper)):
+            with pytest.raises(ValueError, match="feature names"):
+                fitted.transform(other)
+        with pytest.raises(ValueError, match="input_features is not equal to feature_names_in_"):
+            fitted.get_feature_names_out(["pet", "t1"])
 
     def test_a_stack_of_images_becomes_scans(self, estimator, rng):
         stack = rng.normal(size=(5, 4, 6, 5))
         expected = self.uncached(estimator).fit_transform([Scan(image) for image in stack], self.y)
         assert_same(self.uncached(estimator).fit_transform(stack, self.y), expected)
+
+    def test_a_column_of_data_is_refused(self, estimator):
+        data = pd.DataFrame({"age": [61.0, 70, 55, 48, 66], "weight": [70.0, 82, 64, 90, 77]})
+        for mistake, words in [
+            (data, "'age', 'weight'"),
+            (data.age, "'age'"),
+            (data[["age"]].to_numpy(), "one column"),
+        ]:
+            with pytest.raises(ValueError, match=f"takes scans.*{words}.*ColumnTransformer"):
+                clone(estimator).fit(mistake, self.y)
 
     def test_a_table_of_numbers_warns(self, estimator, rng):
         with pytest.warns(UserWarning, match=r"one-dimensional signals.*Scan\(image, mask"):

@@ -17,7 +17,6 @@ from pydicom import uid
 
 from skradiomics import Scan, TextureExtractor, extract_cohort, find_cohort, load_cohort
 from skradiomics.cli import main
-from skradiomics.scan.scan import source_of
 from tests.io.dicom_files import make_rtstruct, make_seg, make_slices, rectangle, save, write_series
 
 IDS = ["p1", "p10", "p1 b", "Müller 7"]
@@ -116,7 +115,7 @@ def listed(root, paths, **options):
     X = find_cohort(root, say=None, **options)
     scans = X.drop(columns="patient_id", errors="ignore").stack().dropna()
     return {
-        key: tuple(file.relative_to(root).as_posix() for file in (source_of(scan).image, source_of(scan).mask))
+        key: tuple(file.relative_to(root).as_posix() for file in (scan.source.image, scan.source.mask))
         for key, scan in scans.items()
     }
 
@@ -200,7 +199,7 @@ def test_folders_name_the_patients_whatever_the_headers_say(root, header_ids, la
         write_series(root / layout[0].format(number), series(number, patient))
         write(mask(number), root / layout[1].format(number))
     scans = find_cohort(root, say=None).iloc[:, 0]
-    found = {patient: (source_of(scan).image, source_of(scan).mask) for patient, scan in scans.items()}
+    found = {patient: (scan.source.image, scan.source.mask) for patient, scan in scans.items()}
     assert found == {patient: tuple(root / pattern.format(patient) for pattern in layout) for patient in "123"}
 
 

@@ -27,7 +27,7 @@ def test_icc_equals_pingouins(rng, n_repeats):
 
 
 def test_perturbations_shift_grow_shrink_and_add_noise(cohort):
-    loaded = cohort[0].iloc[0, 0]._source.load()
+    loaded = cohort[0].iloc[0, 0].source.load()
     whole = whole_box(loaded.image.voxels.shape)
     mask = loaded.mask(whole)
     grown, shrunk = (Perturbation(0, 0, margin, 0)(loaded).mask(whole) for margin in (1, -1))

@@ -21,7 +21,6 @@ from skradiomics.cohort.provenance import FACTS, RecordingExtractor, advise_on_l
 from skradiomics.errors import FailedScansWarning, collecting_failures
 from skradiomics.evaluation.methods import library_versions, list_steps
 from skradiomics.io.writing import check_replaceable, check_writable, whole_or_not_at_all
-from skradiomics.scan.scan import source_of
 
 
 def extract_cohort(
@@ -108,7 +107,7 @@ def extract_cohort(
         failures += errors
         for name, (found, facts) in results.items():
             blocks.append(found.reindex(range(len(scans))))
-            records += [describe_scan(source_of(scans[name].iloc[row]), own) for row, own in facts.iterrows()]
+            records += [describe_scan(scans[name].iloc[row].source, own) for row, own in facts.iterrows()]
             notes += filter(None, [advise_on_levels(name, facts)])
     n_scans = len(records) + len(failures)
     if not records:

@@ -21,7 +21,7 @@ from skradiomics.model_selection.walk import find
 from skradiomics.preprocessing.rules import RegionRules
 from skradiomics.scan.cache import CacheOption, open_store
 from skradiomics.scan.kinds import kind_of, other_kind
-from skradiomics.scan.scan import Scan, source_of, with_label
+from skradiomics.scan.scan import Scan, with_label
 from skradiomics.scan.survey import Finding, survey
 
 File = str | os.PathLike[str]
@@ -99,7 +99,7 @@ def settle(
     paths = {name: Path(file).expanduser() for name, file in files.items() if file}
     scans = with_labels_of(scans, {name: from_pyradiomics(path) for name, path in paths.items()})
 
-    sources = {name: [source_of(scan) for scan in scans[name].dropna()] for name in scans}
+    sources = {name: [scan.source for scan in scans[name].dropna()] for name in scans}
     found = iter(survey([source for own in sources.values() for source in own], n_jobs, open_store(cache)))
     protocols = {}
     for name, own in sources.items():
@@ -139,7 +139,7 @@ def modality_in_header(source: Source) -> str | None:
 
 def check_modality(scan: Scan, modality: str | None) -> None:
     """Refuse a scan whose header contradicts what its column was taken for, also if that was by its name alone."""
-    source = source_of(scan)
+    source = scan.source
     header = source.acquisition()
     if modality not in _IN_HEADERS.values() or not kind_of(header, is_converted=True):
         return

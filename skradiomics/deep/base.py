@@ -21,7 +21,7 @@ from skradiomics.scan.cache import Results, make_key, open_store
 from skradiomics.scan.extractor import Block, Extractor
 from skradiomics.scan.plan import Request
 from skradiomics.scan.runner import Plan, Task, run
-from skradiomics.scan.scan import Scan, recipe_of
+from skradiomics.scan.scan import Scan
 from skradiomics.scan.table import Column
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class NetworkExtractor(Extractor):
         index = self._column_index(column)
         if not len(self.history_[index]):
             raise ValueError("This network has not been trained on classes. Fit it with max_epochs above 0.")
-        if not isinstance(scan, Scan) or recipe_of(scan) != self._recipes[index]:
+        if not isinstance(scan, Scan) or scan.recipe != self._recipes[index]:
             raise ValueError(
                 f"class_activation_map takes one Scan that went through {self._recipes[index]}, as in fit. "
                 "Take it from the output of the pipeline's earlier steps."

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from skradiomics._spelling import word_key
 from skradiomics._typing import Array
 from skradiomics.io.columns import find_id_columns, names_patients
-from skradiomics.scan.scan import Scan, source_of
+from skradiomics.scan.scan import Scan
 from skradiomics.scan.table import scan_columns
 
 
@@ -20,7 +20,7 @@ def patient_names(X: pd.DataFrame) -> list[pd.Series]:
     scans = scan_columns(X)
     columns = find_id_columns(X.columns.drop(scans)).patient
     names = [X[column] for column in columns]
-    from_table = [source_of(scan).person if isinstance(scan, Scan) else () for scan in X[scans[0]]] if scans else [()]
+    from_table = [scan.source.person if isinstance(scan, Scan) else () for scan in X[scans[0]]] if scans else [()]
     if all(from_table):
         names += [pd.Series([cell or None for cell in cells], X.index) for cells in zip(*from_table, strict=False)]
     # Beside a patient's own ID, "id" may number the lesions of each.

@@ -15,7 +15,7 @@ from skradiomics.features.distinct_shape import DistinctShape
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.model_selection.walk import final_step, walk
 from skradiomics.preprocessing.normalization import IntensityNormalizer
-from skradiomics.scan.scan import Scan, source_of
+from skradiomics.scan.scan import Scan
 from skradiomics.scan.step import ImageStep
 
 
@@ -53,7 +53,7 @@ def _are_scans(X: pd.DataFrame, columns: Any) -> bool:
 
 
 def _keys(X: Any) -> list[tuple[Any, ...]]:
-    return [tuple(map(source_of, scans)) for scans in np.reshape(np.asarray(X), (len(X), -1))]
+    return [tuple(scan.source for scan in scans) for scans in np.reshape(np.asarray(X), (len(X), -1))]
 
 
 class _Precomputed(TransformerMixin, BaseEstimator):

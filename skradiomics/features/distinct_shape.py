@@ -8,7 +8,6 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 
 from skradiomics._typing import Array
-from skradiomics.scan.scan import source_of
 
 
 class DistinctShape(TransformerMixin, BaseEstimator):
@@ -26,7 +25,7 @@ class DistinctShape(TransformerMixin, BaseEstimator):
     def _have_one_mask(self, X: pd.DataFrame, other: Any, own: Any) -> bool:
         """The same file, which may lie on different grids, or else regions of the same shape."""
         for row, scans in enumerate(zip(X[other], X[own], strict=True)):
-            first, second = map(source_of, scans)
+            first, second = (scan.source for scan in scans)
             if isinstance(first.mask, Path) and first.mask == second.mask and first.label == second.label:
                 continue
             shapes = np.reshape(clone(self.extractor).fit_transform(X[[other, own]].iloc[[row]]), (2, -1))

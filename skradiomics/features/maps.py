@@ -17,7 +17,7 @@ from skradiomics.features.extractor import TextureExtractor
 from skradiomics.features.windows import MAPPED_FAMILIES, Canvas, Windows
 from skradiomics.preprocessing.quantization import Quantize
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation, Recipe, Stage
-from skradiomics.scan.scan import Scan, load_around, make_scan, recipe_of, source_of
+from skradiomics.scan.scan import Scan, load_around, make_scan
 from skradiomics.volume import Volume
 
 MAX_RADIUS = 10
@@ -93,8 +93,8 @@ def feature_maps(
     keys = mappable(features)
     checked = TextureExtractor(features, dimension, **settings).settings()
 
-    recipe = _quantized(recipe_of(scan), None if masked else _TakeInSurroundings(radius))
-    volume = load_around(make_scan(source_of(scan), recipe), 0 if crop else None)
+    recipe = _quantized(scan.recipe, None if masked else _TakeInSurroundings(radius))
+    volume = load_around(make_scan(scan.source, recipe), 0 if crop else None)
     region = volume.mask if masked else volume.shape_mask
     box = bounding_box(volume.mask)
     canvas = Canvas(volume.crop(box), radius, checked)

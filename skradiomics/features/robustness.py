@@ -19,7 +19,7 @@ from skradiomics.features.extractor import TextureExtractor
 from skradiomics.io.source import Loaded
 from skradiomics.model_selection.walk import final_step
 from skradiomics.preprocessing.margin import move_border
-from skradiomics.scan.scan import Scan, make_scan, recipe_of, source_of
+from skradiomics.scan.scan import Scan, make_scan
 from skradiomics.scan.table import holds_scans, scan_frame
 
 
@@ -221,4 +221,4 @@ class RobustnessSelector(TransformerMixin, BaseEstimator):
 
 
 def _perturb(scan: Scan, change: Perturbation) -> Scan:
-    return make_scan(replace(source_of(scan), change=change), recipe_of(scan)) if isinstance(scan, Scan) else scan
+    return make_scan(replace(scan.source, change=change), scan.recipe) if isinstance(scan, Scan) else scan

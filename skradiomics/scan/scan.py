@@ -46,6 +46,16 @@ class Scan:
         self._source = Source.of(image, mask, label, spacing)
         self._recipe = Recipe()
 
+    @property
+    def source(self) -> Source:
+        """What the scan is read from. Its ``image``, ``mask`` and ``label`` are as given, with absolute paths."""
+        return self._source
+
+    @property
+    def recipe(self) -> Recipe:
+        """The steps that it has been through. Print it to see them."""
+        return self._recipe
+
     def load(self) -> Volume:
         """Read the scan and run its recipe on the whole image."""
         return load_around(self, margin=None)
@@ -63,24 +73,16 @@ def make_scan(source: Source, recipe: Recipe) -> Scan:
     return scan
 
 
-def source_of(scan: Scan) -> Source:
-    return scan._source
-
-
-def recipe_of(scan: Scan) -> Recipe:
-    return scan._recipe
-
-
 def load_around(scan: Scan, margin: float | None) -> Volume:
     """A box with the region and at least ``margin`` mm around it; with None, the whole image."""
-    return answer(scan._source, [Request(scan._recipe, _AsVolume(margin))])[0]
+    return answer(scan.source, [Request(scan.recipe, _AsVolume(margin))])[0]
 
 
 def with_label(cell: Any, label: Any) -> Any:
     """A cell of X under this label, if it is a scan with a mask and names no label itself."""
-    if not isinstance(cell, Scan) or cell._source.label or not cell._source.mask:
+    if not isinstance(cell, Scan) or cell.source.label or not cell.source.mask:
         return cell
-    return make_scan(replace(cell._source, label=normalize_label(label)), cell._recipe)
+    return make_scan(replace(cell.source, label=normalize_label(label)), cell.recipe)
 
 
 @dataclass(frozen=True)

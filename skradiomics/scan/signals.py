@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
+from skradiomics._spelling import abridge
 from skradiomics._typing import Array
 from skradiomics.boxes import whole_box
 from skradiomics.io.source import Source
@@ -16,9 +17,16 @@ from skradiomics.scan.scan import make_scan
 
 
 def read_signals(estimator: BaseEstimator, X: Any, reset: bool) -> list[Source]:
+    """Named columns and single ones are refused, since those are surely data such as ages, sent here by mistake."""
+    name = type(estimator).__name__
+    advice = "Give it only columns of scans, for example through a ColumnTransformer."
+    if columns := [column for column in getattr(X, "columns", ()) if isinstance(column, str)]:
+        raise ValueError(f"{name} takes scans, and there are none in {abridge(list(map(repr, columns)), 5)}. {advice}")
     signals = validate_data(estimator, X, reset=reset, dtype=np.float64)
+    if signals.shape[1] == 1:
+        raise ValueError(f"{name} takes scans, and got one column of numbers (n_features=1). {advice}")
     warnings.warn(
-        f"{type(estimator).__name__} got a table of numbers, not scans, and reads its rows as "
+        f"{name} got a table of numbers, not scans, and reads its rows as "
         f"{len(signals)} one-dimensional signals. To pass images, wrap each one: "
         "X = [Scan(image, mask, spacing=(3, 1, 1)), ...].",
         stacklevel=4,

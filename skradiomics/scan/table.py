@@ -91,7 +91,7 @@ def read_column(scans: list[Any], name: str | None, patients: pd.Index | None) -
     """Check one column of cells, and name its scans."""
     where = "X" if name is None else f"Column {name!r}"
     try:
-        sources = [scan._source for scan in scans]
+        sources = [scan.source for scan in scans]
     except AttributeError:
         row = next(row for row, scan in enumerate(scans) if not isinstance(scan, Scan))
         raise ValueError(
@@ -100,11 +100,11 @@ def read_column(scans: list[Any], name: str | None, patients: pd.Index | None) -
             "and leave out patients who lack the scan."
         ) from None
 
-    recipe = scans[0]._recipe
+    recipe = scans[0].recipe
     for scan in scans:
-        if scan._recipe is not recipe and scan._recipe != recipe:
+        if scan.recipe is not recipe and scan.recipe != recipe:
             raise ValueError(
-                f"{where} mixes scans that went through different steps ({recipe}; {scan._recipe}), so their "
+                f"{where} mixes scans that went through different steps ({recipe}; {scan.recipe}), so their "
                 "features would not be comparable. Put all of a column through the same steps."
             )
     if not recipe.stages:

@@ -23,7 +23,7 @@ from skradiomics.features.pyradiomics import window_options
 from skradiomics.features.tracing import Origin, trace_features
 from skradiomics.io.writing import whole_or_not_at_all, write_table
 from skradiomics.scan.recipe import Recipe
-from skradiomics.scan.scan import Scan, make_scan, source_of
+from skradiomics.scan.scan import Scan, make_scan
 from skradiomics.volume import Volume
 
 _PICTURED_PER_SCAN = 3
@@ -220,7 +220,7 @@ def _write_patient(
         files[name] = folder / f"{stems[name]}.{extension}"
         with whole_or_not_at_all(files[name]) as partial:
             volume.save(partial)
-        source = source_of(order.origins[name].scan)
+        source = order.origins[name].scan.source
         n_pictured[source.column] += 1
         if n_pictured[source.column] <= _PICTURED_PER_SCAN:
             pictured.append((name, make_scan(source, Recipe()), volume))

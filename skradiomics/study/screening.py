@@ -14,7 +14,6 @@ from skradiomics.features.distinct_shape import DistinctShape
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.io.sharing import sharing
 from skradiomics.model_selection.walk import parts, set_running, unwrap
-from skradiomics.scan.scan import source_of
 
 
 def extractions(models: Iterable[Any]) -> dict[str, list[Pipeline]]:
@@ -45,7 +44,7 @@ def screen(
         scan = cohorts[cohort][[column]].iloc[[row]]
         try:
             check_modality(scan.iloc[0, 0], modalities[column])
-            with sharing(source_of(scan.iloc[0, 0]).files * len(pipelines[column])):
+            with sharing(scan.iloc[0, 0].source.files * len(pipelines[column])):
                 for pipeline in pipelines[column]:
                     pipeline.transform(scan)
         except ValueError as error:

@@ -14,7 +14,6 @@ from skradiomics.evaluation.report.patients import by_outcome, characteristics, 
 from skradiomics.evaluation.report.telling import Telling
 from skradiomics.plotting.flow import plot_flow
 from skradiomics.scan.cache import open_store
-from skradiomics.scan.scan import source_of
 from skradiomics.scan.survey import survey
 from skradiomics.study.preparing import Study
 from skradiomics.study.roster import Roster
@@ -92,7 +91,7 @@ def acquisition(study: Study) -> Section:
     for name, protocol in study.protocols.items():
         if study.images[name] in columns:  # Another region of the same images.
             continue
-        sources = [source_of(scan) for roster in study.cohorts for scan in roster.X[name]]
+        sources = [scan.source for roster in study.cohorts for scan in roster.X[name]]
         headers = [source.acquisition() for source in sources]
         findings = survey(sources, study.settings.jobs, open_store(study.cache))
         columns[study.images[name]] = {

@@ -9,7 +9,6 @@ from skradiomics.evaluation.methods import describe_versions
 from skradiomics.evaluation.report.assembly import validation_methods
 from skradiomics.evaluation.report.document import Block, Paragraph, Section, Table
 from skradiomics.evaluation.report.telling import Telling
-from skradiomics.scan.scan import source_of
 from skradiomics.study.lineup import KINDS
 from skradiomics.study.preparing import Study
 from skradiomics.study.report.cohort import count_exclusions
@@ -83,7 +82,7 @@ def _processing(study: Study) -> dict[str, dict[str, str]]:
     pipelines = extractions([study.lineup.plain_views()])
     found = {}
     for name, protocol in study.protocols.items():
-        sources = [source_of(scan) for scan in study.cohorts[0].X[name]]
+        sources = [scan.source for scan in study.cohorts[0].X[name]]
         is_dicom = any(source.acquisition().modality for source in sources)
         intensities = {
             "CT": "CT, in Hounsfield units",
@@ -182,7 +181,7 @@ def _comparisons(study: Study) -> str:
     ]
     if roles.volume:
         sentences.append(f"Tumour volume was the column {roles.volume}.")
-    elif masked := [name for name in roles.scans if source_of(study.cohorts[0].X[name].iloc[0]).mask]:
+    elif masked := [name for name in roles.scans if study.cohorts[0].X[name].iloc[0].source.mask]:
         sentences.append(f"Tumour volume was that of the region of {masked[0]}.")
     if roles.site:
         sentences.append("The site alone predicted, for each case, the mean outcome of its site’s training cases.")
