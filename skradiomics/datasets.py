@@ -1,27 +1,23 @@
 """Synthetic cohorts, for examples and tests."""
 
-import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import ndimage, special
 from sklearn.utils import check_random_state
 
-from skradiomics._typing import Array
+from skradiomics._typing import Array, FilePath, Seed
 from skradiomics.cohort.loading import load_cohort
 from skradiomics.scan.scan import Scan
 
 __all__ = ["make_glioma_cohort"]
 
 _SHAPE = (14, 46, 44)
-_SEPARATION = 1.3
-"""How many standard deviations each grade's traits lie from the middle: the classes overlap."""
 
 
 def make_glioma_cohort(
-    n_patients: int = 60, *, random_state: Any = None, folder: str | os.PathLike[str] | None = None
+    n_patients: int = 60, *, random_state: Seed = None, folder: FilePath | None = None, separation: float = 0.6
 ) -> tuple[pd.DataFrame, pd.Series]:
     """Make a synthetic cohort of brain tumours, half of them of high grade.
 
@@ -37,6 +33,9 @@ def make_glioma_cohort(
     folder : path, optional
         Also write the cohort to this new or empty folder, as NIfTI files and ``cohort.csv``. The
         scans returned then refer to those files.
+    separation : float, default=0.6
+        How many standard deviations each grade's two traits lie from the middle. The grades overlap: by default
+        no model can expect an AUC above 0.88.
 
     Returns
     -------
@@ -55,11 +54,12 @@ def make_glioma_cohort(
     rng = check_random_state(random_state)
     ids = pd.Index([f"synthetic_{number:03d}" for number in range(1, n_patients + 1)], name="id")
     y = pd.Series(rng.permutation(n_patients) % 2, index=ids, name="grade")
-    X = pd.DataFrame([_make_patient(grade, rng) for grade in y], index=ids)
+    X = pd.DataFrame([_make_patient(separation * (2 * grade - 1), rng) for grade in y], index=ids)
     return (X if folder is None else _write(X, y, Path(folder).expanduser())), y
 
 
-def _make_patient(grade: int, rng: np.random.RandomState) -> dict[str, Scan]:
+def _make_patient(tendency: float, rng: np.random.RandomState) -> dict[str, Scan]:
+    """``tendency`` is the mean log-odds of the two traits, which is above 0 for a high grade."""
     in_plane = round(rng.uniform(0.9, 1.1), 2)
     spacing = np.array([rng.choice([3.0, 3.5, 4.0]), in_plane, in_plane])
 
@@ -68,11 +68,12 @@ def _make_patient(grade: int, rng: np.random.RandomState) -> dict[str, Scan]:
         return field / field.std()
 
     def trait() -> float:
-        return special.expit(_SEPARATION * (2 * grade - 1) + rng.standard_normal())
+        return special.expit(tendency + rng.standard_normal())
 
-    millimetres = (np.moveaxis(np.indices(_SHAPE), 0, -1) - np.subtract(_SHAPE, 1) / 2) * spacing
+    millimeters = (np.moveaxis(np.indices(_SHAPE), 0, -1) - np.subtract(_SHAPE, 1) / 2) * spacing
     radii = rng.uniform(10, 13) * rng.uniform(0.85, 1.15, size=3)
-    depth = 1 - np.linalg.norm(millimetres / radii, axis=-1) * np.exp(0.1 * noise(4))
+    # 1 at the centre and 0 at the border of a bumpy ellipsoid, of which the mask is the main piece.
+    depth = 1 - np.linalg.norm(millimeters / radii, axis=-1) * np.exp(0.1 * noise(4))
     pieces, _ = ndimage.label(depth > 0)
     mask = pieces == pieces.flat[depth.argmax()]
 
@@ -84,8 +85,9 @@ def _make_patient(grade: int, rng: np.random.RandomState) -> dict[str, Scan]:
     }
     scans = {}
     for name, pattern in patterns.items():
-        tumour = (pattern - pattern[mask].mean()) / pattern[mask].std() * rng.uniform(50, 90) + rng.uniform(550, 750)
-        image = np.where(mask, tumour, 350 + 25 * noise(3)) + 8 * rng.standard_normal(_SHAPE)
+        # Each tumour gets a mean and a spread of its own, so that those say nothing of the grade.
+        tumor = (pattern - pattern[mask].mean()) / pattern[mask].std() * rng.uniform(50, 90) + rng.uniform(550, 750)
+        image = np.where(mask, tumor, 350 + 25 * noise(3)) + 8 * rng.standard_normal(_SHAPE)
         scans[name] = Scan(image.round().astype(np.int16), mask, spacing=spacing)
     return scans
 
@@ -101,7 +103,8 @@ def _write(X: pd.DataFrame, y: pd.Series, folder: Path) -> pd.DataFrame:
         volumes = {name: scan.load() for name, scan in scans.items()}
         arrays = {name: volume.image for name, volume in volumes.items()} | {"mask": volumes["flair"].mask}
         for name, array in arrays.items():
-            table.loc[patient, name] = file = f"{patient}/{name}.nii.gz"
+            file = f"{patient}/{name}.nii.gz"
+            table.loc[patient, name] = file
             affine = np.diag([*volumes["flair"].spacing[::-1], 1])
             nibabel.save(nibabel.Nifti1Image(array.T.astype(np.int16), affine), folder / file)
     table.to_csv(folder / "cohort.csv")

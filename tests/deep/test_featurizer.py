@@ -120,7 +120,7 @@ def test_a_failed_scan_is_left_out_of_training(cohort):
 
 
 def test_training_beats_the_untrained_network_on_held_out_patients():
-    X, y = make_glioma_cohort(120, random_state=1)
+    X, y = make_glioma_cohort(120, random_state=1, separation=1.3)
     auc = {}
     for name, parameters in {"trained": {}, "untrained": {"max_epochs": 0}}.items():
         featurizer = CNN3DFeaturizer(random_state=0, **parameters)

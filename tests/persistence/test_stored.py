@@ -34,7 +34,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.Inconsistent
 
 
 def new_patients():
-    return make_glioma_cohort(4, random_state=1)[0].assign(site=list("abba"))
+    return make_glioma_cohort(4, separation=1.3, random_state=1)[0].assign(site=list("abba"))
 
 
 def assert_gives_its_probabilities(found, path, tolerance=1e-9):
@@ -53,7 +53,7 @@ def test_a_saved_model_still_gives_its_probabilities(path, tmp_path, monkeypatch
     with zipfile.ZipFile("again.skr") as archive:
         assert b"synthetic_" not in b"".join(map(archive.read, archive.namelist()))
 
-    make_glioma_cohort(4, random_state=1, folder="new")
+    make_glioma_cohort(4, separation=1.3, random_state=1, folder="new")
     pd.read_csv("new/cohort.csv").assign(Site=list("abba")).to_csv("new/cohort.csv", index=False)
     command = ["predict", "new/cohort.csv", "--model", str(path), "-o", "p.csv"]
     assert CliRunner().invoke(main, command, catch_exceptions=False).exit_code == 0
@@ -74,7 +74,7 @@ def test_a_model_of_release_0_1_leaves_pet_in_its_stored_units(tmp_path):
 def test_a_model_of_release_0_1_is_a_whole_estimator():
     model = load_model(FOLDER / "0.1.0/nyul.joblib")
     assert (model.pos_label, list(model.thresholds_)) == ("high", ["high"])
-    X, y = make_glioma_cohort(16, random_state=0)
+    X, y = make_glioma_cohort(16, separation=1.3, random_state=0)
     refitted = clone(model).fit(X, y.map({0: "low", 1: "high"}))
     assert_gives_its_probabilities(refitted.predict_proba(new_patients()), FOLDER / "0.1.0/nyul.joblib")
     search = load_model(FOLDER / "0.1.0/fusion.joblib").estimator_
