@@ -1,7 +1,8 @@
 """A classifier with a calibration and a threshold that come from patients it has not seen."""
 
+from collections.abc import Hashable
 from numbers import Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from skradiomics._sklearn import HasMethods, Interval, StrOptions, fit_context, take_rows
 from skradiomics._targets import encode_classes, positive_classes
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike, Estimator, Splitter, TableLike
 from skradiomics.metrics.diagnostics import youden_threshold
 from skradiomics.model_selection.calibration import Calibration, per_class
 from skradiomics.model_selection.final import FinalModel, index_of
@@ -69,7 +70,12 @@ class CalibratedModel(ClassifierMixin, FinalModel):
     }
 
     def __init__(
-        self, estimator: Any = None, cv: Any = 3, *, threshold: float | str = 0.5, pos_label: Any = None
+        self,
+        estimator: Estimator | None = None,
+        cv: Splitter = 3,
+        *,
+        threshold: float | str = 0.5,
+        pos_label: Hashable | None = None,
     ) -> None:
         self.estimator = estimator
         self.cv = cv
@@ -77,7 +83,7 @@ class CalibratedModel(ClassifierMixin, FinalModel):
         self.pos_label = pos_label
 
     @fit_context(prefer_skip_nested_validation=False)
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit the estimator, its calibration and the threshold.
 
         Parameters
@@ -90,61 +96,68 @@ class CalibratedModel(ClassifierMixin, FinalModel):
         """
         self.classes_, codes = encode_classes(self, y)
         positives = positive_classes(self.classes_, self.pos_label)
-        name, y = getattr(y, "name", None), self.classes_[codes]
-        X, groups = self._fit_estimator(X, y, groups, name)
+        labels = self.classes_[codes]
+        X, groups = self._fit_estimator(X, labels, groups, name=getattr(y, "name", None))
 
+        # The inner folds refit what a search chose, and not the search.
         winner = self.estimator_
         while hasattr(winner, "best_estimator_") and not hasattr(winner, "held_out_"):
             winner = winner.best_estimator_
         if hasattr(winner, "held_out_"):
-            rows, probabilities = winner.held_out_.index.to_numpy(), winner.held_out_.to_numpy()
+            rows = winner.held_out_.index.to_numpy()
+            probabilities = winner.held_out_.to_numpy()
             self.calibration_ = Calibration.identity(len(self.classes_))
         else:
-            scored = [
-                (test, class_scores(fitted, take_rows(X, test)))
-                for fitted, _, test in self._inner_fits(winner, X, y, groups)
-            ]
-            rows, decisions = (np.concatenate(parts) for parts in zip(*scored, strict=True))
+            tests = []
+            scores = []
+            for inner in self._inner_fits(winner, X, labels, groups):
+                tests.append(inner.test)
+                scores.append(class_scores(inner.fitted, take_rows(X, inner.test)))
+            rows = np.concatenate(tests)
+            decisions = np.concatenate(scores)
             self.calibration_ = Calibration.fit(decisions, codes[rows])
             probabilities = self.calibration_.probabilities(decisions)
-        self.thresholds_ = {label: self._threshold_of(label, y[rows], probabilities) for label in positives}
+        self.thresholds_ = {label: self._threshold_of(label, labels[rows], probabilities) for label in positives}
         return self
 
-    def _template(self) -> Any:
+    def _template(self) -> Estimator:
         return LogisticRegression() if self.estimator is None else self.estimator
 
-    def _threshold_of(self, label: Any, y: Array, probabilities: Array) -> float:
+    def _threshold_of(self, label: Hashable, y: Array, probabilities: Array) -> float:
         if not isinstance(self.threshold, str):
             return float(self.threshold)
-        if missing := set(self.classes_.tolist()) - set(y.tolist()):
+        missing = set(self.classes_.tolist()) - set(y.tolist())
+        if missing:
             raise ValueError(f"The class {missing.pop()!r} has too few patients to hold any out for a threshold.")
-        return youden_threshold(y, probabilities[:, self.classes_.tolist().index(label)], label)
+        column = self.classes_.tolist().index(label)
+        return youden_threshold(y, probabilities[:, column], pos_label=label)
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: TableLike) -> Array:
         """Each class's calibrated probability, in the order of ``classes_``. X may be one patient's row."""
         X = self._rows_of(X)
         return self.calibration_.probabilities(class_scores(self.estimator_, X))
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Array:
         """With two classes, the positive one from its threshold on. With more, the most probable."""
         return self.decide(self.predict_proba(X))
 
-    def decide(self, probabilities: Any) -> Array:
+    def decide(self, probabilities: TableLike) -> Array:
         """The classes that :meth:`predict` gives for these probabilities."""
         probabilities = np.asarray(probabilities)
         if len(self.classes_) > 2:
             return self.classes_[probabilities.argmax(axis=1)]
         ((label, threshold),) = self.thresholds_.items()
         positive = self.classes_.tolist().index(label)
-        return self.classes_[np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)]
+        is_called = probabilities[:, positive] >= threshold
+        return self.classes_[np.where(is_called, positive, 1 - positive)]
 
-    def predict_table(self, X: Any) -> pd.DataFrame:
+    def predict_table(self, X: TableLike) -> pd.DataFrame:
         """Under X's index: each ``probability_<class>``, of two classes ``threshold_<class>``, and ``predicted``."""
         X = self._rows_of(X)
         return self._marked(prediction_table(self, X), X)
 
 
-def class_scores(model: Any, X: Any) -> Array:
+def class_scores(model: Estimator, X: TableLike) -> Array:
     """What a fitted classifier says of each class, before any calibration."""
     if getattr(last_estimator(model), "decision_function_shape", None) == "ovo" and len(model.classes_) > 2:
         raise ValueError('With decision_function_shape="ovo", scores are of pairs of classes. Set it to "ovr".')
@@ -152,22 +165,26 @@ def class_scores(model: Any, X: Any) -> Array:
         return per_class(model.decision_function(X))
     if not hasattr(model, "predict_proba"):
         raise ValueError(f"{type(last_estimator(model)).__name__} has neither decision_function nor predict_proba.")
-    return _bounded_log_odds(np.asarray(model.predict_proba(X), dtype=float)) / 2
+    probabilities = np.asarray(model.predict_proba(X), dtype=float)
+    return _bounded_log_odds(probabilities) / 2  # Halved, as per_class halves decision values.
 
 
 def _bounded_log_odds(probabilities: Array) -> Array:
-    """Certainty must not sway the calibration. A trace of the true log-odds keeps the order beyond the bounds."""
+    """Each class's log-odds against the rest, bounded so that certainty does not sway the calibration."""
     bounded = np.clip(probabilities, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+    # A trace of the true log-odds keeps the order beyond the bounds. Near 1, the other classes' sum has
+    # digits that 1 − p has lost.
     others = probabilities @ (1 - np.eye(probabilities.shape[1]))
     with np.errstate(divide="ignore"):
         trace = -1e-7 / (np.log(probabilities) - np.log(others))
     return logit(bounded) + np.where(bounded != probabilities, trace, 0)
 
 
-def prediction_table(model: Any, X: Any) -> pd.DataFrame:
+def prediction_table(model: Estimator, X: TableLike) -> pd.DataFrame:
     """What :meth:`CalibratedModel.predict_table` gives, for any classifier with probabilities."""
     probabilities = model.predict_proba(X)
-    table = pd.DataFrame(probabilities, index_of(X), [f"probability_{label}" for label in model.classes_])
+    columns = [f"probability_{label}" for label in model.classes_]
+    table = pd.DataFrame(probabilities, index=index_of(X), columns=columns)
     if not isinstance(model, CalibratedModel):
         return table.assign(predicted=model.predict(X))
     if len(model.classes_) == 2:

@@ -8,10 +8,15 @@ from scipy.special import log_softmax, softmax
 
 from skradiomics._typing import Array
 
+LEAST_SLOPE = 1e-3
+
 
 def per_class(decisions: Array) -> Array:
     """A column per class, also for two classes."""
-    return np.column_stack([-decisions, decisions]) / 2 if decisions.ndim == 1 else decisions
+    if decisions.ndim > 1:
+        return decisions
+    # The softmax of (−d/2, d/2) is the sigmoid of d.
+    return np.column_stack([-decisions, decisions]) / 2
 
 
 def slope_penalty(slope: float) -> float:
@@ -34,7 +39,7 @@ class Calibration(NamedTuple):
     @classmethod
     def identity(cls, n_classes: int) -> "Calibration":
         """For decision values that are log-odds already."""
-        return cls(1.0, np.zeros(n_classes))
+        return cls(slope=1.0, intercepts=np.zeros(n_classes))
 
     @classmethod
     def fit(
@@ -48,15 +53,30 @@ class Calibration(NamedTuple):
         scores = per_class(decisions)
         n_classes = scores.shape[1]
         sizes = np.bincount(classes)[classes, None]
-        targets = np.reshape(weights, (-1, 1)) * (sizes * np.eye(n_classes)[classes] + 1) / (sizes + n_classes)
-        scale = (scores.std(axis=0).mean() if intercepts else 0) or np.abs(scores).mean() or 1.0
+        one_hot = np.eye(n_classes)[classes]
+        targets = np.reshape(weights, (-1, 1)) * (sizes * one_hot + 1) / (sizes + n_classes)
+        scale = _scale_of(scores, is_centered=intercepts)
 
         def loss_and_gradient(parameters: Array) -> tuple[float, Array]:
-            logs = log_softmax(parameters[0] / scale * scores + parameters[1:], axis=1)
+            slope = parameters[0]
+            logs = log_softmax(slope / scale * scores + parameters[1:], axis=1)
+            loss = -np.sum(targets * logs) + slope_penalty(slope)
             errors = np.exp(logs) * targets.sum(axis=1, keepdims=True) - targets
-            loss = -np.sum(targets * logs) + slope_penalty(parameters[0])
-            return loss, np.r_[np.sum(errors * scores) / scale + 1 / 4 - 1 / (2 * parameters[0]), errors.sum(axis=0)]
+            by_slope = np.sum(errors * scores) / scale + 1 / 4 - 1 / (2 * slope)  # The last two are the penalty's.
+            return loss, np.append(by_slope, errors.sum(axis=0))
 
-        bounds = [(1e-3, None), *[(None, None) if intercepts else (0, 0)] * n_classes]
-        best = minimize(loss_and_gradient, np.eye(n_classes + 1)[0], jac=True, method="L-BFGS-B", bounds=bounds).x
-        return cls(float(best[0] / scale), best[1:])
+        start = np.append(1.0, np.zeros(n_classes))
+        intercept_bounds = (None, None) if intercepts else (0, 0)
+        bounds = [(LEAST_SLOPE, None), *[intercept_bounds] * n_classes]
+        best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+        return cls(slope=float(best[0] / scale), intercepts=best[1:])
+
+
+def _scale_of(scores: Array, is_centered: bool) -> float:
+    """The scores' typical size, which the prior on the slope is relative to. It is never 0."""
+    if is_centered:
+        deviation = scores.std(axis=0).mean()
+        if deviation:
+            return deviation
+    size = np.abs(scores).mean()
+    return size if size else 1.0

@@ -1,7 +1,7 @@
 """The base of the models that an evaluation fits and hands over."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,35 +12,47 @@ from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import HasMethods, fit_context, take_rows
 from skradiomics._targets import read_numbers
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike, Estimator, Splitter, TableLike
 from skradiomics.model_selection.folds import groups_from_index, split_outcomes
 from skradiomics.model_selection.searches import fit_by_patient
+
+
+class InnerFit(NamedTuple):
+    """A copy of a model that was fitted in one inner fold."""
+
+    fitted: Estimator
+    train: Array
+    test: Array
 
 
 class FinalModel(MetaEstimatorMixin, BaseEstimator):
     """Wraps a user's estimator, which it fits with patients kept together."""
 
     __metadata_request__fit = {"groups": True}
-    estimator: Any
-    cv: Any
+    estimator: Estimator
+    cv: Splitter | None
 
-    def _template(self) -> Any:
+    def _template(self) -> Estimator:
+        """The estimator that is cloned and fitted."""
         return self.estimator
 
-    def _fit_estimator(self, X: Any, y: Array, groups: Any, name: Any) -> tuple[Any, Any]:
-        """Returns X and the groups, in a form that rows can be taken from."""
+    def _fit_estimator(
+        self, X: TableLike, y: Array, groups: ArrayLike | None, name: Hashable
+    ) -> tuple[TableLike, ArrayLike | None]:
+        """Fit ``estimator_``. Returns X and the groups, in a form that rows can be taken from."""
         self.__dict__.pop("study_", None)  # What a study said of the earlier fit.
         self.outcome_name_ = None if name is None else str(name)
         X, _, groups = indexable(X, y, groups)
-        groups = groups_from_index(X) if groups is None else groups
+        if groups is None:
+            groups = groups_from_index(X)
         self.estimator_ = fit_by_patient(self._template(), X, y, groups)
         return X, groups
 
-    def _inner_fits(self, model: Any, X: Any, y: Array, groups: Any) -> Iterator[tuple[Any, Array, Array]]:
-        """In each inner fold: a fitted copy, its training rows and its held-out rows."""
+    def _inner_fits(self, model: Estimator, X: TableLike, y: Array, groups: ArrayLike | None) -> Iterator[InnerFit]:
         for train, test in split_outcomes(self.cv or 5, X, y, is_classifier(self), groups):
             patients = None if groups is None else np.asarray(groups)[train]
-            yield fit_by_patient(model, take_rows(X, train), y[train], patients), train, test
+            fitted = fit_by_patient(model, take_rows(X, train), y[train], patients)
+            yield InnerFit(fitted, train, test)
 
     @property
     def n_features_in_(self) -> int:
@@ -50,27 +62,30 @@ class FinalModel(MetaEstimatorMixin, BaseEstimator):
     def feature_names_in_(self) -> Array:
         return self.estimator_.feature_names_in_
 
-    def _rows_of(self, X: Any) -> Any:
-        """A Series is one patient's row if it holds the model's columns, and else one column."""
+    def _rows_of(self, X: TableLike) -> TableLike:
+        """X as rows to predict. A Series is one patient's row if it holds the model's columns, and else one column."""
         check_is_fitted(self, "estimator_")
         if not isinstance(X, pd.Series):
             return X
         is_row = X.index.isin(getattr(self, "feature_names_in_", ())).any()
         return pd.DataFrame([X] if is_row else X)
 
-    def _marked(self, table: pd.DataFrame, X: Any) -> pd.DataFrame:
-        """A study's model also says in which views a patient is unlike those that it was trained on."""
+    def _marked(self, table: pd.DataFrame, X: TableLike) -> pd.DataFrame:
+        """Add, for a study's model, the views in which each patient is unlike those that it was trained on."""
         record = getattr(self, "study_", None)
-        return table.assign(unusual=record.training_range.unusual(X)) if record else table
+        if record is None:
+            return table
+        return table.assign(unusual=record.training_range.unusual(X))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         inner = get_tags(self._template()).input_tags
-        tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
+        tags.input_tags.sparse = inner.sparse
+        tags.input_tags.allow_nan = inner.allow_nan
         return tags
 
 
-def index_of(X: Any) -> pd.Index | None:
+def index_of(X: TableLike) -> pd.Index | None:
     return X.index if isinstance(X, pd.DataFrame | pd.Series) else None
 
 
@@ -91,24 +106,24 @@ class RegressionModel(RegressorMixin, FinalModel):
     _parameter_constraints = {"estimator": [HasMethods(["fit", "predict"]), None]}
     cv = None
 
-    def __init__(self, estimator: Any = None) -> None:
+    def __init__(self, estimator: Estimator | None = None) -> None:
         self.estimator = estimator
 
-    def _template(self) -> Any:
+    def _template(self) -> Estimator:
         return Ridge() if self.estimator is None else self.estimator
 
     @fit_context(prefer_skip_nested_validation=False)
-    def fit(self, X: Any, y: Any, groups: Any = None) -> "RegressionModel":
+    def fit(self, X: TableLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit the estimator. ``groups`` are as in :meth:`CalibratedModel.fit`."""
-        self._fit_estimator(X, read_numbers(self, y), groups, getattr(y, "name", None))
+        self._fit_estimator(X, read_numbers(self, y), groups, name=getattr(y, "name", None))
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Array:
         """The predicted values. X may be one patient's row."""
         X = self._rows_of(X)
         return np.ravel(self.estimator_.predict(X))
 
-    def predict_table(self, X: Any) -> pd.DataFrame:
+    def predict_table(self, X: TableLike) -> pd.DataFrame:
         """The column ``predicted``, under X's index."""
         X = self._rows_of(X)
         return self._marked(pd.DataFrame({"predicted": self.predict(X)}, index_of(X)), X)

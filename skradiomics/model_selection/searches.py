@@ -1,36 +1,36 @@
 """Fits a model so that the searches around its pipeline keep patients together too."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 
+from skradiomics._typing import ArrayLike, Estimator, TableLike
 from skradiomics.model_selection.folds import PatientFolds
-from skradiomics.model_selection.walk import everything_in, holds_attributes, is_wrapper, unwrap, walk
+from skradiomics.model_selection.walk import everything_in, holds_attributes, is_wrapper, stores, unwrap, walk
 
 
-def _splits_by_index(estimator: Any) -> bool:
+def _splits_by_index(estimator: Estimator) -> bool:
     """Whether a step of ours can look its rows up by their index, wherever it is in a pipeline."""
     return getattr(estimator, "splits_by_index", False)
 
 
-def check_searches_see_patients(model: Any) -> None:
+def check_searches_see_patients(model: Estimator) -> None:
     """Refuse folds further inside, which get rows without their index."""
     for estimator in walk(unwrap(model)):
-        if "cv" in getattr(estimator, "__dict__", ()) and not _splits_by_index(estimator):
+        if stores(estimator, "cv") and not _splits_by_index(estimator):
             raise ValueError(
                 f"The folds of {type(estimator).__name__} cannot tell which rows are one patient's, so they would "
                 "leak. Put the search around the whole pipeline, as in OmegaSearchCV(pipeline)."
             )
 
 
-def fit_by_patient(model: Any, X: Any, y: Any, groups: Any) -> Any:
-    """A fitted copy, which keeps nothing of the groups."""
+def fit_by_patient(model: Estimator, X: TableLike, y: ArrayLike, groups: ArrayLike | None) -> Estimator:
+    """Fit a copy of a model, which afterwards keeps nothing of the groups."""
     model = clone(model)
     if groups is None:
         return model.fit(X, y)
-    if pd.Index(np.asarray(groups).ravel()).is_unique:  # Nothing can leak, but a group splitter still needs them.
+    patients = np.asarray(groups).ravel()
+    if pd.Index(patients).is_unique:  # Nothing can leak, but a group splitter still needs them.
         splitting = [model] if is_wrapper(model) else []
     else:
         check_searches_see_patients(model)
@@ -38,14 +38,21 @@ def fit_by_patient(model: Any, X: Any, y: Any, groups: Any) -> Any:
     if not splitting:
         return model.fit(X, y)
 
+    # What is nested in a search gets only some of the rows, so its folds look their patients up by the index.
     table = pd.DataFrame(X)
-    table = table if table.index.is_unique else table.reset_index(drop=True)
-    patients = pd.Series(np.asarray(groups).ravel(), table.index)
+    if not table.index.is_unique:
+        table = table.reset_index(drop=True)
+    patient_of_row = pd.Series(patients, index=table.index)
     for estimator in splitting:
-        estimator.cv = PatientFolds(estimator.cv, patients, is_classifier(model))
+        estimator.cv = PatientFolds(estimator.cv, patient_of_row, are_classes=is_classifier(model))
     model.fit(table, y)
+    _forget_patients(model)
+    return model
+
+
+def _forget_patients(model: Estimator) -> None:
+    """Put the user's ``cv`` back wherever a fitted model holds patients' IDs in its place."""
     for estimator in filter(holds_attributes, everything_in(model)):
         for name, value in list(vars(estimator).items()):
             if isinstance(value, PatientFolds):  # scikit-learn's searches keep a second reference beside cv.
                 setattr(estimator, name, value.cv)
-    return model

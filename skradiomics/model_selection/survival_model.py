@@ -1,6 +1,6 @@
 """A survival model whose hazards and cut-off come from patients it has not seen."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,8 @@ from scipy.optimize import minimize_scalar
 from skradiomics._cox import RiskSets
 from skradiomics._sklearn import HasMethods, fit_context, take_rows
 from skradiomics._survival import read_survival
-from skradiomics._typing import Array
-from skradiomics.model_selection.calibration import slope_penalty
+from skradiomics._typing import Array, ArrayLike, Estimator, Splitter, TableLike
+from skradiomics.model_selection.calibration import LEAST_SLOPE, slope_penalty
 from skradiomics.model_selection.final import FinalModel, index_of
 from skradiomics.model_selection.survival_mixin import CoxMixin
 from skradiomics.model_selection.walk import last_estimator
@@ -49,51 +49,51 @@ class SurvivalModel(CoxMixin, FinalModel):
         "times": ["array-like", None],
     }
 
-    def __init__(self, estimator: Any, cv: Any = 3, *, times: Any = None) -> None:
+    def __init__(self, estimator: Estimator, cv: Splitter = 3, *, times: ArrayLike | None = None) -> None:
         self.estimator = estimator
         self.cv = cv
         self.times = times
 
     @fit_context(prefer_skip_nested_validation=False)
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: TableLike, y: Array, groups: ArrayLike | None = None) -> Self:
         """Fit the estimator, the hazards and the cut-off. ``groups`` are as in :meth:`CalibratedModel.fit`."""
         y = read_survival(y)
-        X, groups = self._fit_estimator(X, y, groups, None)
+        X, groups = self._fit_estimator(X, y, groups, name=None)
         winner = self.estimator_
         while hasattr(winner, "best_estimator_"):
             winner = winner.best_estimator_
 
-        tests, standard = [], []
-        for fitted, train, test in self._inner_fits(winner, X, y, groups):
-            center, spread = _center_and_spread(risk_scores(fitted, take_rows(X, train)))
-            tests.append(test)
-            standard.append((risk_scores(fitted, take_rows(X, test)) - center) / spread)
-        scores, risk_sets = np.concatenate(standard), RiskSets(y[np.concatenate(tests)], efron=True)
-        scale = scores.std() or 1.0
+        tests = []
+        standardized = []
+        for inner in self._inner_fits(winner, X, y, groups):
+            center, spread = _center_and_spread(risk_scores(inner.fitted, take_rows(X, inner.train)))
+            tests.append(inner.test)
+            standardized.append((risk_scores(inner.fitted, take_rows(X, inner.test)) - center) / spread)
+        scores = np.concatenate(standardized)
+        risk_sets = RiskSets(y[np.concatenate(tests)], efron=True)
 
-        def loss(slope: float) -> float:
-            return risk_sets.loss_and_expected(slope / scale * scores)[0] + slope_penalty(slope)
-
-        slope = minimize_scalar(loss, bounds=(1e-3, 20), method="bounded").x / scale
+        slope = _cox_slope(scores, risk_sets)
         self.baseline_hazard_ = risk_sets.baseline(slope * scores)._replace(last_time=float(y["time"].max()))
         self.threshold_ = float(slope * np.median(scores))
         center, spread = _center_and_spread(risk_scores(self.estimator_, X))
-        self.slope_, self.intercept_ = float(slope / spread), float(-slope * center / spread)
+        self.slope_ = float(slope / spread)
+        self.intercept_ = float(-slope * center / spread)
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Array:
         """The risk score: the log hazard ratio against the mean training patient. X may be one patient's row."""
         X = self._rows_of(X)
         return self.slope_ * risk_scores(self.estimator_, X) + self.intercept_
 
-    def predict_table(self, X: Any) -> pd.DataFrame:
+    def predict_table(self, X: TableLike) -> pd.DataFrame:
         """Under X's index: the ``risk``, ``event_free_<time>`` for each of ``times``, and the ``predicted`` group."""
         X = self._rows_of(X)
-        risks, times = self.predict(X), np.array([] if self.times is None else self.times, dtype=float)
+        risks = self.predict(X)
+        times = np.array([] if self.times is None else self.times, dtype=float)
         event_free = self.baseline_hazard_.survival(risks, times)
-        columns = {"risk": risks} | {
-            event_free_column(time): values for time, values in zip(times, event_free.T, strict=True)
-        }
+        columns = {"risk": risks}
+        for time, probabilities in zip(times, event_free.T, strict=True):
+            columns[event_free_column(time)] = probabilities
         columns["predicted"] = np.where(risks > self.threshold_, "high risk", "low risk")
         return self._marked(pd.DataFrame(columns, index_of(X)), X)
 
@@ -102,10 +102,25 @@ def event_free_column(time: float) -> str:
     return f"event_free_{time:g}"
 
 
-def risk_scores(model: Any, X: Any) -> Array:
-    """A few of scikit-survival's models predict the time instead, and say so by this attribute."""
-    return model.predict(X) * (1 if getattr(last_estimator(model), "_predict_risk_score", True) else -1)
+def risk_scores(model: Estimator, X: TableLike) -> Array:
+    """A fitted model's predictions, higher for an earlier event."""
+    # A few of scikit-survival's models predict the time instead, and say so by this attribute.
+    sign = 1 if getattr(last_estimator(model), "_predict_risk_score", True) else -1
+    return sign * model.predict(X)
+
+
+def _cox_slope(scores: Array, risk_sets: RiskSets) -> float:
+    """The positive slope with the best partial likelihood, under the prior that calibrations have."""
+    scale = scores.std() or 1.0
+
+    def loss(slope: float) -> float:
+        cox_loss, _ = risk_sets.loss_and_expected(slope / scale * scores)
+        return cox_loss + slope_penalty(slope)
+
+    return minimize_scalar(loss, bounds=(LEAST_SLOPE, 20), method="bounded").x / scale
 
 
 def _center_and_spread(scores: Array) -> tuple[float, float]:
-    return float(np.mean(scores)), float(np.std(scores)) or 1.0
+    """The mean and the standard deviation, or 1 for that of constant scores."""
+    spread = float(np.std(scores))
+    return float(np.mean(scores)), spread if spread else 1.0

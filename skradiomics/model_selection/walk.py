@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike, Estimator, TableLike
 
 _FITTED_COPIES = ("best_estimator_", "estimator_", "extractor_")
 """Where searches, calibrated models and selectors keep the fitted copy of what they were given."""
@@ -20,12 +20,12 @@ class Part(NamedTuple):
     """An estimator directly inside another, or the word ``"passthrough"``."""
 
     name: str
-    estimator: Any
+    estimator: Estimator
     columns: Any = None
     """What a ``ColumnTransformer`` hands it."""
 
 
-def parts(model: Any) -> list[Part]:
+def parts(model: Estimator) -> list[Part]:
     """What a model is made of: the fitted copies if it has them, and nothing that is dropped."""
     if isinstance(model, Pipeline):
         return [Part(name, step) for name, step in model.steps if step not in (None, "passthrough")]
@@ -33,53 +33,63 @@ def parts(model: Any) -> list[Part]:
         return [Part(name, step) for name, step in model.transformer_list if step != "drop"]
     if isinstance(model, ColumnTransformer):
         branches = getattr(model, "transformers_", [*model.transformers, ("remainder", model.remainder, None)])
-        return [Part(*branch) for branch in branches if branch[1] != "drop"]
-    if name := fitted_copy_name(model):
+        return [Part(name, step, columns) for name, step, columns in branches if step != "drop"]
+    name = fitted_copy_name(model)
+    if name:
         return [Part(name, getattr(model, name))]
     return _given_parts(model)
 
 
-def fitted_copy_name(model: Any) -> str | None:
+def fitted_copy_name(model: Estimator) -> str | None:
     """The attribute in which a model keeps the estimator that it has fitted, if it does."""
     if hasattr(model, "estimators_"):  # An ensemble's estimator_ is only the pattern of its members.
         return None
-    return next((name for name in _FITTED_COPIES if name in getattr(model, "__dict__", ())), None)
+    for name in _FITTED_COPIES:
+        if stores(model, name):
+            return name
+    return None
 
 
-def _given_parts(model: Any) -> list[Part]:
+def stores(model: Estimator, name: str) -> bool:
+    """Whether a model has an attribute of its own. Unlike ``hasattr``, it runs no property."""
+    return name in getattr(model, "__dict__", ())
+
+
+def _given_parts(model: Estimator) -> list[Part]:
     parameters = model.get_params(deep=False) if hasattr(model, "get_params") else {}
-    return [Part(name, estimator) for name, value in parameters.items() for estimator in estimators_in(value)]
+    return [Part(name, estimator) for name, value in parameters.items() for estimator in _estimators_in(value)]
 
 
-def estimators_in(value: Any) -> Iterator[Any]:
+def _estimators_in(value: object) -> Iterator[Estimator]:
     """The value itself if it is an estimator, or those among its items."""
     if isinstance(value, list | tuple):
         for item in value:
-            yield from estimators_in(item)
+            yield from _estimators_in(item)
     elif hasattr(value, "get_params") and not isinstance(value, type):
         yield value
 
 
-def walk(model: Any) -> Iterator[Any]:
+def walk(model: Estimator) -> Iterator[Estimator]:
     """The model and every estimator within it, in the order in which data reach them."""
     yield model
     for part in parts(model):
         yield from walk(part.estimator)
 
 
-def holds_attributes(value: Any) -> bool:
-    """An estimator, or one of the helpers in which scikit-learn's keep fitted copies."""
+def holds_attributes(value: object) -> bool:
+    """Whether it is an estimator, or one of the helpers in which scikit-learn's keep fitted copies."""
+    if isinstance(value, BaseEstimator):
+        return True
     home = type(value).__module__
-    is_helper = (
-        home.startswith(("sklearn.", "imblearn.")) and not home.startswith("sklearn.utils") and not callable(value)
-    )
-    return isinstance(value, BaseEstimator) or (is_helper and hasattr(value, "__dict__"))
+    if not home.startswith(("sklearn.", "imblearn.")) or home.startswith("sklearn.utils"):
+        return False
+    return hasattr(value, "__dict__") and not callable(value)
 
 
-def everything_in(value: Any) -> Iterator[Any]:
+def everything_in(value: object) -> Iterator[Any]:
     """The value and all that it stores, also in private attributes and in no particular order."""
     yield value
-    held: Iterable[Any] = ()
+    held: Iterable[object] = ()
     if holds_attributes(value):
         held = list(vars(value).values())
     elif isinstance(value, dict):
@@ -93,55 +103,55 @@ def everything_in(value: Any) -> Iterator[Any]:
             yield from everything_in(item)
 
 
-def find(model: Any, kind: type) -> list[Any]:
+def find(model: Estimator, kind: type) -> list[Estimator]:
     """The estimators of one kind within a model."""
     return [estimator for estimator in walk(model) if isinstance(estimator, kind)]
 
 
-def is_wrapper(model: Any) -> bool:
+def is_wrapper(model: Estimator) -> bool:
     """Whether a model cross-validates one other, to which it hands X as it is, as a search does."""
-    return "estimator" in getattr(model, "__dict__", ()) and hasattr(model, "cv") and not hasattr(model, "get_support")
+    return stores(model, "estimator") and hasattr(model, "cv") and not hasattr(model, "get_support")
 
 
-def wrapped(model: Any) -> Any:
-    """The estimator directly within a wrapper: its fitted copy if there is one."""
-    return getattr(model, fitted_copy_name(model) or "estimator")
-
-
-def unwrap(model: Any) -> Any:
+def unwrap(model: Estimator) -> Estimator:
     """The pipeline or the estimator within any searches and calibration."""
-    return unwrap(wrapped(model)) if is_wrapper(model) else model
+    while is_wrapper(model):
+        name = fitted_copy_name(model)
+        model = model.estimator if name is None else getattr(model, name)
+    return model
 
 
-def final_step(model: Any) -> Any:
+def final_step(model: Estimator) -> Estimator:
     """The last step of a pipeline, however nested."""
     return final_step(model[-1]) if isinstance(model, Pipeline) else model
 
 
-def last_estimator(model: Any) -> Any:
+def last_estimator(model: Estimator) -> Estimator:
     """The estimator that makes a model's predictions, within any pipelines and searches."""
     inner = final_step(unwrap(model))
     return inner if inner is model else last_estimator(inner)
 
 
-def transform_steps(model: Any) -> list[Any]:
+def transform_steps(model: Estimator) -> list[Estimator]:
     """The steps that new rows pass through on their way to :func:`last_estimator`. Samplers act only in training."""
     model = unwrap(model)
     if not isinstance(model, Pipeline):
         return []
-    return [step for _, step in model.steps[:-1] if hasattr(step, "transform")] + transform_steps(model[-1])
+    steps = [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
+    return steps + transform_steps(model[-1])
 
 
-def final_input(model: Any, X: Any) -> Any:
+def final_input(model: Estimator, X: TableLike) -> Any:
     """What a fitted model hands its last estimator for new rows."""
     for step in transform_steps(model):
         X = step.transform(X)
     return X
 
 
-def final_input_names(model: Any, columns: Any) -> Array | None:
+def final_input_names(model: Estimator, columns: ArrayLike) -> Array | None:
     """The names of :func:`final_input`, given those of X. None if some step does not name its outputs."""
-    if (names := getattr(last_estimator(model), "feature_names_in_", None)) is not None:
+    names = getattr(last_estimator(model), "feature_names_in_", None)
+    if names is not None:
         return names
     steps = [(str(number), step) for number, step in enumerate(transform_steps(model))]
     try:
@@ -150,38 +160,41 @@ def final_input_names(model: Any, columns: Any) -> Array | None:
         return None
 
 
-def without_transforms(model: Any) -> Any:
-    """A view of a fitted model that predicts from :func:`final_input`, with its calibration and threshold."""
+def without_transforms(model: Estimator) -> Estimator:
+    """A shallow copy of a fitted model that predicts from :func:`final_input`, with its calibration and threshold."""
     if isinstance(model, Pipeline):
         return without_transforms(model[-1])
-    if is_wrapper(model) and (name := fitted_copy_name(model)):
-        view = copy.copy(model)
-        setattr(view, name, without_transforms(wrapped(model)))
-        return view
-    return model
+    name = fitted_copy_name(model) if is_wrapper(model) else None
+    if name is None:
+        return model
+    shallow = copy.copy(model)
+    setattr(shallow, name, without_transforms(getattr(model, name)))
+    return shallow
 
 
-def used_columns(model: Any, columns: pd.Index) -> pd.Index:
+def used_columns(model: Estimator, columns: pd.Index) -> pd.Index:
     """Those of X's columns that a model may read: all, unless it starts by picking them by name."""
     model = unwrap(model)
     if isinstance(model, Pipeline) and parts(model):
         return used_columns(parts(model)[0].estimator, columns)
     if isinstance(model, FeatureUnion):
-        return columns[columns.isin([name for part in parts(model) for name in used_columns(part.estimator, columns)])]
+        used = [name for part in parts(model) for name in used_columns(part.estimator, columns)]
+        return columns[columns.isin(used)]
     if not isinstance(model, ColumnTransformer):
         return columns
-    picked: list[Any] = []
+    picked: list[str] = []
     for part in parts(model):
         names = [part.columns] if isinstance(part.columns, str) else part.columns
-        names = names.among(columns) if hasattr(names, "among") else names  # A pattern of ours.
+        if hasattr(names, "among"):  # A pattern of ours.
+            names = names.among(columns)
         if not (isinstance(names, list | tuple | pd.Index) and all(isinstance(name, str) for name in names)):
             return columns
         picked += list(names)
     return columns[columns.isin(picked)]
 
 
-def set_running(model: Any, **parameters: Any) -> None:
+def set_running(model: Estimator, **parameters: object) -> None:
     """Set ``n_jobs`` or ``cache`` on every estimator that reads scans."""
     for estimator in walk(model):
-        if "cache" in getattr(estimator, "__dict__", ()):
+        if stores(estimator, "cache"):
             estimator.set_params(**parameters)
