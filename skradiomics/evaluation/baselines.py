@@ -1,6 +1,6 @@
 """Single columns that a model has to beat, such as tumour volume or the site."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,31 +10,34 @@ from pandas.api.types import is_numeric_dtype
 from skradiomics._spelling import suggest, word_key
 from skradiomics._typing import Array
 from skradiomics.evaluation.outcome import Outcome
+from skradiomics.evaluation.running import design_of, held_out_rows
 from skradiomics.evaluation.sample import Sample
 from skradiomics.evaluation.splitting import Fold
-from skradiomics.metrics.design import Design
 
 
-def check_baselines(baselines: Mapping[Any, Any], X: pd.DataFrame) -> None:
+def check_baselines(baselines: Mapping[Any, Hashable], X: pd.DataFrame) -> None:
     for name, column in baselines.items():
         if column not in X:
             raise ValueError(f"The baseline {name!r} needs the column {column!r} of X.{suggest(column, X.columns)}")
 
 
 def predict_baselines(
-    baselines: Mapping[Any, Any],
+    baselines: Mapping[Any, Hashable],
     volumes: Array | None,
     training: Sample,
     scored: Sample,
     folds: list[Fold],
     outcome: Outcome,
-) -> dict[Any, pd.DataFrame]:
-    """For the held-out rows of each fold in turn. A column with one value throughout is left out."""
-    rows = np.concatenate([fold.test for fold in folds])
-    numbers = np.repeat([fold.number for fold in folds], [len(fold.test) for fold in folds])
-    design = Design.of(len(rows), scored.patient_codes[rows], numbers)
+) -> dict[Hashable, pd.DataFrame]:
+    """Each baseline's predictions for the held-out rows of each fold in turn.
 
-    found = {}
+    A column with one value throughout is left out.
+    """
+    held_out = held_out_rows(folds, scored.y, outcome)
+    rows = held_out["row"].to_numpy()
+    design = design_of(held_out, scored)
+
+    found: dict[Hashable, pd.DataFrame] = {}
     if volumes is not None and "volume" not in baselines:
         found["volume"] = outcome.predict_from_number(np.log(volumes)[rows], scored.y[rows], design)
     for name, column in baselines.items():
@@ -44,17 +47,21 @@ def predict_baselines(
         if is_numeric_dtype(values):
             found[name] = outcome.predict_from_number(_as_numbers(values)[rows], scored.y[rows], design)
             continue
-        known, new = _as_categories(training.X[column]), _as_categories(values)
+        known = _as_categories(training.X[column])
+        new = _as_categories(values)
         if np.isin(new, known).any():
-            scores = [_by_category(known[f.train], training.y[f.train], new[f.test], outcome) for f in folds]
+            scores = [
+                _by_category(known[fold.train], training.y[fold.train], new[fold.test], outcome) for fold in folds
+            ]
             found[name] = outcome.predict_from_scores(np.concatenate(scores))
     return found
 
 
 def _as_numbers(column: pd.Series) -> Array:
-    """With the median in any gap. Sizes and uptakes are skewed, so a line is fitted to their logarithms."""
+    """A column's values, with the median in any gap."""
     values = column.to_numpy(dtype=float, na_value=np.nan)
     values = np.where(np.isfinite(values), values, np.median(values[np.isfinite(values)]))
+    # Sizes and uptakes are skewed, so a line is fitted to their logarithms.
     return np.log(values) if values.min() > 0 else values
 
 

@@ -1,7 +1,6 @@
 """Classes as the outcome. With more than two, each stands against the rest."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,16 @@ import pandas as pd
 from skradiomics._spelling import word_key
 from skradiomics._survival import HOW_TO_CALL
 from skradiomics._targets import encode_classes, positive_classes, read_classes
-from skradiomics._typing import Array
-from skradiomics.evaluation.outcome import Outcome, comparison_table, metric_table
+from skradiomics._typing import Array, ArrayLike, Estimator, Splitter, TableLike
+from skradiomics.evaluation.outcome import (
+    Comparison,
+    Outcome,
+    Training,
+    comparison_table,
+    fewest_in_training,
+    metric_table,
+    name_of,
+)
 from skradiomics.metrics.auc import auc_interval, auc_value, compare_aucs
 from skradiomics.metrics.design import Design
 from skradiomics.metrics.diagnostics import measure_test, values_of_test
@@ -28,15 +35,16 @@ def are_measurements(labels: Array) -> bool:
     if labels.dtype.kind not in "iuf":
         return False
     values, counts = np.unique(labels, return_counts=True)
-    return bool((len(values) > _MOST_NUMBERED_CLASSES and counts.min() < 3) or (len(values) > 2 and (values % 1).any()))
+    are_many = len(values) > _MOST_NUMBERED_CLASSES and counts.min() < 3
+    are_fine = len(values) > 2 and (values % 1).any()
+    return bool(are_many or are_fine)
 
 
 def _refuse_measurements(labels: Array) -> None:
     if are_measurements(labels):
         raise ValueError(
             f"The model is a classifier, but the outcome has {len(set(labels))} different numbers. "
-            "For times to an event, "
-            f'call {HOW_TO_CALL}. For a measurement, use a regressor, or outcome="continuous".'
+            f'For times to an event, call {HOW_TO_CALL}. For a measurement, use a regressor, or outcome="continuous".'
         )
 
 
@@ -44,22 +52,26 @@ class Classes(Outcome):
     are_classes = True
     headline = "auc"
 
-    def __init__(self, model: Any, y: Any, ids: pd.Index, pos_label: Any) -> None:
-        self.name = str(getattr(y, "name", None) or "outcome")
+    def __init__(self, model: Estimator, y: ArrayLike, ids: pd.Index, pos_label: Hashable) -> None:
+        self.name = name_of(y)
         labels = read_classes(y, ids)
         _refuse_measurements(labels)
         self.classes, codes = encode_classes(model, labels)
         self.y = self.classes[codes]
         self.positives = positive_classes(self.classes, pos_label)
 
-    def column(self, name: str, label: Any) -> str:
-        """The column that holds ``name`` for one of ``positives``."""
-        return name if len(self.positives) == 1 else f"{name}_{label}"
+    @property
+    def is_binary(self) -> bool:
+        return len(self.classes) == 2
 
-    def caption(self, value: Any) -> str:
+    def column(self, name: str, label: Hashable) -> str:
+        """The column that holds ``name`` for one of ``positives``."""
+        return name if self.is_binary else f"{name}_{label}"
+
+    def caption(self, value: Hashable) -> str:
         return f"{self.name} “{value}”"
 
-    def read_external(self, y: Any, ids: pd.Index) -> Array:
+    def read_external(self, y: ArrayLike, ids: pd.Index) -> Array:
         spelling = {word_key(label): label for label in self.classes.tolist()}
         labels = read_classes(y, ids).tolist()
         if set(map(word_key, labels)) != set(spelling):
@@ -69,7 +81,7 @@ class Classes(Outcome):
 
     def check_splits(self, y: Array, splits: list[Split], patients: Array) -> None:
         for label in self.classes.tolist():
-            if min(len(np.unique(patients[train][y[train] == label])) for train, _ in splits) < 2:
+            if fewest_in_training(y == label, splits, patients) < 2:
                 raise ValueError(
                     f"A fold leaves the class {label!r} only one training patient, too few to set a threshold. "
                     "Use more folds, or merge rare classes."
@@ -83,17 +95,18 @@ class Classes(Outcome):
                     "noise. For a small cohort, use cv=5 with repeats=10."
                 )
 
-    def wrap(self, model: Any, inner_cv: Any) -> CalibratedModel:
-        pos_label = self.positives[0] if len(self.positives) == 1 else None
+    def wrap(self, model: Estimator, inner_cv: Splitter) -> CalibratedModel:
+        pos_label = self.positives[0] if self.is_binary else None
         return CalibratedModel(model, inner_cv, threshold="youden", pos_label=pos_label)
 
-    def predict(self, fitted: CalibratedModel, X: Any) -> pd.DataFrame:
+    def predict(self, fitted: CalibratedModel, X: TableLike) -> pd.DataFrame:
         probabilities = fitted.predict_proba(X)
         columns = self._by_positive(probabilities)
         for label, threshold in fitted.thresholds_.items():
             columns[self.column("threshold", label)] = np.full(len(probabilities), threshold)
         # As objects, so that classes keep their type beside the empty cells of views and baselines.
-        return pd.DataFrame(columns | {"predicted": pd.Series(fitted.decide(probabilities), dtype=object)})
+        columns["predicted"] = pd.Series(fitted.decide(probabilities), dtype=object)
+        return pd.DataFrame(columns)
 
     def predict_from_scores(self, scores: Array) -> pd.DataFrame:
         return pd.DataFrame(self._by_positive(per_class(scores)))
@@ -106,74 +119,87 @@ class Classes(Outcome):
         signs = [1 if auc_value(y == label, values, design) >= 0.5 else -1 for label in self.classes.tolist()]
         return self.predict_from_scores(np.outer(values, signs))
 
-    def fit_and_rank(self, model: Any, training: tuple[Any, Array, Any], X: Any, inner_cv: Any) -> pd.DataFrame:
-        if len(self.classes) > 2:
+    def fit_and_rank(self, model: Estimator, training: Training, X: TableLike, inner_cv: Splitter) -> pd.DataFrame:
+        if not self.is_binary:
             return self.predict(self.wrap(model, inner_cv).fit(*training), X)
         # Of two classes, calibration keeps the patients' order.
-        return self.predict_from_scores(class_scores(fit_by_patient(model, *training), X))
+        fitted = fit_by_patient(model, training.X, training.y, training.groups)
+        return self.predict_from_scores(class_scores(fitted, X))
 
     def typical(self, y: Array) -> Array:
         return np.array([np.mean(y == label) for label in self.classes.tolist()])
 
     def headlines(self, rows: pd.DataFrame, design: Design) -> pd.DataFrame:
-        return metric_table({label: auc_interval(*self._scores(rows, label), design) for label in self.positives})
+        aucs = {label: auc_interval(_is_of(rows, label), self._scores(rows, label), design) for label in self.positives}
+        return metric_table(aucs)
 
     def measure(self, rows: pd.DataFrame, design: Design) -> pd.DataFrame:
-        def of_class(label: Any) -> pd.DataFrame:
-            table = measure_test(*self._scores(rows, label), self._called(rows, label), design)
+        tables = {}
+        for label in self.positives:
+            table = measure_test(_is_of(rows, label), self._scores(rows, label), self._called(rows, label), design)
             for metric, value in self._measure_probabilities(rows, label, design).items():
                 table.loc[metric, "value"] = value
-            return table.rename_axis("metric")
-
-        return self._per_class(of_class)
+            tables[label] = table.rename_axis("metric")
+        return self._stacked(tables)
 
     def measure_folds(self, rows: pd.DataFrame) -> pd.DataFrame:
-        def of_class(label: Any) -> pd.DataFrame:
+        tables = {}
+        for label in self.positives:
             values = {}
             for fold, held_out in rows.groupby("fold"):
-                positive, scores = self._scores(held_out, label)
+                positive = _is_of(held_out, label)
                 if positive.any() and not positive.all():
-                    values[fold] = values_of_test(positive, scores, self._called(held_out, label))
+                    values[fold] = values_of_test(
+                        positive, self._scores(held_out, label), self._called(held_out, label)
+                    )
                     values[fold] |= self._measure_probabilities(held_out, label, Design.of(len(held_out)))
-            return pd.DataFrame.from_dict(values, orient="index").rename_axis(index="fold", columns="metric")
+            tables[label] = pd.DataFrame.from_dict(values, orient="index").rename_axis(index="fold", columns="metric")
+        return self._stacked(tables)
 
-        return self._per_class(of_class)
+    def _measure_probabilities(self, rows: pd.DataFrame, label: Hashable, design: Design) -> dict[str, float]:
+        positive = _is_of(rows, label)
+        probabilities = self._scores(rows, label)
+        return {
+            "brier": brier_score(positive, probabilities),
+            "calibration_slope": slope_within_folds(positive, probabilities, design),
+        }
 
-    def _measure_probabilities(self, rows: pd.DataFrame, label: Any, design: Design) -> dict[str, float]:
-        scores = self._scores(rows, label)
-        return {"brier": brier_score(*scores), "calibration_slope": slope_within_folds(*scores, design)}
+    def compare(self, rows: pd.DataFrame, others: dict[Hashable, pd.DataFrame], design: Design) -> pd.DataFrame:
+        tables = {}
+        for label in self.positives:
+            positive = _is_of(rows, label)
+            own = self._scores(rows, label)
+            comparisons = {}
+            for name, other in others.items():
+                theirs = self._scores(other, label)
+                comparisons[name] = Comparison(
+                    auc_interval(positive, theirs, design), compare_aucs(positive, own, theirs, design)
+                )
+            tables[label] = comparison_table(self.headline, comparisons)
+        return self._stacked(tables)
 
-    def compare(self, rows: pd.DataFrame, others: dict[Any, pd.DataFrame], design: Design) -> pd.DataFrame:
-        def of_class(label: Any) -> pd.DataFrame:
-            positive, own = self._scores(rows, label)
-
-            def judge(other: pd.DataFrame) -> Any:
-                _, scores = self._scores(other, label)
-                return auc_interval(positive, scores, design), compare_aucs(positive, own, scores, design)
-
-            return comparison_table(self.headline, others, judge)
-
-        return self._per_class(of_class)
-
-    def side_by_side(self, rows: pd.DataFrame, others: dict[Any, pd.DataFrame]) -> dict[str, Array]:
+    def side_by_side(self, rows: pd.DataFrame, others: dict[Hashable, pd.DataFrame]) -> dict[str, Array]:
         columns = {"predicted": rows["predicted"].to_numpy(dtype=self.y.dtype)}
         for label in self.positives:
-            columns[self.column("probability", label)] = self._scores(rows, label)[1]
+            columns[self.column("probability", label)] = self._scores(rows, label)
             columns[self.column("threshold", label)] = rows[self.column("threshold", label)].to_numpy()
             for name, other in others.items():
-                columns[self.column(f"score_{name}", label)] = self._scores(other, label)[1]
+                columns[self.column(f"score_{name}", label)] = self._scores(other, label)
         return columns
 
     def describe(self) -> str:
-        return f"positive class {self.positives[0]!r}" if len(self.positives) == 1 else "each class against the rest"
+        return f"positive class {self.positives[0]!r}" if self.is_binary else "each class against the rest"
 
-    def _scores(self, rows: pd.DataFrame, label: Any) -> tuple[Array, Array]:
-        """Who is of a class, and the predictions for it."""
-        return (rows["true"] == label).to_numpy(), rows[self.column("prediction", label)].to_numpy()
+    def _scores(self, rows: pd.DataFrame, label: Hashable) -> Array:
+        return rows[self.column("prediction", label)].to_numpy()
 
-    def _called(self, rows: pd.DataFrame, label: Any) -> Array:
-        return (rows[self.column("prediction", label)] >= rows[self.column("threshold", label)]).to_numpy()
+    def _called(self, rows: pd.DataFrame, label: Hashable) -> Array:
+        return self._scores(rows, label) >= rows[self.column("threshold", label)].to_numpy()
 
-    def _per_class(self, measure: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
-        tables = {label: measure(label) for label in self.positives}
-        return pd.concat(tables, names=["class"]) if len(tables) > 1 else tables[self.positives[0]]
+    def _stacked(self, tables: dict[Hashable, pd.DataFrame]) -> pd.DataFrame:
+        """The positive class's table, or all classes' under an index level of their own."""
+        return tables[self.positives[0]] if self.is_binary else pd.concat(tables, names=["class"])
+
+
+def _is_of(rows: pd.DataFrame, label: Hashable) -> Array:
+    return (rows["true"] == label).to_numpy()

@@ -1,12 +1,12 @@
 """Cross-validation from which nothing leaks."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from skradiomics._typing import Array, ArrayLike, Estimator, Seed, Splitter, TableLike
 from skradiomics.evaluation.baselines import check_baselines, predict_baselines
 from skradiomics.evaluation.kinds import read_outcome
 from skradiomics.evaluation.patients import find_patients
@@ -14,29 +14,29 @@ from skradiomics.evaluation.permutation import permutation_scores
 from skradiomics.evaluation.precomputing import with_precomputed_branches
 from skradiomics.evaluation.preflight import check_models, check_scans
 from skradiomics.evaluation.result import Evaluation, Predicted, Run
-from skradiomics.evaluation.running import Contender, Runner, long_table
-from skradiomics.evaluation.sample import Sample, as_frame, read_external
+from skradiomics.evaluation.running import Runner, long_table, predictions_by_fold
+from skradiomics.evaluation.sample import ExternalCohort, Sample, as_frame, read_external
 from skradiomics.evaluation.splitting import Fold, Splitting
 
 
 def evaluate(
-    model: Any,
-    X: Any,
-    y: Any,
-    cv: Any = 5,
-    groups: Any = None,
-    test: tuple[Any, ...] | None = None,
+    model: Estimator | Mapping[Any, Estimator],
+    X: TableLike,
+    y: ArrayLike,
+    cv: Splitter = 5,
+    groups: ArrayLike | None = None,
+    test: ExternalCohort | None = None,
     *,
     repeats: int = 1,
     permutations: int = 0,
-    pos_label: Any = None,
-    times: Any = None,
-    baselines: Mapping[Any, Any] | None = None,
+    pos_label: Hashable | None = None,
+    times: float | ArrayLike | None = None,
+    baselines: Mapping[Any, Hashable] | None = None,
     explain: bool = False,
-    inner_cv: Any = 3,
+    inner_cv: Splitter = 3,
     refit: bool = True,
     n_jobs: int | None = None,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> Evaluation:
     """Cross-validate models on the same folds, compare them with their views and tumour volume, and fit them on all.
 
@@ -96,51 +96,73 @@ def evaluate(
     (True, ['nearest'])
     """
     models = dict(model) if isinstance(model, Mapping) else {"model": model}
-    _check_options(models, repeats, permutations, refit or test is None)
-    X = as_frame(X, y=y, groups=groups)
+    _check_options(models, repeats, permutations)
+    if test is not None and not refit:
+        raise ValueError("An external cohort is scored by the final models. Leave out refit=False.")
+    X = as_frame(X, y, groups)
     baselines = baselines or {}
     check_baselines(baselines, X)
     outcome = read_outcome(models, X, y, pos_label, times)
-    sample = Sample(X, outcome.y, find_patients(X, groups), groups is not None)
+    sample = Sample(X, outcome.y, find_patients(X, groups), has_given_groups=groups is not None)
     external = None if test is None else read_external(test, sample, groups, outcome)
     splitting = Splitting(cv, repeats, random_state)
     folds = splitting.folds(sample, outcome)
     check_models(list(models.values()), sample, folds, external)
-    volumes, external_volumes = check_scans(list(models.values()), sample, external)
+    volumes = check_scans(list(models.values()), sample, external)
 
     runner = Runner(outcome, sample, inner_cv, n_jobs, explain)
     for_folds = {name: with_precomputed_branches(model, X) for name, model in models.items()}
     fits = runner.cross_validate(for_folds, folds)
-    by_fold: list[dict[Contender, pd.DataFrame]] = [{} for _ in folds]
-    for model_fits in fits.values():
-        for predictions, fit in zip(by_fold, model_fits, strict=True):
-            predictions.update(fit.predictions)
-    simple = predict_baselines(baselines, volumes, sample, sample, folds, outcome)
-    table = long_table(by_fold, folds, sample, outcome, simple)
+    of_baselines = predict_baselines(baselines, volumes.training, sample, sample, folds, outcome)
+    table = long_table(predictions_by_fold(fits), folds, sample, outcome, of_baselines)
 
-    primary = next(iter(models))
     final_models = runner.fit_on_all(models) if refit else {}
     tested = None
     if external is not None:
-        predictions = {}
-        for name, fitted in final_models.items():
-            predictions |= runner.predict(name, fitted, external.X, with_views=name == primary)
-        everyone = Fold(1, 1, np.arange(len(X)), np.arange(len(external.y)))
-        simple = predict_baselines(baselines, external_volumes, sample, external, [everyone], outcome)
-        tested = Predicted(external, long_table([predictions], [everyone], external, outcome, simple), external_volumes)
-    scores = permutation_scores(for_folds[primary], runner, splitting, permutations) if permutations else np.zeros(0)
-    return Evaluation(
-        Run(outcome, Predicted(sample, table, volumes), tested, folds, fits, final_models, scores), primary
+        tested = _predict_external(runner, final_models, baselines, external, volumes.external)
+
+    first = next(iter(models))
+    scores = permutation_scores(for_folds[first], runner, splitting, permutations) if permutations else np.zeros(0)
+    run = Run(
+        outcome=outcome,
+        validation=Predicted(sample, table, volumes.training),
+        external=tested,
+        folds=folds,
+        fits=fits,
+        final_models=final_models,
+        permutation_scores=scores,
     )
+    return Evaluation(run, first)
 
 
-def _check_options(models: dict[Any, Any], repeats: Any, permutations: Any, can_test: bool) -> None:
+def _check_options(models: dict[Hashable, Estimator], repeats: int, permutations: int) -> None:
     if not models or not all(hasattr(model, "fit") for model in models.values()):
         raise ValueError('model must be an estimator, or a dict of them: {"lasso": lasso, "forest": forest}.')
     if len(set(map(str, models))) < len(models) or None in models:
         raise ValueError(f"The models need different names, other than None; got {list(models)}.")
-    for name, value, least in [("repeats", repeats, 1), ("permutations", permutations, 0)]:
-        if not isinstance(value, Integral) or value < least:
-            raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
-    if not can_test:
-        raise ValueError("An external cohort is scored by the final models. Leave out refit=False.")
+    _check_whole_number("repeats", repeats, least=1)
+    _check_whole_number("permutations", permutations, least=0)
+
+
+def _check_whole_number(name: str, value: object, least: int) -> None:
+    if not isinstance(value, Integral) or value < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
+
+
+def _predict_external(
+    runner: Runner,
+    final_models: dict[Hashable, Estimator],
+    baselines: Mapping[Any, Hashable],
+    external: Sample,
+    volumes: Array | None,
+) -> Predicted:
+    """Score an external cohort as one fold, which trains on the whole of the other cohort."""
+    training = runner.sample
+    folds = [Fold(repeat=1, number=1, train=np.arange(len(training.y)), test=np.arange(len(external.y)))]
+    first = next(iter(final_models))
+    predictions = {}
+    for name, fitted in final_models.items():
+        predictions.update(runner.predict(name, fitted, external.X, with_views=name == first))
+    of_baselines = predict_baselines(baselines, volumes, training, external, folds, runner.outcome)
+    table = long_table([predictions], folds, external, runner.outcome, of_baselines)
+    return Predicted(external, table, volumes)

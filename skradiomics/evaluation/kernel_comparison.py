@@ -1,7 +1,7 @@
 """Compares the six kernels on one cohort."""
 
 import tempfile
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from skradiomics._spelling import word_key
+from skradiomics._typing import ArrayLike, Estimator, Seed, Splitter, TableLike
 from skradiomics.evaluation.evaluate import evaluate
 from skradiomics.evaluation.result import Evaluation
 from skradiomics.fusion.search import OmegaSearchCV
@@ -19,15 +20,15 @@ _KERNELS = ("linear", "poly", "sigmoid", "rbf", "intersection", "chi2")
 
 
 def compare_kernels(
-    model: Any,
-    X: Any,
-    y: Any,
-    cv: Any = 5,
-    groups: Any = None,
+    model: Estimator,
+    X: TableLike,
+    y: ArrayLike,
+    cv: Splitter = 5,
+    groups: ArrayLike | None = None,
     *,
     repeats: int = 1,
-    pos_label: Any = None,
-    random_state: Any = 0,
+    pos_label: Hashable | None = None,
+    random_state: Seed = 0,
 ) -> pd.DataFrame:
     """Give each of the six kernels its own ω, and score it on patients that had no part in that.
 
@@ -59,10 +60,11 @@ def compare_kernels(
         raise ValueError("compare_kernels needs a pipeline that ends in MultiKernelSVC.")
     if len(set(map(word_key, np.ravel(y).tolist()))) > 2:
         raise ValueError("compare_kernels needs two classes. Pass y == label for one against the rest.")
-    options = {"repeats": repeats, "pos_label": pos_label, "refit": False, "random_state": random_state}
     with tempfile.TemporaryDirectory() as fitted_views:
         searches = {kernel: _with_kernel(search, kernel, fitted_views) for kernel in _KERNELS}
-        result = evaluate(searches, X, y, cv, groups, **options)
+        result = evaluate(
+            searches, X, y, cv, groups, repeats=repeats, pos_label=pos_label, refit=False, random_state=random_state
+        )
     rows = {kernel: _summarize(result[kernel]) for kernel in _KERNELS}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("kernel")
 
@@ -79,4 +81,5 @@ def _with_kernel(search: OmegaSearchCV, kernel: str, fitted_views: str) -> Omega
 def _summarize(result: Evaluation) -> dict[str, float]:
     auc, low, high = result.metrics.loc["auc"]
     at_threshold = result.metrics.loc[["sensitivity", "specificity"], "value"]
-    return {**result.omega.mean().add_prefix("omega_"), "auc": auc, "auc_low": low, "auc_high": high, **at_threshold}
+    omega = result.omega.mean().add_prefix("omega_")
+    return {**omega, "auc": auc, "auc_low": low, "auc_high": high, **at_threshold}

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
+from skradiomics._typing import Estimator
 from skradiomics._version import __version__
 from skradiomics.model_selection.walk import parts
 
@@ -40,6 +41,8 @@ _PHRASES = {
     "WaveletBandPass": "wavelet band-pass filtering",
 }
 _NO_EFFECT = {"cache", "copy", "memory", "n_jobs", "pre_dispatch", "verbose"}
+"""Parameters that change no result."""
+_MOST_ITEMS = 20
 _PACKAGES = (
     "scikit-learn",
     "imbalanced-learn",
@@ -55,43 +58,48 @@ _PACKAGES = (
 )
 
 
-def list_steps(model: Any) -> str:
+def list_steps(model: Estimator) -> str:
     """One passage that follows the data through a fitted model."""
     if isinstance(model, Pipeline):
         return ", then ".join(list_steps(part.estimator) for part in parts(model))
     if isinstance(model, ColumnTransformer | FeatureUnion):
-        branches: dict[str, list[str]] = {}
-        for name, step, columns in parts(model):
-            source = "" if columns is None else f" (from {_show(columns)})"
-            branches.setdefault(list_steps(step), []).append(f"{name}{source}")
-        return (
-            "side by side, "
-            + "; ".join(f"for {' and '.join(names)}: {steps}" for steps, names in branches.items())
-            + "; all joined"
-        )
+        return _list_branches(model)
     if not isinstance(model, BaseEstimator):
         return str(model)
 
-    name = type(model).__name__
     is_search = hasattr(model, "best_estimator_")
-    settings = {key: value for key, value in model.get_params(deep=False).items() if key not in _NO_EFFECT}
-    listed = ", ".join(
-        f"{key}={_show(value)}" for key, value in settings.items() if not (is_search and key == "estimator")
-    )
+    left_out = _NO_EFFECT | {"estimator"} if is_search else _NO_EFFECT
+    settings = model.get_params(deep=False)
+    listed = ", ".join(f"{key}={_show(value)}" for key, value in settings.items() if key not in left_out)
+    name = type(model).__name__
     text = f"{_PHRASES[name]} ({name}: {listed})" if name in _PHRASES else f"{name} ({listed})"
-    return (
-        f"{list_steps(model.best_estimator_)}. These settings include the choice made by: {text}" if is_search else text
-    )
+    if is_search:
+        return f"{list_steps(model.best_estimator_)}. These settings include the choice made by: {text}"
+    return text
+
+
+def _list_branches(model: ColumnTransformer | FeatureUnion) -> str:
+    """One passage for parallel branches, in which those with the same steps are named together."""
+    names_by_steps: dict[str, list[str]] = {}
+    for part in parts(model):
+        source = "" if part.columns is None else f" (from {_show(part.columns)})"
+        names_by_steps.setdefault(list_steps(part.estimator), []).append(f"{part.name}{source}")
+    branches = "; ".join(f"for {' and '.join(names)}: {steps}" for steps, names in names_by_steps.items())
+    return f"side by side, {branches}; all joined"
 
 
 def _show(value: Any) -> str:
+    """A parameter's value on one line."""
     if isinstance(value, BaseEstimator):
         return f"[{list_steps(value)}]"
     if isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1:
-        items = [_show(item) for item in value[:20]]
-        return "[" + ", ".join(items) + (f", ... {len(value):,} in all]" if len(value) > len(items) else "]")
-    is_fraction = isinstance(value, Real) and not isinstance(value, int)
-    return f"{float(value):.6g}" if is_fraction else " ".join(str(value).split())
+        items = [_show(item) for item in value[:_MOST_ITEMS]]
+        if len(value) > _MOST_ITEMS:
+            items.append(f"... {len(value):,} in all")
+        return f"[{', '.join(items)}]"
+    if isinstance(value, Real) and not isinstance(value, int):
+        return f"{float(value):.6g}"
+    return " ".join(str(value).split())
 
 
 def describe_versions() -> str:

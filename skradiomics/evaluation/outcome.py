@@ -1,31 +1,57 @@
 """What an evaluation asks of a kind of outcome."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from skradiomics._typing import Array
-from skradiomics.metrics.design import Design, PairedTest
+from skradiomics._typing import Array, ArrayLike, Estimator, Splitter, TableLike
+from skradiomics.metrics.design import Design, Estimate, PairedTest
 from skradiomics.model_selection.folds import Split
 
 
-def comparison_table(
-    headline: str,
-    others: dict[Any, pd.DataFrame],
-    judge: Callable[[pd.DataFrame], tuple[tuple[float, float, float], PairedTest]],
-) -> pd.DataFrame:
-    """``judge`` gives another model's headline with its interval, and the test of the first model's lead over it."""
-    found = [
-        (*interval, test.difference, test.low, test.high, test.pvalue) for interval, test in map(judge, others.values())
+class Training(NamedTuple):
+    """The arguments of ``fit``."""
+
+    X: pd.DataFrame
+    y: Array
+    groups: Array | None
+
+
+class Comparison(NamedTuple):
+    """Another model's headline, and the test of the first model's lead over it."""
+
+    headline: Estimate
+    lead: PairedTest
+
+
+def comparison_table(headline: str, comparisons: Mapping[Hashable, Comparison]) -> pd.DataFrame:
+    """A row for each other model. ``headline`` names the first column."""
+    rows = [
+        (own.value, own.low, own.high, lead.difference, lead.low, lead.high, lead.pvalue)
+        for own, lead in comparisons.values()
     ]
+    names = pd.Index(list(comparisons), name="alone", tupleize_cols=False)
     columns = [headline, "low", "high", "difference", "difference_low", "difference_high", "pvalue"]
-    return pd.DataFrame(found, pd.Index(list(others), name="alone", tupleize_cols=False), columns, dtype=float)
+    return pd.DataFrame(rows, index=names, columns=columns, dtype=float)
 
 
-def metric_table(intervals: dict[str, tuple[float, float, float]]) -> pd.DataFrame:
-    return pd.DataFrame.from_dict(intervals, orient="index", columns=["value", "low", "high"]).rename_axis("metric")
+def metric_table(estimates: Mapping[Hashable, Estimate] | Mapping[str, Estimate]) -> pd.DataFrame:
+    """A row for each metric, or for each class."""
+    return pd.DataFrame.from_dict(estimates, orient="index", columns=["value", "low", "high"]).rename_axis("metric")
+
+
+def fewest_in_training(is_counted: Array, splits: list[Split], patients: Array) -> int:
+    """The smallest number of patients with a counted row that any fold trains on."""
+    return min(len(np.unique(patients[train][is_counted[train]])) for train, _ in splits)
+
+
+def name_of(y: ArrayLike) -> str:
+    """What a report calls the outcome."""
+    name = getattr(y, "name", None)
+    return str(name) if name else "outcome"
 
 
 class Outcome(ABC):
@@ -50,7 +76,7 @@ class Outcome(ABC):
         """One patient's outcome in words."""
 
     @abstractmethod
-    def read_external(self, y: Any, ids: pd.Index) -> Array:
+    def read_external(self, y: ArrayLike, ids: pd.Index) -> Array:
         """Check another cohort's outcomes, and spell them as the training cohort's."""
 
     @abstractmethod
@@ -58,11 +84,11 @@ class Outcome(ABC):
         """Refuse folds that cannot be fitted or measured."""
 
     @abstractmethod
-    def wrap(self, model: Any, inner_cv: Any) -> Any:
+    def wrap(self, model: Estimator, inner_cv: Splitter) -> Estimator:
         """The estimator that is fitted in each fold and handed to the user. Its ``fit`` takes ``groups``."""
 
     @abstractmethod
-    def predict(self, fitted: Any, X: Any) -> pd.DataFrame:
+    def predict(self, fitted: Estimator, X: TableLike) -> pd.DataFrame:
         """The predictions of what :meth:`wrap` gave."""
 
     def predict_from_scores(self, scores: Array) -> pd.DataFrame:
@@ -74,7 +100,7 @@ class Outcome(ABC):
         """The predictions of a baseline such as volume, in whichever direction serves it best on these very rows."""
 
     @abstractmethod
-    def fit_and_rank(self, model: Any, training: tuple[Any, Array, Any], X: Any, inner_cv: Any) -> pd.DataFrame:
+    def fit_and_rank(self, model: Estimator, training: Training, X: TableLike, inner_cv: Splitter) -> pd.DataFrame:
         """Predictions that give the same headline as the wrapped model's, as cheaply as possible."""
 
     @abstractmethod
@@ -91,7 +117,7 @@ class Outcome(ABC):
 
     def headlines_within(self, rows: pd.DataFrame, design: Design, groups: Array) -> pd.DataFrame:
         """The same, where only rows of one group, such as a site, are compared with each other."""
-        cells = pd.MultiIndex.from_arrays([design.folds, groups]).factorize()[0]
+        cells, _ = pd.MultiIndex.from_arrays([design.folds, groups]).factorize()
         return self.headlines(rows, design._replace(folds=cells))
 
     @abstractmethod
@@ -103,11 +129,11 @@ class Outcome(ABC):
         """The metrics' values, with a row per fold."""
 
     @abstractmethod
-    def compare(self, rows: pd.DataFrame, others: dict[Any, pd.DataFrame], design: Design) -> pd.DataFrame:
+    def compare(self, rows: pd.DataFrame, others: dict[Hashable, pd.DataFrame], design: Design) -> pd.DataFrame:
         """For each other model: its headline with the interval, the first model's lead, and the paired test."""
 
     @abstractmethod
-    def side_by_side(self, rows: pd.DataFrame, others: dict[Any, pd.DataFrame]) -> dict[str, Array]:
+    def side_by_side(self, rows: pd.DataFrame, others: dict[Hashable, pd.DataFrame]) -> dict[str, Array]:
         """The columns of ``Evaluation.predictions`` that hold predictions."""
 
     @abstractmethod

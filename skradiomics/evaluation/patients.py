@@ -1,7 +1,5 @@
 """Which rows are one patient's."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_integer_dtype
@@ -9,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from skradiomics._spelling import word_key
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike
 from skradiomics.io.columns import find_id_columns, names_patients
 from skradiomics.scan.scan import Scan
 from skradiomics.scan.table import scan_columns
@@ -20,11 +18,10 @@ def patient_names(X: pd.DataFrame) -> list[pd.Series]:
     scans = scan_columns(X)
     columns = find_id_columns(X.columns.drop(scans)).patient
     names = [X[column] for column in columns]
-    from_table = [scan.source.person if isinstance(scan, Scan) else () for scan in X[scans[0]]] if scans else [()]
-    if all(from_table):
-        names += [pd.Series([cell or None for cell in cells], X.index) for cells in zip(*from_table, strict=False)]
+    on_scans = _names_on_scans(X[scans[0]]) if scans else []
+    names += on_scans
     # Beside a patient's own ID, "id" may number the lesions of each.
-    is_superseded = X.index.name == "id" and (all(from_table) or any(map(names_patients, columns)))
+    is_superseded = X.index.name == "id" and (bool(on_scans) or any(map(names_patients, columns)))
     if X.index.nlevels == 1 and not is_superseded:
         names.append(X.index.to_series())
     for values in names:
@@ -33,12 +30,24 @@ def patient_names(X: pd.DataFrame) -> list[pd.Series]:
     return names
 
 
+def _names_on_scans(column: pd.Series) -> list[pd.Series]:
+    """Each of the IDs that all of a column's scans carry from their table."""
+    persons = [scan.source.person if isinstance(scan, Scan) else () for scan in column]
+    n_names = min(map(len, persons), default=0)
+    return [
+        pd.Series([person[position] or None for person in persons], index=column.index) for position in range(n_names)
+    ]
+
+
 def patient_of_rows(X: pd.DataFrame) -> Array:
     """For each row, one name for its patient."""
-    return _join(patient_names(X) or [pd.Series(range(len(X)))])
+    names = patient_names(X)
+    if not names:
+        return np.arange(len(X))
+    return _join(names)
 
 
-def find_patients(X: pd.DataFrame, groups: Any) -> Array:
+def find_patients(X: pd.DataFrame, groups: ArrayLike | None) -> Array:
     """A name for each row, equal for rows that must stay in one fold."""
     names = patient_names(X)
     if groups is None:
@@ -53,7 +62,7 @@ def find_patients(X: pd.DataFrame, groups: Any) -> Array:
     if given.isna().any():
         raise ValueError(f"The group of patient {X.index[given.isna()][0]} is missing.")
     codes = _codes(given)
-    for values in filter(are_ids, names):
+    for values in filter(_are_ids, names):
         is_split = pd.Series(codes).groupby(_codes(values)).transform("nunique").to_numpy() > 1
         if is_split.any():
             raise ValueError(
@@ -63,20 +72,21 @@ def find_patients(X: pd.DataFrame, groups: Any) -> Array:
     return _join([given])
 
 
-def are_ids(values: pd.Series) -> bool:
-    """Whole numbers without a name are mostly row numbers."""
+def _are_ids(values: pd.Series) -> bool:
+    """Whether values name patients. Whole numbers without a name are mostly row numbers."""
     return values.name is not None or not is_integer_dtype(values)
 
 
 def shared_patient(X: pd.DataFrame, other: pd.DataFrame) -> object | None:
     """A patient who is in both cohorts."""
-    for own in filter(are_ids, patient_names(X)):
+    for own in filter(_are_ids, patient_names(X)):
         known = {_key(name) for name in own}
-        for names in filter(are_ids, patient_names(other)):
-            if is_integer_dtype(names) and names.name != own.name:
+        for names in filter(_are_ids, patient_names(other)):
+            if is_integer_dtype(names) and names.name != own.name:  # Equal numbers of different columns say nothing.
                 continue
-            if shared := [name for name in names if _key(name) in known]:
-                return shared[0]
+            for name in names:
+                if _key(name) in known:
+                    return name
     return None
 
 
@@ -85,11 +95,12 @@ def _key(name: object) -> object:
 
 
 def _codes(values: pd.Series) -> Array:
-    return pd.factorize(values.map(_key))[0]
+    codes, _ = pd.factorize(values.map(_key))
+    return codes
 
 
 def _join(names: list[pd.Series]) -> Array:
-    """Rows belong together if they share any of these names, also by way of other rows. The first names them."""
+    """Give one name, from the first series, to rows that share any of these names, also by way of other rows."""
     n_rows = len(names[0])
     rows = np.tile(np.arange(n_rows), len(names))
     namesakes = np.concatenate([_first_rows(_codes(values)) for values in names])
@@ -100,4 +111,5 @@ def _join(names: list[pd.Series]) -> Array:
 
 def _first_rows(codes: Array) -> Array:
     """For each row, the first that has its code."""
-    return np.unique(codes, return_index=True)[1][codes]
+    _, first_rows = np.unique(codes, return_index=True)
+    return first_rows[codes]

@@ -1,14 +1,14 @@
 """Checks the models, the scans and the sites of both cohorts before the first model is fitted."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from skradiomics._typing import Array
+from skradiomics._typing import Array, Estimator
 from skradiomics.errors import ScanError
 from skradiomics.evaluation.sample import Sample
 from skradiomics.evaluation.splitting import Fold
@@ -27,14 +27,22 @@ from skradiomics.scan.suv import ToSUV
 from skradiomics.scan.table import Column, read_column, scan_columns
 
 
-def check_models(models: Sequence[Any], sample: Sample, folds: list[Fold], external: Sample | None) -> None:
+class Volumes(NamedTuple):
+    """Each row's region in mm³, in both cohorts. None if they are not all known."""
+
+    training: Array | None = None
+    external: Array | None = None
+
+
+def check_models(models: Sequence[Estimator], sample: Sample, folds: list[Fold], external: Sample | None) -> None:
     """Refuse inner folds that would leak, and held-out sites that ComBat would have no training rows of."""
     X = sample.X
     for model in models:
         if sample.groups is not None:
             check_searches_see_patients(model)
         for harmonizer in find(model, ComBatHarmonizer):
-            if (column := str(harmonizer.site).rpartition("__")[2]) not in X:
+            column = str(harmonizer.site).rpartition("__")[-1]  # Without the prefix of a ColumnTransformer.
+            if column not in X:
                 continue
             if external is not None:
                 _check_sites(harmonizer, X[column], external.X[column], "the external cohort")
@@ -53,54 +61,70 @@ def _check_sites(harmonizer: ComBatHarmonizer, training: pd.Series, held_out: pd
             )
 
 
-def check_scans(models: Sequence[Any], sample: Sample, external: Sample | None) -> tuple[Array | None, Array | None]:
+def check_scans(models: Sequence[Estimator], sample: Sample, external: Sample | None) -> Volumes:
     """Refuse scans that a model would stop at, and any image that two patients share.
 
-    Returns the regions' volumes in mm³ in each cohort, from the first column that has them all.
+    Returns the regions' volumes, from the first column that has them all.
     """
-    X = sample.X
-    cohorts = [X] if external is None else [X, external.X]
-    # The external cohort's patients are numbered below 0.
-    owners = np.concatenate([sample.patient_codes, [] if external is None else -1 - external.patient_codes])
-    columns = [name for name in scan_columns(X) if any(name in used_columns(model, X.columns) for model in models)]
-    # A second reader's column may have gaps; and a model without scans still has volume to beat.
-    columns = [name for name in columns or scan_columns(X)[:1] if X[name].notna().all()]
+    n_training = len(sample.X)
+    cohorts = [sample.X]
+    owners = sample.patient_codes
+    if external is not None:
+        cohorts.append(external.X)
+        owners = np.concatenate([owners, -1 - external.patient_codes])  # Its patients are numbered below 0.
     extractors = [extractor for model in models for extractor in find(model, Extractor)]
     labels = {rules.label for model in models for rules in find(model, RegionRules)} - {None}
-    is_strict = bool(extractors) and len(labels) < 2 and all(e.on_error == "raise" for e in extractors)
+    label = min(labels, default=None)
 
-    sources = {name: _sources(cohorts, name, min(labels, default=None)) for name in columns}
-    every = [source for column in sources.values() for source in column]
+    columns = [_sources(cohorts, name, label) for name in _columns_to_check(models, sample.X)]
+    sources = [source for column in columns for source in column]
     if extractors:
-        found = survey(every, extractors[0].n_jobs, open_store(extractors[0].cache))
+        findings = survey(sources, n_jobs=extractors[0].n_jobs, store=open_store(extractors[0].cache))
     else:
-        found = survey(every, None, open_store(True))
-    problems = [finding.problem for finding in found if finding.problem and is_strict]
-    problems += _shared_images(every, found, np.tile(owners, len(columns)))
-    for column in sources.values():
+        findings = survey(sources, n_jobs=None, store=open_store(True))
+
+    problems = []
+    # Only one label was surveyed, so with several the findings need not be those of the models.
+    if extractors and len(labels) < 2 and all(extractor.on_error == "raise" for extractor in extractors):
+        problems += [finding.problem for finding in findings if finding.problem]
+    problems += _shared_images(sources, findings, np.tile(owners, len(columns)))
+    for column in columns:
         if extractors:  # Units depend on the model's steps, so they are left to its extractors.
             common_kind(Column(column, Recipe((Stage(ToSUV()),))))
-        if all(source.mask is not None for source in column[: len(X)]):
+        if _have_masks(column[:n_training]):
             lack = "It has no mask, but the training scans have. Give its mask."
-            problems += [source.explain(lack) for source in column[len(X) :] if source.mask is None]
+            problems += [source.explain(lack) for source in column[n_training:] if source.mask is None]
     if problems:
         raise ScanError("Correct these first:" + "".join(f"\n- {problem}" for problem in problems))
 
-    volumes = np.reshape([finding.region_mm3 for finding in found], (len(columns), len(owners)))
-    has_masks = [all(source.mask is not None for source in column) for column in sources.values()]
-    masked = list(volumes[has_masks]) if columns else []
-    for values in masked:
-        if np.isfinite(values).all():
-            return values[: len(X)], values[len(X) :]
+    by_column = np.reshape([finding.region_mm3 for finding in findings], (len(columns), len(owners)))
+    masked = [volumes for volumes, column in zip(by_column, columns, strict=True) if _have_masks(column)]
+    for volumes in masked:
+        if np.isfinite(volumes).all():
+            return Volumes(training=volumes[:n_training], external=volumes[n_training:])
     if masked:
-        problem = next(finding.problem for finding in found if finding.problem)
+        problem = next(finding.problem for finding in findings if finding.problem)
         warnings.warn(f"There is no comparison with tumour volume. {problem}", stacklevel=3)
-    return None, None
+    return Volumes()
 
 
-def _sources(cohorts: list[pd.DataFrame], column: Any, label: int | None) -> list[Source]:
-    """With the label that a PyRadiomics parameter file gives to scans that name none."""
-    sources = [s for cohort in cohorts for s in read_column(cohort[column].tolist(), str(column), cohort.index).sources]
+def _columns_to_check(models: Sequence[Estimator], X: pd.DataFrame) -> list[Hashable]:
+    of_scans = scan_columns(X)
+    names = [name for name in of_scans if any(name in used_columns(model, X.columns) for model in models)]
+    if not names:  # A model without scans still has volume to beat.
+        names = of_scans[:1]
+    return [name for name in names if X[name].notna().all()]  # A second reader's column may have gaps.
+
+
+def _have_masks(sources: list[Source]) -> bool:
+    return all(source.mask is not None for source in sources)
+
+
+def _sources(cohorts: list[pd.DataFrame], column: Hashable, label: int | None) -> list[Source]:
+    """A column's sources in each cohort in turn. Those that name no label get that of a PyRadiomics parameter file."""
+    sources: list[Source] = []
+    for cohort in cohorts:
+        sources += read_column(cohort[column].tolist(), str(column), cohort.index).sources
     return [replace(source, label=source.label or normalize_label(label)) for source in sources]
 
 

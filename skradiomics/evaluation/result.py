@@ -1,15 +1,15 @@
 """The tables of an evaluation, all computed from its long table of predictions."""
 
-import os
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from skradiomics._lazy import lazy
-from skradiomics._typing import Array
+from skradiomics._typing import Array, Estimator, FilePath
 from skradiomics.evaluation.explanation import explanation_table
 from skradiomics.evaluation.outcome import Outcome
 from skradiomics.evaluation.report.findings import Findings, Scored
@@ -35,27 +35,29 @@ class Run:
     validation: Predicted
     external: Predicted | None
     folds: list[Fold]
-    fits: dict[Any, list[Fit]]
-    final_models: dict[Any, Any]
+    fits: dict[Hashable, list[Fit]]
+    final_models: dict[Hashable, Estimator]
     permutation_scores: Array
 
 
 class _Cohort:
     """One cohort's long table, seen from one of its models."""
 
-    def __init__(self, predicted: Predicted, outcome: Outcome, name: Any) -> None:
-        self._sample, self._volumes, self._outcome = predicted.sample, predicted.volumes, outcome
-        self.others = dict(iter(predicted.table.groupby("model", sort=False)))
+    def __init__(self, predicted: Predicted, outcome: Outcome, name: Hashable) -> None:
+        self._sample = predicted.sample
+        self._volumes = predicted.volumes
+        self._outcome = outcome
+        by_contender = predicted.table.groupby("model", sort=False)
+        self.others = dict(iter(by_contender))  # Without iter, dict takes a GroupBy for a mapping.
         self.rows = self.others.pop(name)
         self.design = design_of(self.rows, self._sample)
 
     @lazy
     def predictions(self) -> pd.DataFrame:
-        columns = {
-            name: self.rows[name].to_numpy() for name in ("repeat", "fold", *self._outcome.truth(self._sample.y))
-        }
+        names = ["repeat", "fold", *self._outcome.truth(self._sample.y)]
+        columns = {name: self.rows[name].to_numpy() for name in names}
         columns |= self._outcome.side_by_side(self.rows, self.others)
-        return pd.DataFrame(columns, self._sample.X.index[self.rows["row"]])
+        return pd.DataFrame(columns, index=self._sample.X.index[self.rows["row"]])
 
     @lazy
     def metrics(self) -> pd.DataFrame:
@@ -69,15 +71,15 @@ class _Cohort:
         kinds = {name: rows["kind"].iloc[0] for name, rows in self.others.items()}
         comparisons = self.comparisons.assign(kind=self.comparisons.index.get_level_values(-1).map(kinds))
         return Scored(
-            title,
-            self._sample,
-            self._volumes,
-            self.rows,
-            self.predictions,
-            self.design,
-            self.metrics,
-            comparisons,
-            fold_metrics,
+            title=title,
+            sample=self._sample,
+            volumes=self._volumes,
+            rows=self.rows,
+            predictions=self.predictions,
+            design=self.design,
+            metrics=self.metrics,
+            comparisons=comparisons,
+            fold_metrics=fold_metrics,
         )
 
 
@@ -129,16 +131,17 @@ class Evaluation:
         Fitted on all of X, for new patients.
     """
 
-    def __init__(self, run: Run, name: Any) -> None:
-        self._run, self._name = run, name
+    def __init__(self, run: Run, name: Hashable) -> None:
+        self._run = run
+        self._name = name
         self._validation = _Cohort(run.validation, run.outcome, name)
-        self._external = run.external and _Cohort(run.external, run.outcome, name)
-        self.model: Any = run.final_models.get(name)
+        self._external = None if run.external is None else _Cohort(run.external, run.outcome, name)
+        self.model: Estimator = run.final_models.get(name)
         self.all_predictions = run.validation.table
         is_first = name == next(iter(run.fits))
         self.permutation_scores = run.permutation_scores if is_first else np.zeros(0)
 
-    def __getitem__(self, name: Any) -> "Evaluation":
+    def __getitem__(self, name: Hashable) -> "Evaluation":
         if name not in self._run.fits:
             raise KeyError(f"No model is named {name!r}. There are {list(self._run.fits)}.")
         return Evaluation(self._run, name)
@@ -188,7 +191,8 @@ class Evaluation:
     @lazy
     def features(self) -> pd.DataFrame:
         used = pd.concat([fit.features for fit in self._run.fits[self._name]])
-        counted = used.assign(folds=used.index.value_counts())[~used.index.duplicated()]
+        counted = used.assign(folds=used.index.value_counts())
+        counted = counted[~counted.index.duplicated()]
         return counted.sort_values("folds", ascending=False, kind="stable")
 
     @lazy
@@ -198,14 +202,18 @@ class Evaluation:
         except NoEquation:
             return None
         chosen = self.features["folds"] / len(self._run.fits[self._name])
-        table = equation.reindex(equation.index.append(chosen.index.difference(equation.index, sort=False)))
+        only_in_folds = chosen.index.difference(equation.index, sort=False)
+        table = equation.reindex(equation.index.append(only_in_folds))
         table = table.fillna(dict.fromkeys(table.filter(like="coefficient"), 0.0))
-        return table.assign(chosen=chosen.reindex(table.index[1:], fill_value=0.0)).rename_axis("feature")
+        features = table.index[1:]  # The first row is the intercept.
+        return table.assign(chosen=chosen.reindex(features, fill_value=0.0)).rename_axis("feature")
 
     @lazy
     def explanation(self) -> pd.DataFrame | None:
-        fits, rows = self._run.fits[self._name], self._validation.rows
-        if not (groups := dict.fromkeys(group for fit in fits for group in fit.without)):
+        fits = self._run.fits[self._name]
+        rows = self._validation.rows
+        groups = dict.fromkeys(group for fit in fits for group in fit.without)
+        if not groups:
             return None
         without = {group: rows.copy() for group in groups}
         for fold, fit in zip(self._run.folds, fits, strict=True):
@@ -215,9 +223,7 @@ class Evaluation:
                 without[group].loc[positions, predictions.columns] = predictions.to_numpy()
         return explanation_table(rows, without, self._run.outcome, self._validation.design)
 
-    def to_html(
-        self, path: str | os.PathLike[str], title: str = "Radiomics study", name_patients: bool = False
-    ) -> Path:
+    def to_html(self, path: FilePath, title: str = "Radiomics study", name_patients: bool = False) -> Path:
         """Write the report: one page that needs no other file and no network. Returns its path.
 
         It can be passed on, since it holds no ID, unless ``name_patients`` asks for them under the pictures of scans.
@@ -232,7 +238,8 @@ class Evaluation:
 
     def __repr__(self) -> str:
         rows = self._validation.rows
-        repeats = f" in {n_repeats} repeats" if (n_repeats := rows["repeat"].max()) > 1 else ""
+        n_repeats = rows["repeat"].max()
+        repeats = f" in {n_repeats} repeats" if n_repeats > 1 else ""
         tables = {
             f"Cross-validation of {rows['row'].nunique()} rows{repeats}, {self._run.outcome.describe()}": self.metrics,
             "Comparisons": self.comparisons.drop(columns=["difference_low", "difference_high"]),
@@ -251,16 +258,17 @@ class Evaluation:
 def findings_of(result: Evaluation) -> Findings:
     """All that a report is written from."""
     cohorts = [result._validation.scored("Cross-validation", result.fold_metrics)]
-    cohorts += [result._external.scored("External cohort", None)] if result._external else []
+    if result._external is not None:
+        cohorts.append(result._external.scored("External cohort", fold_metrics=None))
     return Findings(
-        result._run.outcome,
-        result._name,
-        cohorts,
-        result.model,
-        result.omega,
-        result.features,
-        result.coefficients,
-        result.explanation,
-        result.pvalue,
-        len(result.permutation_scores),
+        outcome=result._run.outcome,
+        name=result._name,
+        cohorts=cohorts,
+        model=result.model,
+        omega=result.omega,
+        features=result.features,
+        coefficients=result.coefficients,
+        explanation=result.explanation,
+        pvalue=result.pvalue,
+        n_permutations=len(result.permutation_scores),
     )

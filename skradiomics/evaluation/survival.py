@@ -1,15 +1,22 @@
 """The time to an event as the outcome."""
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
 from skradiomics._survival import join_survival, read_survival
-from skradiomics._typing import Array
-from skradiomics.evaluation.outcome import Outcome, comparison_table, metric_table
+from skradiomics._typing import Array, ArrayLike, Estimator, Splitter, TableLike
+from skradiomics.evaluation.outcome import (
+    Comparison,
+    Outcome,
+    Training,
+    comparison_table,
+    fewest_in_training,
+    metric_table,
+)
 from skradiomics.metrics.concordance import Share, compare_shares, concordance, share_interval, survival_pairs
-from skradiomics.metrics.design import Design
+from skradiomics.metrics.design import Design, Estimate
 from skradiomics.metrics.regression import mean_interval
 from skradiomics.metrics.survival import brier_losses, compare_groups, pairs_at
 from skradiomics.model_selection.folds import Split
@@ -23,12 +30,19 @@ class Survival(Outcome):
     name = "survival"
     headline = "c_index"
 
-    def __init__(self, y: Any, times: Any) -> None:
+    def __init__(self, y: ArrayLike, times: float | ArrayLike | None) -> None:
         self.y = self.read_external(y, pd.Index([]))
-        first, last = self.y["time"][self.y["event"]].min(), self.y["time"].max()
+        event_times = self.y["time"][self.y["event"]]
+        first = event_times.min()
+        last = self.y["time"].max()
+        self.times: list[float] = []
         if times is None:
-            median = float(np.median(self.y["time"][self.y["event"]]))
-            self.times = [time for time in (float(f"{median:.2g}"), median) if first <= time < last][:1]
+            median = float(np.median(event_times))
+            rounded = float(f"{median:.2g}")
+            if first <= rounded < last:
+                self.times = [rounded]
+            elif median < last:
+                self.times = [median]
             return
         self.times = np.unique(np.asarray(times, dtype=float)).tolist()
         if not all(first <= time < last for time in self.times):
@@ -40,42 +54,41 @@ class Survival(Outcome):
     def truth(self, y: Array) -> dict[str, Array]:
         return {"time": y["time"], "event": y["event"]}
 
-    def caption(self, value: Any) -> str:
+    def caption(self, value: np.void) -> str:
         return f"{'event' if value['event'] else 'censored'} at time {value['time']:g}"
 
-    def read_external(self, y: Any, ids: pd.Index) -> Array:
+    def read_external(self, y: ArrayLike, ids: pd.Index) -> Array:
         y = read_survival(y)
         if not y["event"].any():
             raise ValueError("No patient of the cohort has had the event. Give 1 for an event, and 0 for censoring.")
         return y
 
     def check_splits(self, y: Array, splits: list[Split], patients: Array) -> None:
-        if min(len(np.unique(patients[train][y["event"][train]])) for train, _ in splits) < _FEWEST_EVENTS:
+        if fewest_in_training(y["event"], splits, patients) < _FEWEST_EVENTS:
             raise ValueError(
                 f"A fold leaves fewer than {_FEWEST_EVENTS} training patients with an event, too few to learn from. "
                 "Each of the groups counts as one: to hold out whole sites, give cv as a list of splits instead."
             )
-        pairs = survival_pairs(y)
-        if not any(pairs(test[y["event"][test]][:100], test).any() for _, test in splits):
+        if not any(_has_a_pair(y, split.test) for split in splits):
             raise ValueError(
                 "No fold holds out a patient with an event together with one who was followed for longer, so there "
                 "is no C. For a small cohort, use cv=5 with repeats=10."
             )
 
-    def wrap(self, model: Any, inner_cv: Any) -> SurvivalModel:
+    def wrap(self, model: Estimator, inner_cv: Splitter) -> SurvivalModel:
         return SurvivalModel(model, inner_cv, times=self.times)
 
-    def predict(self, fitted: SurvivalModel, X: Any) -> pd.DataFrame:
+    def predict(self, fitted: SurvivalModel, X: TableLike) -> pd.DataFrame:
         table = fitted.predict_table(X).reset_index(drop=True).rename(columns={"risk": "prediction"})
         return table.assign(threshold=fitted.threshold_)
 
     def predict_from_number(self, values: Array, y: Array, design: Design) -> pd.DataFrame:
-        return self.predict_from_scores(
-            values if concordance(survival_pairs(y), values, design).value >= 0.5 else -values
-        )
+        c_index = concordance(survival_pairs(y), values, design).value
+        return self.predict_from_scores(values if c_index >= 0.5 else -values)
 
-    def fit_and_rank(self, model: Any, training: tuple[Any, Array, Any], X: Any, inner_cv: Any) -> pd.DataFrame:
-        return self.predict_from_scores(risk_scores(fit_by_patient(model, *training), X))
+    def fit_and_rank(self, model: Estimator, training: Training, X: TableLike, inner_cv: Splitter) -> pd.DataFrame:
+        fitted = fit_by_patient(model, training.X, training.y, training.groups)
+        return self.predict_from_scores(risk_scores(fitted, X))
 
     def typical(self, y: Array) -> float:
         """Events per unit of follow-up, in mean follow-ups of the cohort."""
@@ -89,18 +102,22 @@ class Survival(Outcome):
         groups = compare_groups(
             outcomes_of(cases), cases["is_high"].to_numpy(), cases["patient"].to_numpy(), design.variance_factor
         )
-        between_groups = {"hazard_ratio": groups[:3], "logrank_pvalue": (groups.pvalue, np.nan, np.nan)}
-        return metric_table(self._measure_scores(rows, design) | between_groups)
+        estimates = self._measure_scores(rows, design)
+        estimates["hazard_ratio"] = Estimate(groups.hazard_ratio, groups.low, groups.high)
+        estimates["logrank_pvalue"] = Estimate(groups.pvalue)
+        return metric_table(estimates)
 
-    def _measure_scores(self, rows: pd.DataFrame, design: Design) -> dict[str, tuple[float, float, float]]:
-        y, risks = outcomes_of(rows), rows["prediction"].to_numpy()
-        found = {"c_index": share_interval(_concordance(rows, design), design)}
+    def _measure_scores(self, rows: pd.DataFrame, design: Design) -> dict[str, Estimate]:
+        y = outcomes_of(rows)
+        risks = rows["prediction"].to_numpy()
+        estimates = {"c_index": share_interval(_concordance(rows, design), design)}
         for time in self.times:
-            found[f"auc_{time:g}"] = share_interval(concordance(pairs_at(y, time), risks, design), design)
-            brier = mean_interval(brier_losses(y, rows[event_free_column(time)].to_numpy(), time), design)
+            estimates[f"auc_{time:g}"] = share_interval(concordance(pairs_at(y, time), risks, design), design)
+            losses = brier_losses(y, rows[event_free_column(time)].to_numpy(), time)
             # Where no one was followed that long, those who stayed event-free are missing from the mean.
-            found[f"brier_{time:g}"] = brier if (y["time"] > time).any() else (np.nan, np.nan, np.nan)
-        return found
+            is_followed = (y["time"] > time).any()
+            estimates[f"brier_{time:g}"] = mean_interval(losses, design) if is_followed else Estimate()
+        return estimates
 
     def measure_folds(self, rows: pd.DataFrame) -> pd.DataFrame:
         values = {
@@ -109,25 +126,35 @@ class Survival(Outcome):
         }
         return pd.DataFrame(values).T.rename_axis("fold")
 
-    def compare(self, rows: pd.DataFrame, others: dict[Any, pd.DataFrame], design: Design) -> pd.DataFrame:
+    def compare(self, rows: pd.DataFrame, others: dict[Hashable, pd.DataFrame], design: Design) -> pd.DataFrame:
         own = _concordance(rows, design)
+        comparisons = {}
+        for name, other in others.items():
+            theirs = _concordance(other, design)
+            comparisons[name] = Comparison(share_interval(theirs, design), compare_shares(own, theirs, design))
+        return comparison_table(self.headline, comparisons)
 
-        def judge(other: pd.DataFrame) -> Any:
-            share = _concordance(other, design)
-            return share_interval(share, design), compare_shares(own, share, design)
-
-        return comparison_table(self.headline, others, judge)
-
-    def side_by_side(self, rows: pd.DataFrame, others: dict[Any, pd.DataFrame]) -> dict[str, Array]:
-        names = ["predicted", "threshold", *map(event_free_column, self.times)]
-        columns = {"risk": rows["prediction"].to_numpy()} | {name: rows[name].to_numpy() for name in names}
-        return columns | {f"score_{name}": other["prediction"].to_numpy() for name, other in others.items()}
+    def side_by_side(self, rows: pd.DataFrame, others: dict[Hashable, pd.DataFrame]) -> dict[str, Array]:
+        columns = {"risk": rows["prediction"].to_numpy()}
+        for column in ["predicted", "threshold", *map(event_free_column, self.times)]:
+            columns[column] = rows[column].to_numpy()
+        for name, other in others.items():
+            columns[f"score_{name}"] = other["prediction"].to_numpy()
+        return columns
 
     def describe(self) -> str:
         return f"{np.count_nonzero(self.y['event'])} with an event"
 
 
+def _has_a_pair(y: Array, rows: Array) -> bool:
+    """Whether any two of the rows can be ranked. Only the first events are tried, to keep the table of pairs small."""
+    with_event = rows[y["event"][rows]]
+    pairs = survival_pairs(y)
+    return bool(pairs(with_event[:100], rows).any())
+
+
 def outcomes_of(rows: pd.DataFrame) -> Array:
+    """The ``y`` of some rows of the long table."""
     return join_survival(rows["time"].to_numpy(), rows["event"].to_numpy())
 
 

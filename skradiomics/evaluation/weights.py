@@ -1,11 +1,9 @@
 """How much each feature weighs in a fitted model."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from skradiomics._typing import Array
+from skradiomics._typing import Array, Estimator
 from skradiomics.fusion.base import MultiKernelModel
 from skradiomics.model_selection.walk import final_input_names, last_estimator
 from skradiomics.selection.lasso import Lasso
@@ -13,13 +11,14 @@ from skradiomics.selection.lasso import Lasso
 _FEATURES_AT_ONCE = 256
 
 
-def feature_weights(model: Any, columns: pd.Index) -> pd.Series:
-    """For the features that reach a model's last estimator, in descending order.
+def feature_weights(model: Estimator, columns: pd.Index) -> pd.Series:
+    """The weights of the features that reach a model's last estimator, in descending order.
 
     Of our models, it is how far one standard deviation of a feature moves the score of an average training patient.
     Of others, it is their own ``feature_importances_`` or the size of their ``coef_``.
     """
-    estimator, names = last_estimator(model), final_input_names(model, columns)
+    estimator = last_estimator(model)
+    names = final_input_names(model, columns)
     weights: Array | None
     if isinstance(estimator, MultiKernelModel):
         weights = _slopes_at_the_mean(estimator)
@@ -36,19 +35,24 @@ def feature_weights(model: Any, columns: pd.Index) -> pd.Series:
     return pd.Series(largest, names).sort_values(ascending=False, kind="stable")
 
 
-def _slopes_at_the_mean(estimator: Any) -> Array:
+def _slopes_at_the_mean(estimator: MultiKernelModel) -> Array:
+    """Central differences of the score over one standard deviation of each feature, with a row per class."""
     rows = estimator.fused_kernel_.rows_
-    mean, deviation = rows.mean(axis=0), rows.std(axis=0)
-    score = getattr(estimator, "decision_function", estimator.predict)
+    mean = rows.mean(axis=0)
+    deviation = rows.std(axis=0)
+    score = estimator.decision_function if hasattr(estimator, "decision_function") else estimator.predict
     names = getattr(estimator, "feature_names_in_", None)
 
     def scores(table: Array) -> Array:
-        return np.reshape(score(table if names is None else pd.DataFrame(table, columns=names)), (len(table), -1))
+        X = table if names is None else pd.DataFrame(table, columns=names)
+        return np.reshape(score(X), (len(table), -1))
 
     slopes = []
     for start in range(0, len(mean), _FEATURES_AT_ONCE):
-        steps = np.eye(min(_FEATURES_AT_ONCE, len(mean) - start), len(mean), start) * deviation
+        n_steps = min(_FEATURES_AT_ONCE, len(mean) - start)
+        steps = np.eye(n_steps, len(mean), k=start) * deviation  # Each row moves one feature.
         # The χ² kernel takes no negative values, so neither step leaves the training range.
-        higher, lower = np.minimum(mean + steps, rows.max(axis=0)), np.maximum(mean - steps, rows.min(axis=0))
+        higher = np.minimum(mean + steps, rows.max(axis=0))
+        lower = np.maximum(mean - steps, rows.min(axis=0))
         slopes.append((scores(higher) - scores(lower)) / 2)
     return np.concatenate(slopes).T

@@ -4,15 +4,16 @@ Only rows that one model scored are compared. The variance is DeLong's (1988), w
 rows added up first (Obuchowski 1997), which for one row per patient changes nothing.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 from scipy.optimize import brentq
 from sklearn.metrics import roc_curve
 
-from skradiomics._typing import Array
-from skradiomics.metrics.design import Design, PairedTest, paired_test
+from skradiomics._typing import Array, ArrayLike
+from skradiomics.metrics.design import Design, Estimate, PairedTest, paired_test
 from skradiomics.metrics.inputs import read_outcomes
 
 _Z = float(stats.norm.ppf(0.975))
@@ -20,7 +21,7 @@ _PRIOR_PATIENTS = 5
 """How many patients' worth of trust the model of the variance gets, beside the variance that was observed."""
 
 
-class _Estimate(NamedTuple):
+class _Auc(NamedTuple):
     """An AUC, or a difference of two, with what each patient adds to its error."""
 
     value: float
@@ -30,7 +31,7 @@ class _Estimate(NamedTuple):
     n_negative: int
     """The numbers of patients with such a row."""
 
-    def minus(self, other: "_Estimate") -> "_Estimate":
+    def minus(self, other: "_Auc") -> "_Auc":
         return self._replace(
             value=self.value - other.value,
             from_positives=self.from_positives - other.from_positives,
@@ -53,50 +54,57 @@ class _Estimate(NamedTuple):
 
 def _count_pairs(positive: Array, scores: Array, design: Design) -> tuple[Array, Array]:
     """For each row: how many of its fold's rows of the other class it is rightly ranked against, and of how many."""
-    right, pairs = np.zeros(len(scores)), np.zeros(len(scores))
+    right = np.zeros(len(scores))
+    pairs = np.zeros(len(scores))
     for rows in design.fold_rows():
-        positives, negatives = rows[positive[rows]], rows[~positive[rows]]
+        positives = rows[positive[rows]]
+        negatives = rows[~positive[rows]]
         for own, others, sign in [(positives, negatives, 1), (negatives, positives, -1)]:
-            ranked, values = np.sort(sign * scores[others]), sign * scores[own]
+            ranked = np.sort(sign * scores[others])
+            values = sign * scores[own]
+            # A tie counts as half a pair, as in the Mann-Whitney statistic.
             right[own] = (ranked.searchsorted(values, "left") + ranked.searchsorted(values, "right")) / 2
             pairs[own] = len(others)
     return right, pairs
 
 
-def _estimate(positive: Array, scores: Array, design: Design) -> _Estimate:
+def _measure(positive: Array, scores: Array, design: Design) -> _Auc:
     right, pairs = _count_pairs(positive, scores, design)
-    n_pairs = pairs[positive].sum() or np.nan
+    n_pairs = pairs[positive].sum()
+    if n_pairs == 0:
+        n_pairs = np.nan
     value = right[positive].sum() / n_pairs
     errors = (right - value * pairs) / n_pairs
-    return _Estimate(
-        float(value),
-        design.by_patient(errors * positive),
-        design.by_patient(errors * ~positive),
-        int(np.count_nonzero(design.by_patient(pairs * positive))),
-        int(np.count_nonzero(design.by_patient(pairs * ~positive))),
+    return _Auc(
+        value=float(value),
+        from_positives=design.by_patient(errors * positive),
+        from_negatives=design.by_patient(errors * ~positive),
+        n_positive=int(np.count_nonzero(design.by_patient(pairs * positive))),
+        n_negative=int(np.count_nonzero(design.by_patient(pairs * ~positive))),
     )
 
 
 def auc_value(positive: Array, scores: Array, design: Design) -> float:
     """The share of rightly ranked pairs, among those of a positive and a negative row of one fold."""
-    return _estimate(positive, scores, design).value
+    return _measure(positive, scores, design).value
 
 
-def auc_interval(positive: Array, scores: Array, design: Design) -> tuple[float, float, float]:
+def auc_interval(positive: Array, scores: Array, design: Design) -> Estimate:
     """The AUC and its 95% interval."""
-    auc = _estimate(positive, scores, design)
+    auc = _measure(positive, scores, design)
     if auc.n_rarer < 2:
-        return auc.value, np.nan, np.nan
+        return Estimate(auc.value)
     if design.is_cross_validated:
-        return auc.value, *_score_interval(auc, design)
+        return _score_interval(auc, design)
     # DeLong's interval shrinks to nothing as a split nears perfection. No split can prove more than a perfect one.
-    surest, _ = _score_interval(auc._replace(value=1.0), design)
+    surest = _score_interval(auc._replace(value=1.0), design).low
     margin = _Z * np.sqrt(auc.variance)
-    low, high = min(auc.value - margin, surest), max(auc.value + margin, 1 - surest)
-    return auc.value, max(float(low), 0.0), min(float(high), 1.0)
+    low = min(auc.value - margin, surest)
+    high = max(auc.value + margin, 1 - surest)
+    return Estimate(auc.value, max(float(low), 0.0), min(float(high), 1.0))
 
 
-def _score_interval(auc: _Estimate, design: Design) -> tuple[float, float]:
+def _score_interval(auc: _Auc, design: Design) -> Estimate:
     """The true AUCs from which the estimate lies within 1.96 of their own standard errors (Newcombe 2006, method 5).
 
     Hanley and McNeil's formula gives the variance at each AUC, and is scaled to the variance that was observed.
@@ -118,7 +126,9 @@ def _score_interval(auc: _Estimate, design: Design) -> tuple[float, float]:
         return (auc.value - true) ** 2 - _Z**2 * factor * scale * modeled_variance(true)
 
     inside = float(np.clip(auc.value, 1e-9, 1 - 1e-9))
-    return (brentq(excess, 0, inside) if auc.value > 0 else 0.0), (brentq(excess, inside, 1) if auc.value < 1 else 1.0)
+    low = brentq(excess, 0, inside) if auc.value > 0 else 0.0
+    high = brentq(excess, inside, 1) if auc.value < 1 else 1.0
+    return Estimate(auc.value, low, high)
 
 
 def _nearness_to_chance(auc: float) -> float:
@@ -128,12 +138,14 @@ def _nearness_to_chance(auc: float) -> float:
 
 def compare_aucs(positive: Array, first: Array, second: Array, design: Design) -> PairedTest:
     """Test whether two scores of the same rows have the same AUC."""
-    difference = _estimate(positive, first, design).minus(_estimate(positive, second, design))
+    difference = _measure(positive, first, design).minus(_measure(positive, second, design))
     degrees_of_freedom = difference.n_rarer - 1 if design.is_cross_validated else np.inf
     return paired_test(difference.value, design.variance_factor * difference.variance, degrees_of_freedom)
 
 
-def delong_test(y_true: Any, score_a: Any, score_b: Any, *, pos_label: Any = None) -> PairedTest:
+def delong_test(
+    y_true: ArrayLike, score_a: ArrayLike, score_b: ArrayLike, *, pos_label: Hashable | None = None
+) -> PairedTest:
     """Test whether two scores of the same patients have the same AUC (DeLong et al., 1988).
 
     Parameters
@@ -156,16 +168,20 @@ def delong_test(y_true: Any, score_a: Any, score_b: Any, *, pos_label: Any = Non
     >>> round(result.difference, 2), round(result.pvalue, 2)
     (0.33, 0.22)
     """
-    (positive, first), (_, second) = (read_outcomes(y_true, scores, pos_label) for scores in (score_a, score_b))
+    positive, first = read_outcomes(y_true, score_a, pos_label)
+    _, second = read_outcomes(y_true, score_b, pos_label)
     return compare_aucs(positive, first, second, Design.of(len(positive)))
 
 
 def mean_roc_curve(positive: Array, scores: Array, design: Design) -> tuple[Array, Array]:
     """The folds' ROC curves, averaged at each false positive rate. The area under it is :func:`auc_value`."""
-    curves, weights = [], []
+    curves = []
+    weights = []
     for rows in design.fold_rows():
-        if n_pairs := positive[rows].sum() * (~positive[rows]).sum():
-            curves.append(roc_curve(positive[rows], scores[rows])[:2])
+        n_pairs = positive[rows].sum() * (~positive[rows]).sum()
+        if n_pairs:
+            false_rate, true_rate, _ = roc_curve(positive[rows], scores[rows])
+            curves.append((false_rate, true_rate))
             weights.append(n_pairs)
     if not curves:
         raise ValueError("No fold holds both classes, so there is no ROC curve.")

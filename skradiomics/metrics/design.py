@@ -1,12 +1,12 @@
 """How a set of predictions came about, which decides how uncertain their measures are."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike
 
 
 class Design(NamedTuple):
@@ -16,14 +16,15 @@ class Design(NamedTuple):
     folds: Array
 
     @classmethod
-    def of(cls, n_rows: int, patients: Any = None, folds: Any = None) -> "Design":
+    def of(cls, n_rows: int, patients: ArrayLike | None = None, folds: ArrayLike | None = None) -> "Design":
         """By default each row is another patient's, and one model scored them all."""
-        codes = []
-        for names, default in [(patients, np.arange(n_rows)), (folds, np.zeros(n_rows, dtype=int))]:
+        for names in (patients, folds):
             if names is not None and len(names) != n_rows:
                 raise ValueError(f"patients and folds need one entry for each of the {n_rows} predictions.")
-            codes.append(default if names is None else pd.factorize(np.asarray(names), use_na_sentinel=False)[0])
-        return cls(*codes)
+        return cls(
+            patients=np.arange(n_rows) if patients is None else _numbered(patients),
+            folds=np.zeros(n_rows, dtype=int) if folds is None else _numbered(folds),
+        )
 
     @property
     def is_cross_validated(self) -> bool:
@@ -43,15 +44,32 @@ class Design(NamedTuple):
         return self.variance_factor * float(errors @ errors) * len(errors) / max(len(errors) - 1, 1)
 
     def fold_rows(self) -> list[Array]:
+        """The positions of each fold's predictions."""
         order = np.argsort(self.folds, kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(self.folds[order])) + 1)
+        starts = np.flatnonzero(np.diff(self.folds[order])) + 1
+        return np.split(order, starts)
 
     def by_patient(self, values: Array) -> Array:
         """The sum of each patient's values."""
         return np.bincount(self.patients, values)
 
 
+def _numbered(names: ArrayLike) -> Array:
+    codes, _ = pd.factorize(np.asarray(names), use_na_sentinel=False)
+    return codes
+
+
+class Estimate(NamedTuple):
+    """A measure with the ends of its 95% interval. Whatever cannot be given is NaN."""
+
+    value: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+
+
 class PairedTest(NamedTuple):
+    """A test of the ``difference`` between two models, whose 95% interval is ``low`` to ``high``."""
+
     statistic: float
     pvalue: float
     difference: float
@@ -61,9 +79,14 @@ class PairedTest(NamedTuple):
 
 def paired_test(difference: float, variance: float, degrees_of_freedom: float) -> PairedTest:
     """The two-sided t test of a difference between two models, with its 95% interval."""
-    error, null = float(np.sqrt(variance)), stats.t(max(degrees_of_freedom, 1))
-    statistic = difference / error if error else float(np.copysign(np.inf, difference) if difference else 0)
+    error = float(np.sqrt(variance))
+    if error:
+        statistic = difference / error
+    elif difference:
+        statistic = float(np.copysign(np.inf, difference))
+    else:
+        statistic = 0.0
+    null = stats.t(max(degrees_of_freedom, 1))
+    pvalue = float(2 * null.sf(abs(statistic)))
     margin = float(null.ppf(0.975)) * error
-    return PairedTest(
-        statistic, float(2 * null.sf(abs(statistic))), difference, difference - margin, difference + margin
-    )
+    return PairedTest(statistic, pvalue, difference, low=difference - margin, high=difference + margin)

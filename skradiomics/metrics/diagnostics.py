@@ -1,48 +1,63 @@
 """The metrics of a diagnostic test, with their intervals."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 from sklearn.metrics import get_scorer, make_scorer, roc_curve
 
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike
 from skradiomics.metrics.auc import auc_interval, auc_value
-from skradiomics.metrics.design import Design
+from skradiomics.metrics.design import Design, Estimate
 from skradiomics.metrics.inputs import read_outcomes
 
 _N_RESAMPLES = 10_000
-_FRACTIONS: dict[str, Callable[..., tuple[Any, Any]]] = {
-    "accuracy": lambda tn, fp, fn, tp: (tp + tn, tp + tn + fp + fn),
-    "sensitivity": lambda tn, fp, fn, tp: (tp, tp + fn),
-    "specificity": lambda tn, fp, fn, tp: (tn, tn + fp),
-    "ppv": lambda tn, fp, fn, tp: (tp, tp + fp),
-    "npv": lambda tn, fp, fn, tp: (tn, tn + fn),
-    "f1": lambda tn, fp, fn, tp: (2 * tp, 2 * tp + fp + fn),
-    "mcc": lambda tn, fp, fn, tp: (tp * tn - fp * fn, np.sqrt(1.0 * (tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))),
-}
-_NOT_PROPORTIONS = ("f1", "mcc")
+_PROPORTIONS = ("accuracy", "sensitivity", "specificity", "ppv", "npv")
+_METRICS = (*_PROPORTIONS, "f1", "mcc")
 
 
-def _confusion(positive: Array, predicted: Array) -> Array:
-    return np.bincount(2 * positive + predicted, minlength=4)
+def _confusion(positive: Array, called: Array) -> Array:
+    """The numbers of true negatives, false positives, false negatives and true positives."""
+    return np.bincount(2 * positive + called, minlength=4)
+
+
+def _fraction(metric: str, counts: Array) -> tuple[Array, Array]:
+    """A metric's numerator and denominator. The first axis of ``counts`` is that of :func:`_confusion`."""
+    tn, fp, fn, tp = counts
+    match metric:
+        case "accuracy":
+            return tp + tn, tp + tn + fp + fn
+        case "sensitivity":
+            return tp, tp + fn
+        case "specificity":
+            return tn, tn + fp
+        case "ppv":
+            return tp, tp + fp
+        case "npv":
+            return tn, tn + fn
+        case "f1":
+            return 2 * tp, 2 * tp + fp + fn
+        case "mcc":  # In floats, since a product of four counts can overflow.
+            return tp * tn - fp * fn, np.sqrt(1.0 * (tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
+    raise KeyError(metric)
 
 
 def _value(metric: str, counts: Array) -> Array:
-    """0 where the denominator is, as in scikit-learn."""
-    numerator, denominator = _FRACTIONS[metric](*counts)
+    """A metric's value, which is 0 where its denominator is, as in scikit-learn."""
+    numerator, denominator = _fraction(metric, counts)
     return numerator / np.where(denominator, denominator, np.inf)
 
 
-def diagnostic_report(y_true: Any, y_score: Any, threshold: Any = None, pos_label: Any = None) -> pd.DataFrame:
+def diagnostic_report(
+    y_true: ArrayLike, y_score: ArrayLike, threshold: float | ArrayLike | None = None, pos_label: Hashable | None = None
+) -> pd.DataFrame:
     """Measure a diagnostic test, with 95% confidence intervals.
 
     The AUC's interval is DeLong's, though never surer than a perfect split can be. Proportions have
     exact binomial intervals, and F1 and MCC those of 10,000 seeded bootstrap samples. All take the
-    rows to be independent;
-    :func:`evaluate` has intervals for cross-validation and for several rows per patient.
+    rows to be independent; :func:`evaluate` has intervals for cross-validation and for several rows
+    per patient.
 
     Parameters
     ----------
@@ -72,7 +87,8 @@ def diagnostic_report(y_true: Any, y_score: Any, threshold: Any = None, pos_labe
         threshold = 0.5 if scores.min() >= 0 and scores.max() <= 1 else 0
     if np.isnan(threshold).any() or np.shape(threshold) not in ((), scores.shape):
         raise ValueError("threshold must be one number, or one for each patient.")
-    return measure_test(positive, scores, scores >= np.asarray(threshold), Design.of(len(scores)))
+    called = scores >= np.asarray(threshold)
+    return measure_test(positive, scores, called, Design.of(len(scores)))
 
 
 def measure_test(positive: Array, scores: Array, called: Array, design: Design) -> pd.DataFrame:
@@ -80,14 +96,19 @@ def measure_test(positive: Array, scores: Array, called: Array, design: Design) 
     cells = 2 * positive + called
     by_patient = np.array([design.by_patient(cells == cell) for cell in range(4)])
     resampled = _resample_patients(by_patient)
-    rows: dict[str, Any] = {"auc": auc_interval(positive, scores, design)}
-    for metric, fraction in _FRACTIONS.items():
-        if metric in _NOT_PROPORTIONS:
-            value = _value(metric, by_patient.sum(axis=1))
-            reach = (np.percentile(_value(metric, resampled), [2.5, 97.5]) - value) * np.sqrt(design.variance_factor)
-            rows[metric] = (value, *np.clip(value + reach, -1 if metric == "mcc" else 0, 1))
+    rows = {"auc": auc_interval(positive, scores, design)}
+    for metric in _METRICS:
+        if metric in _PROPORTIONS:
+            hits, totals = _fraction(metric, by_patient)
+            rows[metric] = proportion_interval(hits, totals, design.variance_factor)
         else:
-            rows[metric] = proportion_interval(*fraction(*by_patient), design.variance_factor)
+            value = float(_value(metric, by_patient.sum(axis=1)))
+            percentiles = np.percentile(_value(metric, resampled), [2.5, 97.5])
+            # The bootstrap takes patients to be independent, so its interval is stretched for the design.
+            ends = value + (percentiles - value) * np.sqrt(design.variance_factor)
+            least = -1 if metric == "mcc" else 0
+            low, high = np.clip(ends, least, 1)
+            rows[metric] = Estimate(value, low, high)
     return pd.DataFrame.from_dict(rows, orient="index", columns=["value", "low", "high"], dtype=float)
 
 
@@ -95,8 +116,9 @@ def values_of_test(positive: Array, scores: Array, called: Array) -> dict[str, f
     """The same rows for one model's scores, without intervals."""
     counts = _confusion(positive, called)
     values = {"auc": auc_value(positive, scores, Design.of(len(scores)))}
-    for metric, fraction in _FRACTIONS.items():
-        is_defined = metric in _NOT_PROPORTIONS or fraction(*counts)[1]
+    for metric in _METRICS:
+        _, denominator = _fraction(metric, counts)
+        is_defined = metric not in _PROPORTIONS or denominator > 0
         values[metric] = float(_value(metric, counts)) if is_defined else np.nan
     return values
 
@@ -108,22 +130,26 @@ def _resample_patients(by_patient: Array) -> Array:
     return kinds[:, ::-1] @ draws.T
 
 
-def proportion_interval(hits: Array, totals: Array, variance_factor: float = 1) -> tuple[float, float, float]:
+def proportion_interval(hits: Array, totals: Array, variance_factor: float = 1) -> Estimate:
     """A proportion of patients' rows, with the exact binomial interval of as many independent rows as they are worth.
 
     That number comes from the variance between patients (Korn and Graubard 1998), up to one per patient.
     """
     if not totals.any():
-        return np.nan, np.nan, np.nan
+        return Estimate()
     share = hits.sum() / totals.sum()
     variance = np.sum((hits - share * totals) ** 2) / totals.sum() ** 2
-    worth = min(share * (1 - share) / variance if variance else np.inf, np.count_nonzero(totals)) / variance_factor
-    low = betaincinv(share * worth, (1 - share) * worth + 1, 0.025) if share > 0 else 0.0
-    high = betaincinv(share * worth + 1, (1 - share) * worth, 0.975) if share < 1 else 1.0
-    return float(share), float(low), float(high)
+    n_by_variance = share * (1 - share) / variance if variance else np.inf
+    n_effective = min(n_by_variance, np.count_nonzero(totals)) / variance_factor
+    n_hits = share * n_effective
+    n_misses = (1 - share) * n_effective
+    # Clopper and Pearson's ends as quantiles of beta distributions, which need no whole numbers.
+    low = betaincinv(n_hits, n_misses + 1, 0.025) if share > 0 else 0.0
+    high = betaincinv(n_hits + 1, n_misses, 0.975) if share < 1 else 1.0
+    return Estimate(float(share), float(low), float(high))
 
 
-def youden_threshold(y_true: Any, y_score: Any, pos_label: Any = None) -> float:
+def youden_threshold(y_true: ArrayLike, y_score: ArrayLike, pos_label: Hashable | None = None) -> float:
     """The threshold with the highest sensitivity + specificity, halfway between two neighbouring scores.
 
     Of equally good ones it takes that with the most even sensitivity and specificity, then that in
@@ -134,20 +160,30 @@ def youden_threshold(y_true: Any, y_score: Any, pos_label: Any = None) -> float:
     >>> youden_threshold([0, 0, 1, 1], [0.1, 0.2, 0.4, 0.9])
     0.30000000000000004
     """
-    false_rate, true_rate, scores = roc_curve(*read_outcomes(y_true, y_score, pos_label), drop_intermediate=False)
-    best = 1
-    if len(scores) > 2:
-        merits = np.diff(scores[1:]), np.abs(true_rate + false_rate - 1)[1:-1], (false_rate - true_rate)[1:-1]
-        best += int(np.lexsort(np.round(merits, 12))[0])
-    return float(scores[best : best + 2].mean())
+    positive, scores = read_outcomes(y_true, y_score, pos_label)
+    false_rate, true_rate, cuts = roc_curve(positive, scores, drop_intermediate=False)
+    distinct = cuts[1:]  # In descending order. The curve's first point calls no one, and its last calls everyone.
+    if len(distinct) == 1:
+        return float(distinct[0])
+    sensitivity = true_rate[1:-1]
+    false_rate = false_rate[1:-1]
+
+    youden = sensitivity - false_rate
+    unevenness = np.abs(sensitivity + false_rate - 1)
+    gap = -np.diff(distinct)
+    # The last key sorts first. Rounding lets fractions tie that are equal but for their last bits.
+    best = np.lexsort(np.round([-gap, unevenness, -youden], 12))[0]
+    return float(distinct[best : best + 2].mean())
 
 
-def _score(y_true: Any, y_pred: Any, metric: str) -> float:
+def _score(y_true: ArrayLike, y_pred: ArrayLike, metric: str) -> float:
     classes = np.union1d(y_true, y_pred)
     if len(classes) != 2:
         raise ValueError(f"The {metric} scorer needs two classes; got {classes.tolist()}.")
-    return float(_value(metric, _confusion(np.asarray(y_true) == classes[1], np.asarray(y_pred) == classes[1])))
+    positive = np.asarray(y_true) == classes[1]
+    called = np.asarray(y_pred) == classes[1]
+    return float(_value(metric, _confusion(positive, called)))
 
 
-SCORERS = {"auc": get_scorer("roc_auc"), **{metric: make_scorer(_score, metric=metric) for metric in _FRACTIONS}}
+SCORERS = {"auc": get_scorer("roc_auc"), **{metric: make_scorer(_score, metric=metric) for metric in _METRICS}}
 """Each row of :func:`diagnostic_report` as a ``scoring=`` argument. The positive class is ``classes_[1]``."""

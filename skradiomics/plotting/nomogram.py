@@ -1,9 +1,10 @@
 """A nomogram: a linear model as rulers."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from skradiomics._typing import Array
@@ -11,9 +12,14 @@ from skradiomics.plotting.axes import BLUE, prepare, wrapped
 
 _WIDTH_OF_A_LETTER = 1.35
 """In points of the ruler of 100, at the size of the report's figure."""
+_ABOVE = -1
+_BELOW = 1
+"""The sides of a ruler, on an axis that points down."""
 
 
 class Ruler(NamedTuple):
+    """One line of a nomogram."""
+
     name: str
     marks: list[str]
     values: Array
@@ -25,11 +31,14 @@ def round_marks(low: float, high: float, most: int = 8) -> Array:
     return np.asarray(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
 
 
-def plot_nomogram(intercept: float, terms: Sequence[Ruler], results: Sequence[Ruler], *, ax: Any = None) -> Any:
+def plot_nomogram(
+    intercept: float, terms: Sequence[Ruler], results: Sequence[Ruler], *, ax: Axes | None = None
+) -> Axes:
     """Each term's mark is read off the top ruler as points, and their total leads down to the results."""
+    # The widest term spans 100 points, and each term's lowest mark is at 0.
     per_point = max(np.ptp(term.values) for term in terms) / 100
     lowest = intercept + sum(term.values.min() for term in terms)
-    totals = round_marks(0, sum(np.ptp(term.values) for term in terms) / per_point, 10)
+    totals = round_marks(0, sum(np.ptp(term.values) for term in terms) / per_point, most=10)
     to_width = 100 / totals[-1]
 
     points = np.arange(0, 101, 10)
@@ -42,27 +51,29 @@ def plot_nomogram(intercept: float, terms: Sequence[Ruler], results: Sequence[Ru
         rulers.append(Ruler(result.name, [result.marks[mark] for mark in within], places[within]))
 
     ax = prepare(ax, xlim=(-6, 106), ylim=(len(rulers) - 0.4, -0.6), xticks=[])
-    ax.set_yticks(range(len(rulers)), [wrapped(ruler.name, 32, 3) for ruler in rulers])
+    ax.set_yticks(range(len(rulers)), [wrapped(ruler.name, width=32, most_lines=3) for ruler in rulers])
     ax.tick_params(length=0, labelsize="small")
     ax.spines[:].set_visible(False)
     for row, ruler in enumerate(rulers):
-        _draw_ruler(ax, row, ruler, BLUE if row > len(terms) + 1 else "black")
+        is_result = row >= len(rulers) - len(results)
+        _draw_ruler(ax, row, ruler, BLUE if is_result else "black")
     return ax
 
 
-def _draw_ruler(ax: Any, row: int, ruler: Ruler, color: str) -> None:
-    """A mark's text goes above the line, or below it if there is no room, or else is left out."""
+def _draw_ruler(ax: Axes, row: int, ruler: Ruler, color: str) -> None:
+    """Draw a line with its marks, whose text goes above it, or below if there is no room, or else is left out."""
     if not len(ruler.values):
         return
     ax.plot([ruler.values.min(), ruler.values.max()], [row, row], color=color, linewidth=1)
-    free_from = {-1: -np.inf, 1: -np.inf}
+    free_from = {_ABOVE: -np.inf, _BELOW: -np.inf}
     for mark in np.argsort(ruler.values):
-        place, text = ruler.values[mark], wrapped(ruler.marks[mark], 24, 1)
+        place = ruler.values[mark]
+        text = wrapped(ruler.marks[mark], width=24, most_lines=1)
         reach = _WIDTH_OF_A_LETTER * (len(text) + 1) / 2
-        side = next((side for side, start in free_from.items() if place - reach >= start), None)
-        ax.plot([place, place], [row, row + 0.08 * (side or -1)], color=color, linewidth=1)
-        if side:
-            ax.text(
-                place, row + 0.11 * side, text, ha="center", va="bottom" if side < 0 else "top", size=8, color=color
-            )
+        free_sides = [side for side, start in free_from.items() if place - reach >= start]
+        side = free_sides[0] if free_sides else _ABOVE
+        ax.plot([place, place], [row, row + 0.08 * side], color=color, linewidth=1)
+        if free_sides:
+            anchor = "bottom" if side == _ABOVE else "top"
+            ax.text(place, row + 0.11 * side, text, ha="center", va=anchor, size=8, color=color)
             free_from[side] = place + reach

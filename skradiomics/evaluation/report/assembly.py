@@ -1,5 +1,6 @@
 """Puts an evaluation's report together."""
 
+import itertools
 from functools import partial
 
 import numpy as np
@@ -29,7 +30,9 @@ _MOST_SCANS = 6
 def telling_of(findings: Findings) -> Telling:
     if isinstance(findings.outcome, Classes):
         return ClassesTelling(findings)
-    return SurvivalTelling(findings) if isinstance(findings.outcome, Survival) else ContinuousTelling(findings)
+    if isinstance(findings.outcome, Survival):
+        return SurvivalTelling(findings)
+    return ContinuousTelling(findings)
 
 
 def evaluation_report(title: str, findings: Findings, name_patients: bool) -> Document:
@@ -37,8 +40,8 @@ def evaluation_report(title: str, findings: Findings, name_patients: bool) -> Do
     variables = [variables_of(telling, cohort) for cohort in findings.cohorts]
     methods: list[Block] = [
         Paragraph(validation_methods(telling)),
-        Paragraph(f"{list_steps(findings.model.estimator_)}.", "Steps."),
-        Paragraph(f"{describe_versions()}.", "Software."),
+        Paragraph(f"{list_steps(findings.model.estimator_)}.", opening="Steps."),
+        Paragraph(f"{describe_versions()}.", opening="Software."),
     ]
     sections = [
         Section("Patients", [*by_outcome(telling, variables)]),
@@ -53,6 +56,7 @@ def evaluation_report(title: str, findings: Findings, name_patients: bool) -> Do
 
 
 def validation_methods(telling: Telling) -> str:
+    """The paragraph of the methods on folds, measures and tests."""
     findings = telling.findings
     validation, *external = findings.cohorts
     repeats = validation.n_repeats
@@ -77,24 +81,29 @@ def validation_methods(telling: Telling) -> str:
             f"For the permutation test, the cross-validation was run {findings.n_permutations} more times with the "
             "outcomes moved between patients."
         )
-    return " ".join([*sentences, "There was no correction for multiple comparisons."])
+    sentences.append("There was no correction for multiple comparisons.")
+    return " ".join(sentences)
 
 
 def example_scans(findings: Findings, name_patients: bool) -> list[Block]:
-    """The first patient of each stratum."""
-    X, y = findings.cohorts[0].sample.X, findings.cohorts[0].sample.y
-    rows = np.unique(strata_of(y, findings.outcome.are_classes), return_index=True)[1]
-    columns = scan_columns(X)
-    n_rows = max(1, _MOST_SCANS // max(len(columns), 1))
+    """Pictures of the first patient of each stratum, column by column."""
+    sample = findings.cohorts[0].sample
+    _, first_rows = np.unique(strata_of(sample.y, findings.outcome.are_classes), return_index=True)
+    columns = scan_columns(sample.X)
+    if not columns:
+        return []
+    rows = first_rows[: max(1, _MOST_SCANS // len(columns))]
     figures: list[Block] = []
-    for row, column in [(row, column) for column in columns for row in rows[:n_rows]][:_MOST_SCANS]:
-        if isinstance(scan := X[column].iloc[row], Scan):
-            whose = f"Patient {X.index[row]}" if name_patients else "One patient"
-            note = f"{whose}: {findings.outcome.caption(y[row])}. The outline is the region."
-            figure = Figure(f"A scan of {column}", note, partial(plot_scan, scan), size=(8, 2.9), panels=3)
-            try:
-                _ = figure.drawn
-            except ScanError:
-                continue  # The model gets by without it, or labels it in a step of its own.
-            figures.append(figure)
+    for column, row in itertools.product(columns[:_MOST_SCANS], rows):
+        scan = sample.X[column].iloc[row]
+        if not isinstance(scan, Scan):
+            continue
+        whose = f"Patient {sample.X.index[row]}" if name_patients else "One patient"
+        note = f"{whose}: {findings.outcome.caption(sample.y[row])}. The outline is the region."
+        figure = Figure(f"A scan of {column}", note, partial(plot_scan, scan), size=(8, 2.9), panels=3)
+        try:
+            _ = figure.drawn  # Drawing reads the scan.
+        except ScanError:
+            continue  # The model gets by without it, or labels it in a step of its own.
+        figures.append(figure)
     return figures

@@ -9,7 +9,7 @@ from skradiomics.evaluation.classes import Classes
 from skradiomics.evaluation.report.document import Block, Figure, Heading
 from skradiomics.evaluation.report.findings import Findings, Scored
 from skradiomics.evaluation.report.numbers import percent, score, share_of
-from skradiomics.evaluation.report.telling import Telling
+from skradiomics.evaluation.report.telling import Affected, Telling
 from skradiomics.plotting.predictions import plot_calibration, plot_confusion_matrix, plot_decision_curve, plot_roc
 
 _METRICS = {
@@ -34,18 +34,22 @@ class ClassesTelling(Telling):
         super().__init__(findings)
         assert isinstance(findings.outcome, Classes)
         self.outcome = findings.outcome
-        self.is_binary = len(self.outcome.positives) == 1
+        self.is_binary = self.outcome.is_binary
 
     def parts(self, cohort: Scored) -> list[Scored]:
         positives = self.outcome.positives
-        return [cohort._replace(label=positives[0])] if self.is_binary else list(map(cohort.of_class, positives))
+        if self.is_binary:
+            return [cohort._replace(label=positives[0])]
+        return [cohort.of_class(label) for label in positives]
 
     def subject(self, part: Scored) -> str:
         return "" if self.is_binary else f"“{part.label}” against the rest"
 
-    def some_of(self, cohort: Scored) -> tuple[int, str] | None:
+    def some_of(self, cohort: Scored) -> Affected | None:
+        if not self.is_binary:
+            return None
         label = self.outcome.positives[0]
-        return ((cohort.sample.y == label).sum(), f"with {self.outcome.caption(label)}") if self.is_binary else None
+        return Affected((cohort.sample.y == label).sum(), f"with {self.outcome.caption(label)}")
 
     def metric_names(self) -> dict[str, str]:
         return _METRICS
@@ -71,7 +75,8 @@ class ClassesTelling(Telling):
     def curves(self, cohort: Scored) -> list[Block]:
         blocks: list[Block] = []
         for part in self.parts(cohort):
-            blocks += [] if self.is_binary else [Heading(f"{cohort.title}: {self.subject(part)}")]
+            if not self.is_binary:
+                blocks.append(Heading(f"{cohort.title}: {self.subject(part)}"))
             blocks += self._curves_of_class(part)
         rows = cohort.predictions
         rule = (
@@ -82,12 +87,14 @@ class ClassesTelling(Telling):
         return [*blocks, Figure("Confusion matrix", rule + means, confusion)]
 
     def _curves_of_class(self, part: Scored) -> list[Block]:
-        rows, label, column = part.predictions, part.label, self.outcome.column
-        true, probabilities = rows["true"], rows[column("probability", label)]
+        rows = part.predictions
+        label = part.label
+        true = rows["true"]
+        probabilities = rows[self.outcome.column("probability", label)]
         scores = {self.findings.label(self.findings.name): probabilities}
         for name, kind in part.comparisons["kind"].items():
             if kind != "view":  # So many curves would hide each other.
-                scores[self.findings.label(name, kind)] = rows[column(f"score_{name}", label)]
+                scores[self.findings.label(name, kind)] = rows[self.outcome.column(f"score_{name}", label)]
         mean = "Each is the mean of the folds’ curves. " if part.design.is_cross_validated else ""
         return [
             Figure(

@@ -21,20 +21,23 @@ class ContinuousTelling(Telling):
         return {"r2": "R²", "mae": "Mean absolute error", "spearman": "Spearman’s ρ"}
 
     def meaning(self, part: Scored) -> str:
-        r2, error = part.metrics["value"][["r2", "mae"]]
+        r2 = part.metrics.loc["r2", "value"]
+        error = part.metrics.loc["mae", "value"]
         y = part.sample.y
+        error_of_median = np.abs(y - np.median(y)).mean()
         explained = percent(r2) if r2 >= 0.005 else "none"
         return (
             f"In patients whom it had not seen, the model explained {explained} of the variation in "
             f"{self.findings.outcome.name} (R² {score(r2)}). It was off by {measurement(error)} on average, where "
-            f"always guessing the median is off by {measurement(np.abs(y - np.median(y)).mean())}."
+            f"always guessing the median is off by {measurement(error_of_median)}."
         )
 
     def variables(self, y: Array) -> pd.DataFrame:
         return pd.DataFrame({self.findings.outcome.name: y})
 
     def strata(self, y: Array) -> dict[str, Array]:
-        name, median = self.findings.outcome.name, np.median(y)
+        name = self.findings.outcome.name
+        median = np.median(y)
         return {f"{name} ≤ {measurement(median)}": y <= median, f"{name} > {measurement(median)}": y > median}
 
     def tally(self, y: Array) -> dict[str, str]:

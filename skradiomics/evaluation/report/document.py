@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import jinja2
 import matplotlib
@@ -88,6 +88,7 @@ class Figure:
 
 
 Block = Heading | Paragraph | Bullets | Table | Figure
+_Numbered = TypeVar("_Numbered", Table, Figure)
 
 
 @dataclass(frozen=True)
@@ -108,23 +109,25 @@ class Document:
     sections: list[Section]
     """Those without blocks are left out."""
 
-    def numbered(self, kind: type) -> Iterator[tuple[int, Any]]:
+    def numbered(self, kind: type[_Numbered]) -> Iterator[tuple[int, _Numbered]]:
+        """The tables or the figures, numbered through the whole document."""
         blocks = (block for section in self.sections for block in section.blocks)
         return enumerate((block for block in blocks if isinstance(block, kind)), start=1)
 
     def write_page(self, path: Path) -> None:
-        """One file that needs no other, and no network."""
+        """Write one file that needs no other, and no network."""
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
         )
         environment.filters["cell"] = _show_cell
-        numbers = {block: number for kind in (Table, Figure) for number, block in self.numbered(kind)}
+        numbers: dict[Block, int] = {table: number for number, table in self.numbered(Table)}
+        numbers |= {figure: number for number, figure in self.numbered(Figure)}
         page = environment.get_template("page.html").render(document=self, numbers=numbers)
         with whole_or_not_at_all(path) as partial:
             partial.write_text(page, encoding="utf-8")
 
     def write_tables(self, path: Path) -> None:
-        """A workbook with a sheet per table, after one that lists them."""
+        """Write a workbook with a sheet per table, after one that lists them."""
         tables = {f"Table {number}": table for number, table in self.numbered(Table)}
         contents = pd.DataFrame(
             [(name, table.title, table.note) for name, table in tables.items()], columns=["Sheet", "Title", "Note"]
@@ -132,6 +135,7 @@ class Document:
         write_workbook({"Contents": contents} | {name: table.cells for name, table in tables.items()}, path)
 
     def write_figures(self, folder: Path) -> None:
+        """Write each figure as SVG and as PNG."""
         folder.mkdir(exist_ok=True)
         for number, figure in self.numbered(Figure):
             words = "_".join(re.findall("[a-z0-9]+", figure.title.lower()))[:40]

@@ -1,12 +1,12 @@
 """What a report is written from."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from skradiomics._typing import Array
+from skradiomics._typing import Array, Estimator
 from skradiomics.evaluation.outcome import Outcome
 from skradiomics.evaluation.sample import Sample
 from skradiomics.metrics.design import Design
@@ -27,10 +27,10 @@ class Scored(NamedTuple):
     comparisons: pd.DataFrame
     """With each one's ``kind``."""
     fold_metrics: pd.DataFrame | None
-    label: Any = None
+    label: Hashable = None
     """Of classes: the one that the tables are about."""
 
-    def of_class(self, label: Any) -> "Scored":
+    def of_class(self, label: Hashable) -> "Scored":
         """Of several classes, one's part of the tables."""
 
         def part(table: pd.DataFrame) -> pd.DataFrame:
@@ -57,11 +57,13 @@ class Scored(NamedTuple):
 
 @dataclass(frozen=True)
 class Findings:
+    """One model's results on all cohorts. Most fields are those of its ``Evaluation``."""
+
     outcome: Outcome
-    name: Any
+    name: Hashable
     cohorts: list[Scored]
     """The cross-validation, then any external cohort."""
-    model: Any
+    model: Estimator
     omega: pd.DataFrame
     features: pd.DataFrame
     coefficients: pd.DataFrame | None
@@ -70,7 +72,7 @@ class Findings:
     n_permutations: int
     labels: Mapping[Any, str] = field(default_factory=dict)
     """What the report calls models and baselines, where that is not their name."""
-    variants: Collection[Any] = ()
+    variants: Collection[Hashable] = ()
     """Other models that are too like this one to be named in the lead."""
     adapts: bool = False
     """Whether the model matches a new site's features to its own by that site's cases."""
@@ -84,5 +86,10 @@ class Findings:
     def n_folds(self) -> int:
         return len(self.omega)
 
-    def label(self, name: Any, kind: str = "model") -> str:
-        return self.labels.get(name, "tumour volume" if (name, kind) == ("volume", "baseline") else str(name))
+    def label(self, name: Hashable, kind: str = "model") -> str:
+        """What the report calls a model, a view or a baseline."""
+        if name in self.labels:
+            return self.labels[name]
+        if kind == "baseline" and name == "volume":
+            return "tumour volume"
+        return str(name)

@@ -8,35 +8,39 @@ from skradiomics.evaluation.report.findings import Scored
 from skradiomics.evaluation.report.numbers import score
 from skradiomics.evaluation.report.telling import Telling
 
-SIGNIFICANT = 0.05
+_SIGNIFICANT = 0.05
 
 
 def lead(telling: Telling) -> list[Paragraph]:
     findings = telling.findings
     validation, *external = findings.cohorts
-    if len(parts := telling.parts(validation)) == 1:
+    parts = telling.parts(validation)
+    if len(parts) == 1:
         paragraphs = [
-            Paragraph(telling.meaning(parts[0]), "How good."),
-            Paragraph(_certainty(telling, parts[0]), "How sure."),
-            Paragraph(_standing(telling, parts[0]), "Against simpler means."),
+            Paragraph(telling.meaning(parts[0]), opening="How good."),
+            Paragraph(_certainty(telling, parts[0]), opening="How sure."),
+            Paragraph(_standing(telling, parts[0]), opening="Against simpler means."),
         ]
     else:
         text = (
             f"In cross-validation on {telling.size(validation)}, each class was told from the rest as follows. An AUC "
             "is how often the model picks the right one of two patients whom it has not seen; a coin gives 0.50."
         )
-        paragraphs = [Paragraph(text), *(Paragraph(_in_short(telling, part), f"“{part.label}”.") for part in parts)]
+        paragraphs = [Paragraph(text)]
+        paragraphs += [Paragraph(_in_short(telling, part), opening=f"“{part.label}”.") for part in parts]
     if findings.pvalue is not None:
         text = (
             f"p = {findings.pvalue:.3f}, from {findings.n_permutations} runs with the outcomes moved between patients."
         )
-        paragraphs.append(Paragraph(text, "Permutation test."))
+        paragraphs.append(Paragraph(text, opening="Permutation test."))
     for cohort in external:
-        results = [
-            f"{telling.subject(part)}: ".lstrip(": ") + _in_short(telling, part) for part in telling.parts(cohort)
-        ]
+        results = []
+        for part in telling.parts(cohort):
+            subject = telling.subject(part)
+            result = _in_short(telling, part)
+            results.append(f"{subject}: {result}" if subject else result)
         text = f"The final model was applied, {findings.manner}, to {telling.size(cohort)}. {' '.join(results)}"
-        paragraphs.append(Paragraph(text, f"{cohort.title}."))
+        paragraphs.append(Paragraph(text, opening=f"{cohort.title}."))
     return [paragraph for paragraph in paragraphs if paragraph.text]
 
 
@@ -63,17 +67,26 @@ def _in_short(telling: Telling, part: Scored) -> str:
 def _standing(telling: Telling, part: Scored) -> str:
     """The verdict of each paired test against a baseline or another kind of model."""
     findings = telling.findings
-    verdicts: dict[str, list[str]] = {"did better than": [], "did worse than": [], "was not shown to beat": []}
+    beaten = []
+    better = []
+    undecided = []
     for name, row in part.comparisons.iterrows():
         if row["kind"] == "view" or name in findings.variants:
             continue
-        if row["pvalue"] < SIGNIFICANT:
-            verdict = "did better than" if row["difference"] > 0 else "did worse than"
+        rival = f"{findings.label(name, row['kind'])} ({score(row[findings.outcome.headline])})"
+        is_significant = row["pvalue"] < _SIGNIFICANT
+        if not is_significant:
+            undecided.append(rival)
+        elif row["difference"] > 0:
+            beaten.append(rival)
         else:
-            verdict = "was not shown to beat"
-        verdicts[verdict].append(f"{findings.label(name, row['kind'])} ({score(row[findings.outcome.headline])})")
-    return " ".join(
-        f"It {verdict} {in_words(rivals, 'or' if 'not' in verdict else 'and')}."
-        for verdict, rivals in verdicts.items()
-        if rivals
-    )
+            better.append(rival)
+
+    sentences = []
+    if beaten:
+        sentences.append(f"It did better than {in_words(beaten)}.")
+    if better:
+        sentences.append(f"It did worse than {in_words(better)}.")
+    if undecided:
+        sentences.append(f"It was not shown to beat {in_words(undecided, 'or')}.")
+    return " ".join(sentences)

@@ -1,7 +1,5 @@
 """Numbers as a paper prints them."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -28,13 +26,15 @@ def interval(value: float, low: float, high: float) -> str:
     return score(value) if pd.isna(low) else f"{score(value)} ({score(low)} to {score(high)})"
 
 
-def estimate(row: Any) -> str:
-    """Of a row with ``value``, ``low`` and ``high``."""
-    return interval(row["value"], row["low"], row["high"])
+def estimate(row: pd.Series, value: str = "value") -> str:
+    """The interval in a row that has ``low``, ``high`` and the named value."""
+    return interval(row[value], row["low"], row["high"])
 
 
 def pvalue(value: float) -> str:
-    return NOTHING if pd.isna(value) else "< 0.001" if value < 1e-3 else f"{value:.3f}"
+    if pd.isna(value):
+        return NOTHING
+    return "< 0.001" if value < 1e-3 else f"{value:.3f}"
 
 
 def quartiles(values: Array) -> str:

@@ -1,5 +1,6 @@
 """The table of the patients' characteristics."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -28,7 +29,7 @@ def variables_of(telling: Telling, cohort: Scored, more: pd.DataFrame | None = N
 
 
 def by_outcome(telling: Telling, variables: list[pd.DataFrame]) -> list[Table]:
-    """``variables`` has those of each of the findings' cohorts."""
+    """The table with a column for each outcome and any external cohort. ``variables`` has those of each cohort."""
     validation, *external = telling.findings.cohorts
     masks = {"All": np.ones(len(variables[0]), dtype=bool), **telling.strata(validation.sample.y)}
     groups = {title: variables[0][mask] for title, mask in masks.items() if mask.any()}
@@ -43,17 +44,25 @@ def characteristics(title: str, groups: Mapping[str, pd.DataFrame]) -> list[Tabl
     for position, (name, values) in enumerate(everyone.items()):
         rows += _rows(str(name), values, [group.iloc[:, position] for group in groups.values()])
     cells = pd.DataFrame(rows, columns=["", *groups])
-    chunks = np.array_split(np.arange(1, len(groups) + 1), -(-len(groups) // _MOST_COLUMNS))
-    return [
-        Table(f"{title}{', continued' if number else ''}", cells.iloc[:, [0, *chunk]], "" if number else _NOTE)
-        for number, chunk in enumerate(chunks)
-    ]
+    n_tables = math.ceil(len(groups) / _MOST_COLUMNS)
+    first, *later = np.array_split(np.arange(1, len(groups) + 1), n_tables)
+    # Each table repeats the variables' names, in column 0.
+    tables = [Table(title, cells.iloc[:, [0, *first]], _NOTE)]
+    tables += [Table(f"{title}, continued", cells.iloc[:, [0, *columns]]) for columns in later]
+    return tables
+
+
+def _are_codes(numbers: pd.Series) -> bool:
+    """Whether numbers stand for categories, as a few whole ones that recur do."""
+    are_few = numbers.nunique() <= min(_MOST_CODES, len(numbers) / 3)
+    return are_few and not (numbers % 1).any()
 
 
 def _rows(name: str, everyone: pd.Series, groups: list[pd.Series]) -> Iterator[list[str]]:
+    """One variable's rows: its quartiles, or a row for each of its categories."""
     known = everyone.dropna()
     is_number = is_numeric_dtype(known) and not is_bool_dtype(known)
-    is_code = is_number and known.nunique() <= min(_MOST_CODES, len(known) / 3) and not (known % 1).any()
+    is_code = is_number and _are_codes(known)
     if is_number and not is_code:
         yield [name, *(quartiles(group.dropna().to_numpy(dtype=float)) for group in groups)]
     else:

@@ -8,6 +8,7 @@ from skradiomics.evaluation.report.document import Block, Figure, Heading, Parag
 from skradiomics.evaluation.report.findings import Scored
 from skradiomics.evaluation.report.numbers import estimate, interval, pvalue, score
 from skradiomics.evaluation.report.telling import Telling
+from skradiomics.metrics.design import Estimate
 from skradiomics.plotting.comparisons import plot_intervals
 from skradiomics.plotting.models import plot_omega
 
@@ -15,6 +16,7 @@ _MOST_GROUPS = 20
 
 
 def side_by_side(telling: Telling) -> Section:
+    """The model against the other models and the baselines, as a table and a forest plot."""
     blocks: list[Block] = []
     for part in _all_parts(telling):
         rivals = part.comparisons[part.comparisons["kind"] != "view"]
@@ -26,10 +28,12 @@ def side_by_side(telling: Telling) -> Section:
 
 
 def performance(telling: Telling) -> Section:
+    """The model's own measures and curves in each cohort."""
     findings = telling.findings
     blocks: list[Block] = []
     for cohort in findings.cohorts:
-        blocks += [Heading(cohort.title)] if len(findings.cohorts) > 1 else []
+        if len(findings.cohorts) > 1:
+            blocks.append(Heading(cohort.title))
         for part in telling.parts(cohort):
             blocks.append(Table(_title(telling, part, findings.label(findings.name)), _metrics(telling, part)))
         blocks += telling.curves(cohort)
@@ -37,6 +41,7 @@ def performance(telling: Telling) -> Section:
 
 
 def views(telling: Telling) -> Section:
+    """What each view and each family of features contributes, in cross-validation."""
     findings = telling.findings
     blocks: list[Block] = []
     for part in telling.parts(findings.cohorts[0]):
@@ -44,10 +49,11 @@ def views(telling: Telling) -> Section:
         if explained is not None and telling.subject(part):
             explained = explained.loc[part.label]
         for kind, title in [("view", "views"), ("family", "families of features")]:
-            if len(cells := _contributions(telling, part, explained, kind)):
+            cells = _contributions(telling, part, explained, kind)
+            if len(cells):
                 blocks.append(Table(_title(telling, part, title), cells[:_MOST_GROUPS]))
-            if len(rest := cells[_MOST_GROUPS:]):
-                blocks.append(Table(_title(telling, part, f"other {title}"), rest, is_folded=True))
+            if len(cells) > _MOST_GROUPS:
+                blocks.append(Table(_title(telling, part, f"other {title}"), cells[_MOST_GROUPS:], is_folded=True))
     if findings.explanation is not None:
         text = (
             "A view is one group of features, such as one scan’s texture. What it adds is how far the held-out result "
@@ -55,7 +61,8 @@ def views(telling: Telling) -> Section:
             "however good they are alone."
         )
         blocks.insert(0, Paragraph(text))
-    if findings.omega.round(9).nunique(axis=1).max() > 1:
+    has_unequal_weights = findings.omega.round(9).nunique(axis=1).max() > 1
+    if has_unequal_weights:
         size = (6, 1 + 0.45 * findings.omega.shape[1])
         blocks.append(
             Figure("Weights of the views", "Bars are means, and dots are folds.", partial(plot_omega, findings), size)
@@ -68,7 +75,8 @@ def _all_parts(telling: Telling) -> list[Scored]:
 
 
 def _title(telling: Telling, part: Scored, what: str) -> str:
-    return f"{', '.join(filter(None, [part.title, telling.subject(part)]))}: {what}"
+    subject = telling.subject(part)
+    return f"{part.title}, {subject}: {what}" if subject else f"{part.title}: {what}"
 
 
 def _comparisons(telling: Telling, part: Scored, rivals: pd.DataFrame) -> pd.DataFrame:
@@ -78,8 +86,8 @@ def _comparisons(telling: Telling, part: Scored, rivals: pd.DataFrame) -> pd.Dat
         rows.append(
             [
                 findings.label(name, row["kind"]),
-                interval(*row[[findings.outcome.headline, "low", "high"]]),
-                interval(*row[["difference", "difference_low", "difference_high"]]),
+                estimate(row, findings.outcome.headline),
+                interval(row["difference"], row["difference_low"], row["difference_high"]),
                 pvalue(row["pvalue"]),
             ]
         )
@@ -88,9 +96,12 @@ def _comparisons(telling: Telling, part: Scored, rivals: pd.DataFrame) -> pd.Dat
 
 def _forest(telling: Telling, part: Scored, rivals: pd.DataFrame) -> Figure:
     findings = telling.findings
-    names = [findings.label(findings.name), *map(findings.label, rivals.index, rivals["kind"])]
-    values = [part.headline[["value", "low", "high"]], *rivals[[findings.outcome.headline, "low", "high"]].to_numpy()]
-    draw = partial(plot_intervals, names, values, telling.headline, telling.chance)
+    names = [findings.label(findings.name)]
+    estimates = [Estimate(part.headline["value"], part.headline["low"], part.headline["high"])]
+    for name, row in rivals.iterrows():
+        names.append(findings.label(name, row["kind"]))
+        estimates.append(Estimate(row[findings.outcome.headline], row["low"], row["high"]))
+    draw = partial(plot_intervals, names, estimates, telling.headline, telling.chance)
     note = "Bars are 95% intervals, and the dotted line is chance."
     return Figure(_title(telling, part, telling.headline), note, draw, size=(7, 0.9 + 0.36 * len(names)))
 
@@ -114,11 +125,11 @@ def _contributions(telling: Telling, part: Scored, explained: pd.DataFrame | Non
         for name, row in explained.loc[kind].iterrows():
             rows[str(name)] = {
                 "Model without it": score(row["without"]),
-                "It adds (95% CI)": interval(*row[["adds", "low", "high"]]),
+                "It adds (95% CI)": estimate(row, "adds"),
                 "p": pvalue(row["pvalue"]),
             }
     for name, row in part.comparisons[part.comparisons["kind"] == kind].iterrows():
         view = str(name).removesuffix(" (view)")
-        alone = interval(*row[[telling.findings.outcome.headline, "low", "high"]])
+        alone = estimate(row, telling.findings.outcome.headline)
         rows[view] = {f"{telling.headline} alone (95% CI)": alone, **rows.get(view, {})}
     return pd.DataFrame.from_dict(rows, orient="index").fillna("").rename_axis(kind.capitalize()).reset_index()

@@ -21,18 +21,11 @@ _SETTINGS = {
 
 
 def signature(telling: Telling, more: Sequence[Block] = ()) -> Section:
+    """The model's equation followed by ``more``, or without one the features that it selected."""
     findings = telling.findings
     if findings.coefficients is None:
         return Section("Selected features", _selected(findings))
-    table = findings.coefficients
-    coefficients = table.filter(like="coefficient")
-    table = table[coefficients.any(axis=1) | (table.index == table.index[0])]
-    cells = pd.DataFrame({"Feature": table.index.map(str)})
-    for name in coefficients:
-        cells[name.replace("coefficient", "Coefficient", 1).replace("_", ", ", 1)] = table[name].to_numpy()
-    if "if_missing" in table:
-        cells["Value if missing"] = table["if_missing"].to_numpy()
-    cells["Chosen in folds"] = ["", *map(percent, table["chosen"][1:])]
+    cells = _equation(findings.coefficients)
     text = (
         "Multiply each feature, in its own unit, by its coefficient, and add them all to the intercept. "
         f"{telling.equation_gives()}"
@@ -46,9 +39,26 @@ def signature(telling: Telling, more: Sequence[Block] = ()) -> Section:
     return Section("The signature", [Paragraph(text), Table(title, cells, note), *more])
 
 
+def _equation(table: pd.DataFrame) -> pd.DataFrame:
+    """The cells of the intercept, which is the first row, and of the features that the final model uses."""
+    coefficients = table.filter(like="coefficient")
+    is_intercept = table.index == table.index[0]
+    table = table[is_intercept | coefficients.any(axis=1)]
+    cells = pd.DataFrame({"Feature": table.index.map(str)})
+    for name in coefficients:
+        title = name.replace("coefficient", "Coefficient", 1).replace("_", ", ", 1)  # Any class follows the comma.
+        cells[title] = table[name].to_numpy()
+    if "if_missing" in table:
+        cells["Value if missing"] = table["if_missing"].to_numpy()
+    cells["Chosen in folds"] = ["", *map(percent, table["chosen"].iloc[1:])]
+    return cells
+
+
 def _selected(findings: Findings) -> list[Block]:
     features = findings.features
-    if features.empty or (len(features) > _MOST_FEATURES and features["folds"].min() == findings.n_folds):
+    if features.empty:
+        return []
+    if len(features) > _MOST_FEATURES and features["folds"].min() == findings.n_folds:
         return []  # It weighs them all.
     shown = features[:_MOST_FEATURES]
     names = shown.index.to_series().map(str)
@@ -64,7 +74,8 @@ def _selected(findings: Findings) -> list[Block]:
         "One that few folds chose is unlikely to be chosen in another cohort."
     )
     blocks: list[Block] = [Paragraph(text), Table("The features that most folds chose", cells[:_SHOWN_FEATURES])]
-    if len(rest := cells[_SHOWN_FEATURES:]):
+    rest = cells[_SHOWN_FEATURES:]
+    if len(rest):
         blocks.append(Table(f"The next {len(rest)}", rest, is_folded=True))
     return blocks
 

@@ -9,7 +9,7 @@ from skradiomics._typing import Array
 from skradiomics.evaluation.report.document import Block, Figure, Paragraph
 from skradiomics.evaluation.report.findings import Findings, Scored
 from skradiomics.evaluation.report.numbers import estimate, percent, pvalue, score, share_of
-from skradiomics.evaluation.report.telling import Telling
+from skradiomics.evaluation.report.telling import Affected, Telling
 from skradiomics.evaluation.survival import Survival, outcomes_of, risk_groups
 from skradiomics.model_selection.survival_model import event_free_column
 from skradiomics.plotting.survival import plot_kaplan_meier, plot_survival_calibration
@@ -24,8 +24,8 @@ class SurvivalTelling(Telling):
         assert isinstance(findings.outcome, Survival)
         self.times = findings.outcome.times
 
-    def some_of(self, cohort: Scored) -> tuple[int, str]:
-        return int(cohort.sample.y["event"].sum()), "with the event"
+    def some_of(self, cohort: Scored) -> Affected:
+        return Affected(int(cohort.sample.y["event"].sum()), "with the event")
 
     def metric_names(self) -> dict[str, str]:
         names = {"c_index": "Harrell’s C"}
@@ -34,7 +34,8 @@ class SurvivalTelling(Telling):
         return names | {"hazard_ratio": "Hazard ratio, high against low risk"}
 
     def meaning(self, part: Scored) -> str:
-        c_index, ratio = part.headline["value"], part.metrics.loc["hazard_ratio"]
+        c_index = part.headline["value"]
+        ratio = part.metrics.loc["hazard_ratio"]
         text = (
             f"Given two patients whom it had not seen, the model picked the one with the earlier event "
             f"{percent(c_index)} of the time (Harrell’s C {score(c_index)}; a coin gives 0.50)."
@@ -58,13 +59,14 @@ class SurvivalTelling(Telling):
 
     def curves(self, cohort: Scored) -> list[Block]:
         cases = risk_groups(cohort.rows)
-        y, groups = outcomes_of(cases), np.where(cases["is_high"], "High risk", "Low risk")
+        y = outcomes_of(cases)
+        groups = np.where(cases["is_high"], "High risk", "Low risk")
         logrank = pvalue(cohort.metrics.loc["logrank_pvalue", "value"])
+        if not logrank.startswith("<"):
+            logrank = f"= {logrank}"
+        ratio = estimate(cohort.metrics.loc["hazard_ratio"])
         blocks: list[Block] = [
-            Paragraph(
-                f"High against low risk: hazard ratio {estimate(cohort.metrics.loc['hazard_ratio'])}, "
-                f"log-rank p {logrank if logrank.startswith('<') else f'= {logrank}'}."
-            ),
+            Paragraph(f"High against low risk: hazard ratio {ratio}, log-rank p {logrank}."),
             Figure(
                 "Kaplan-Meier curves",
                 "The cut-off between the groups was set without these cases. Bands are 95% intervals, and ticks are "
@@ -95,11 +97,14 @@ class SurvivalTelling(Telling):
             ", and were doubled in the cross-validation, as each patient also trained the other folds’ models; so "
             "were those of the hazard ratio and the log-rank test"
         )
-        has_repeats = self.findings.cohorts[0].n_repeats > 1
-        return [
+        sentences = [
             "Within those, held-out scores of the whole pipeline gave the hazards, by a Cox model with Efron’s rule "
-            "for ties, and their median was the cut-off between the risk groups.",
-            *(["A case is at high risk if it lay above its folds’ cut-offs on average."] if has_repeats else []),
+            "for ties, and their median was the cut-off between the risk groups."
+        ]
+        if self.findings.cohorts[0].n_repeats > 1:
+            sentences.append("A case is at high risk if it lay above its folds’ cut-offs on average.")
+        return [
+            *sentences,
             "Harrell’s C and the AUC at a time are shares of rightly ranked pairs among cases that were held out "
             "together, with Wilson’s interval for their variance.",
             "The AUC and the Brier score weigh cases by the inverse chance of not being censored (Uno et al. 2007; "

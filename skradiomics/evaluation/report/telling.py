@@ -1,7 +1,7 @@
 """What a report says differently for each kind of outcome."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import pandas as pd
 
@@ -11,10 +11,20 @@ from skradiomics.evaluation.report.document import Block
 from skradiomics.evaluation.report.findings import Findings, Scored
 
 
+class Affected(NamedTuple):
+    """How many cases have the outcome, and the words for that."""
+
+    number: int
+    words: str
+
+
 class Telling(ABC):
+    """The words and figures for one kind of outcome."""
+
     headline: ClassVar[str]
     """The headline's name."""
     chance: ClassVar[float]
+    """The headline of a model that knows nothing."""
 
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
@@ -29,14 +39,17 @@ class Telling(ABC):
 
     def size(self, cohort: Scored) -> str:
         """How many patients the result rests on."""
-        n_rows, n_units = len(cohort.sample.y), cohort.sample.patient_codes.max() + 1
+        n_rows = len(cohort.sample.y)
+        n_units = cohort.sample.patient_codes.max() + 1
         some = self.some_of(cohort)
         if n_rows == n_units:
-            return count(n_rows, "patient") + (f", {some[0]:,} of them {some[1]}" if some else "")
-        return f"{n_rows:,} cases{f' ({some[0]:,} {some[1]})' if some else ''} from {count(n_units, cohort.unit)}"
+            of_them = "" if some is None else f", {some.number:,} of them {some.words}"
+            return count(n_rows, "patient") + of_them
+        of_them = "" if some is None else f" ({some.number:,} {some.words})"
+        return f"{n_rows:,} cases{of_them} from {count(n_units, cohort.unit)}"
 
-    def some_of(self, cohort: Scored) -> tuple[int, str] | None:
-        """How many cases have the outcome, and the words for that."""
+    def some_of(self, cohort: Scored) -> Affected | None:
+        """The cases that have the outcome, if it is one that a case can have."""
         return None
 
     @abstractmethod
