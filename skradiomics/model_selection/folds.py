@@ -71,7 +71,7 @@ def strata_of(y: Array, are_classes: bool, groups: ArrayLike | None = None) -> A
     if groups is None:
         patients = np.arange(len(y))
     else:
-        patients, _ = pd.factorize(np.asarray(groups).ravel())
+        patients, _ = pd.factorize(np.asarray(groups).ravel(), use_na_sentinel=False)
     values = read_survival(y)["event"] if is_survival(y) else y
     means = np.bincount(patients, weights=values.astype(float).ravel()) / np.bincount(patients)
     if is_survival(y):

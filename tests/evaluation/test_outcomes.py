@@ -26,6 +26,7 @@ from skradiomics import (
     save_model,
 )
 from skradiomics.metrics.survival import kaplan_meier
+from skradiomics.model_selection.folds import split_outcomes
 from tests.helpers import random_survival
 
 KINDS = ["classes", "continuous", "survival"]
@@ -219,3 +220,13 @@ def test_a_linear_models_importances_are_its_largest_coefficients(rng):
     ax = plotting.plot_feature_importances(model, ax=Figure().subplots())
     assert ax.get_yticklabels()[0].get_text() == "t1__t1_glcm_a"
     assert ax.patches[0].get_width() == pytest.approx(-1.5, abs=0.4)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_rows_without_a_group_are_folded_as_one_patient(rng, kind):
+    X, y = cohort(rng, kind, 40)
+    named = np.arange(40.0) // 2
+    unnamed = np.where(named == 3, np.nan, named)
+    expected = split_outcomes(3, X, y, kind == "classes", named)
+    found = split_outcomes(3, X, y, kind == "classes", unnamed)
+    assert [split.test.tolist() for split in found] == [split.test.tolist() for split in expected]
