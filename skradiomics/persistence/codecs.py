@@ -20,6 +20,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils import Bunch
 
+from skradiomics._typing import Array, Estimator, TableLike
 from skradiomics.deep.base import NetworkExtractor
 from skradiomics.deep.tabular import TableNetwork
 from skradiomics.fusion.base import MultiKernelModel
@@ -30,18 +31,27 @@ _OUTPUT = "_sklearn_output_config"
 
 
 class Codec(NamedTuple):
+    """How values of exactly one type are stored."""
+
     name: str
     kind: type
     take_apart: Callable[[Any], State]
     build: Callable[[State], Any]
 
 
-def _output_of(estimator: Any) -> str | None:
+def _output_of(estimator: Estimator) -> str | None:
     return getattr(estimator, _OUTPUT, {}).get("transform")
 
 
-def _with_output(estimator: Any, output: str | None) -> Any:
+def _with_output(estimator: Estimator, output: str | None) -> Estimator:
     return estimator.set_output(transform=output) if output else estimator
+
+
+def _with_own_output(composite: Estimator, output: str | None) -> Estimator:
+    """Set a composite's output without passing it on to the steps, which have their own."""
+    if output:
+        setattr(composite, _OUTPUT, {"transform": output})
+    return composite
 
 
 # Our own types
@@ -79,7 +89,7 @@ def _build_ours(kind: type, state: State) -> Any:
 
 
 def later_parameters(kind: type) -> State:
-    """The constructor's defaults, for parameters that are newer than a file. Each must keep the old behaviour."""
+    """Return a constructor's defaults, which stand in for parameters that are newer than a file."""
     parameters = inspect.signature(kind).parameters.values()
     return {parameter.name: parameter.default for parameter in parameters if parameter.default is not parameter.empty}
 
@@ -91,27 +101,27 @@ def _our_codec(name: str, kind: type) -> Codec:
 # scikit-learn's and imbalanced-learn's
 
 
-def _parameters(estimator: BaseEstimator) -> State:
-    """Those that were changed, since a later version may not have the others."""
+def _parameters(estimator: Estimator) -> State:
+    """Return the parameters that were changed, since a later version may not have the others."""
     defaults = later_parameters(type(estimator))
     given = estimator.get_params(deep=False)
     given.pop("memory", None)  # A folder.
-    is_plain = (str, int, float, tuple, type(None))
-    return {
-        name: value
-        for name, value in given.items()
-        if not (name in defaults and isinstance(value, is_plain) and value == defaults[name])
-    }
+
+    def is_default(name: str, value: object) -> bool:
+        # Only plain values are compared, since an array would answer item by item.
+        return name in defaults and isinstance(value, str | int | float | tuple | None) and value == defaults[name]
+
+    return {name: value for name, value in given.items() if not is_default(name, value)}
 
 
 def _estimator_codec(name: str, kind: type) -> Codec:
     """For an estimator whose parameters and public attributes are all that it has."""
 
-    def take_apart(estimator: Any) -> State:
-        fitted = {key: value for key, value in vars(estimator).items() if key.endswith("_") and key[0] != "_"}
+    def take_apart(estimator: Estimator) -> State:
+        fitted = {key: value for key, value in vars(estimator).items() if key.endswith("_") and not key.startswith("_")}
         return {"parameters": _parameters(estimator), "fitted": fitted, "output": _output_of(estimator)}
 
-    def build(state: State) -> Any:
+    def build(state: State) -> Estimator:
         estimator = kind(**state["parameters"])
         vars(estimator).update(state["fitted"])
         return _with_output(estimator, state["output"])
@@ -125,14 +135,23 @@ class _StandIn(BaseEstimator):
     def __init__(self, width: int) -> None:
         self.width = width
 
-    def fit(self, X: Any, y: Any = None) -> "_StandIn":
+    def fit(self, X: TableLike, y: None = None) -> "_StandIn":
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: TableLike) -> Array:
         return np.zeros((len(X), self.width))
 
     def set_output(self, *, transform: str | None = None) -> "_StandIn":
         return self
+
+
+class _Branch(NamedTuple):
+    """Of a fitted ``ColumnTransformer``. A file holds it as a plain tuple."""
+
+    name: str
+    step: Estimator | str
+    columns: Any
+    width: int
 
 
 def _column_transformer_state(transformer: ColumnTransformer) -> State:
@@ -141,32 +160,38 @@ def _column_transformer_state(transformer: ColumnTransformer) -> State:
         return state
     given = {name: step for name, step, _ in transformer.transformers} | {"remainder": transformer.remainder}
     branches = []
-    for name, step, columns in transformer.transformers_:
+    for name, fitted, columns in transformer.transformers_:
+        # "passthrough" stays a word, though fitting makes a FunctionTransformer of it.
+        step = given[name] if isinstance(given[name], str) else fitted
         outputs = transformer.output_indices_[name]
-        branches.append(
-            (name, given[name] if isinstance(given[name], str) else step, columns, outputs.stop - outputs.start)
-        )
+        branches.append(tuple(_Branch(name, step, columns, width=outputs.stop - outputs.start)))
     columns = getattr(transformer, "feature_names_in_", range(transformer.n_features_in_))
     return state | {"branches": branches, "columns": columns, "is_sparse": transformer.sparse_output_}
 
 
 def _build_column_transformer(state: State) -> ColumnTransformer:
+    """Have scikit-learn set its private attributes by fitting stand-ins, and then put the fitted steps in."""
     given = ColumnTransformer(**state["parameters"])
     if state["branches"] is None:
-        if state["output"]:  # Without passing it on to the steps, which have their own.
-            setattr(given, _OUTPUT, {"transform": state["output"]})
-        return given
-    fitted = {name: step for name, step, _, _ in state["branches"] if not isinstance(step, str)}
-    stand_ins = {
-        name: (name, _StandIn(width) if name in fitted else step, columns)
-        for name, step, columns, width in state["branches"]
-    }
-    _, remainder, _ = stand_ins.pop("remainder", (None, "drop", None))
-    built = ColumnTransformer(
-        **state["parameters"] | {"transformers": list(stand_ins.values()), "remainder": remainder}
-    )
+        return _with_own_output(given, state["output"])
+
+    fitted = {}
+    stand_ins = []
+    remainder: Estimator | str = "drop"
+    for branch in map(_Branch._make, state["branches"]):
+        step = branch.step
+        if not isinstance(step, str):
+            fitted[branch.name] = step
+            step = _StandIn(branch.width)
+        if branch.name == "remainder":
+            remainder = step
+        else:
+            stand_ins.append((branch.name, step, branch.columns))
+
+    parameters = state["parameters"] | {"transformers": stand_ins, "remainder": remainder}
+    built = ColumnTransformer(**parameters).set_params(n_jobs=None, verbose=False)
     with config_context(transform_output="default"):
-        built.set_params(n_jobs=None, verbose=False).fit(pd.DataFrame(0.0, [0], state["columns"]))
+        built.fit(pd.DataFrame(0.0, index=[0], columns=state["columns"]))
     _with_output(built, state["output"])
     built.transformers_ = [(name, fitted.get(name, step), columns) for name, step, columns in built.transformers_]
     built.sparse_output_ = state["is_sparse"]
@@ -177,13 +202,13 @@ def _build_column_transformer(state: State) -> ColumnTransformer:
 def _composite_codec(name: str, kind: type) -> Codec:
     """For a pipeline or a union, which holds its fitted steps as a parameter."""
 
-    def build(state: State) -> Any:
-        composite = kind(**state["parameters"])
-        if state["output"]:  # Without passing it on to the steps, which have their own.
-            setattr(composite, _OUTPUT, {"transform": state["output"]})
-        return composite
+    def take_apart(composite: Estimator) -> State:
+        return {"parameters": _parameters(composite), "output": _output_of(composite)}
 
-    return Codec(name, kind, lambda value: {"parameters": _parameters(value), "output": _output_of(value)}, build)
+    def build(state: State) -> Estimator:
+        return _with_own_output(kind(**state["parameters"]), state["output"])
+
+    return Codec(name, kind, take_apart, build)
 
 
 # Containers
@@ -221,6 +246,7 @@ CODECS = [
     Codec("ColumnTransformer", ColumnTransformer, _column_transformer_state, _build_column_transformer),
     *map(_items_codec, (tuple, set, frozenset)),
     *map(_stepped_codec, (slice, range)),
+    # JSON has only text as keys, and only finite numbers.
     Codec("dict", dict, lambda value: {"items": list(map(list, value.items()))}, lambda state: dict(state["items"])),
     Codec("Bunch", Bunch, dict, lambda state: Bunch(**state)),
     Codec("float", float, lambda value: {"text": str(value)}, lambda state: float(state["text"])),

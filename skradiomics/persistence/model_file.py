@@ -1,17 +1,18 @@
 """The model file: a zip of a JSON manifest and named arrays."""
 
 import json
-import os
 import zipfile
 from pathlib import Path
 from typing import Any
 
+from skradiomics._typing import Estimator, FilePath
 from skradiomics._version import __version__
 from skradiomics.evaluation.methods import library_versions
 from skradiomics.io.writing import check_folder, whole_or_not_at_all
 from skradiomics.persistence.encoding import Encoder, decode
 from skradiomics.persistence.manifest import describe_inputs, describe_outcome, describe_study
 from skradiomics.persistence.pickles import is_pickle
+from skradiomics.persistence.record import StudyFacts
 from skradiomics.persistence.release_0_1 import read_pickle
 from skradiomics.persistence.trust import RefusedModel, Trusted
 
@@ -21,7 +22,7 @@ MAX_BYTES = 8 * 10**9
 _MANIFEST = "manifest.json"
 
 
-def save_model(model: Any, path: str | os.PathLike[str]) -> Path:
+def save_model(model: Estimator, path: FilePath) -> Path:
     """Write a model to a file that later releases open, and that holds no patient ID, path or cache folder.
 
     Our estimators, pipelines, column transformers and scalers are stored as plain data, whatever the
@@ -66,12 +67,12 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> Path:
     return path
 
 
-def _as_json(facts: dict[str, Any]) -> Any:
-    """JSON has no NaN, which an interval can be."""
+def _as_json(facts: StudyFacts) -> dict[str, Any]:
+    """Replace NaN by None. An interval can be NaN, which JSON lacks."""
     return json.loads(json.dumps(facts, default=str), parse_constant=lambda name: None)
 
 
-def load_model(path: str | os.PathLike[str], *, trusted: Trusted = False) -> Any:
+def load_model(path: FilePath, *, trusted: Trusted = False) -> Estimator:
     """Open a file of :func:`save_model`, or a ``model.joblib`` of release 0.1.0. No code from the file is run.
 
     Parameters
@@ -93,10 +94,11 @@ def load_model(path: str | os.PathLike[str], *, trusted: Trusted = False) -> Any
     path = Path(path).expanduser()
     with path.open("rb") as stream:
         start = stream.read(6)
-    if not (start.startswith(b"PK") or is_pickle(start)):
+    is_zip = start.startswith(b"PK")
+    if not (is_zip or is_pickle(start)):
         raise ValueError(f"{path} is {'no model file' if start else 'empty'}. Give the model.skr of a study.")
     try:
-        return _read_archive(path, trusted) if start.startswith(b"PK") else read_pickle(path, trusted)
+        return _read_archive(path, trusted) if is_zip else read_pickle(path, trusted)
     except RefusedModel as error:
         raise ValueError(f"Cannot load {path}. {error}") from None
     except Exception as error:  # Damage shows in zipfile, zlib, json, NumPy or a constructor.
@@ -105,7 +107,7 @@ def load_model(path: str | os.PathLike[str], *, trusted: Trusted = False) -> Any
         ) from error
 
 
-def _read_archive(path: Path, trusted: Trusted) -> Any:
+def _read_archive(path: Path, trusted: Trusted) -> Estimator:
     with zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
             raise RefusedModel(f"Unpacked, it is above the limit of {MAX_BYTES / 1e9:.0f} GB.")

@@ -11,11 +11,13 @@ import lzma
 import math
 import pickle
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType
 from typing import Any, ClassVar
 
 import numpy as np
+
+from skradiomics._typing import Array
 
 _UNPACKERS: dict[bytes, Callable[[bytes], bytes]] = {
     b"\x80": bytes,
@@ -49,11 +51,16 @@ class Record:
 
 
 def contents(value: Any) -> Iterator[Any]:
-    """A value, and all that records and containers hold within it."""
+    """Yield a value, and all that records and containers hold within it."""
     yield value
+    held: Iterable[Any] = ()
     if isinstance(value, Record):
-        value = [value.arguments, value.state]
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ():
+        held = [value.arguments, value.state]
+    elif isinstance(value, dict):
+        held = value.values()
+    elif isinstance(value, list | tuple):
+        held = value
+    for item in held:
         yield from contents(item)
 
 
@@ -62,7 +69,7 @@ def is_pickle(start: bytes) -> bool:
 
 
 def unpickle(content: bytes, find: Callable[[str], Any], on_built: Callable[[Any], None]) -> Any:
-    """``find`` gives the object for a dotted name, and ``on_built`` sees each object once it has its state."""
+    """Load a pickle. ``find`` gives the object for a dotted name; ``on_built`` sees each once it has its state."""
     unpack = next(unpack for start, unpack in _UNPACKERS.items() if content.startswith(start))
     return _Unpickler(io.BytesIO(unpack(content)), find, on_built).load()
 
@@ -79,28 +86,32 @@ class _Unpickler(pickle._Unpickler):
 
     def __init__(self, stream: io.BytesIO, find: Callable[[str], Any], on_built: Callable[[Any], None]) -> None:
         super().__init__(stream)
-        self._stream, self._find, self._on_built = stream, find, on_built
+        self._stream = stream
+        self._find = find
+        self._on_built = on_built
 
     def find_class(self, module: str, name: str) -> Any:
         is_array = (module, name) == ("joblib.numpy_pickle", "NumpyArrayWrapper")
         return _ArrayHeader if is_array else self._find(f"{module}.{name}")
 
     def load_build(self) -> None:
-        if isinstance(self.stack[-2], type | FunctionType):
+        target = self.stack[-2]  # Its state lies on top of it.
+        if isinstance(target, type | FunctionType):
             raise pickle.UnpicklingError("it would change a class or a function")
         super().load_build()  # type: ignore[misc]
-        if isinstance(header := self.stack[-1], _ArrayHeader):
-            self.stack[-1] = self._read_array(header.state)
+        if isinstance(target, _ArrayHeader):
+            self.stack[-1] = self._read_array(target.state)
         else:
-            self._on_built(self.stack[-1])
+            self._on_built(target)
 
     dispatch[pickle.BUILD[0]] = load_build  # type: ignore[assignment]
 
-    def _read_array(self, header: dict[str, Any]) -> Any:
+    def _read_array(self, header: dict[str, Any]) -> Array:
         dtype = header["dtype"]
         if dtype.hasobject:  # A pickle of its own.
             return _Unpickler(self._stream, self._find, self._on_built).load()
         if header.get("numpy_array_alignment_bytes") is not None:
-            self._stream.read(self._stream.read(1)[0])
+            n_padding_bytes = self._stream.read(1)[0]
+            self._stream.read(n_padding_bytes)
         content = self._stream.read(math.prod(header["shape"]) * dtype.itemsize)
         return np.frombuffer(content, dtype).reshape(header["shape"], order=header["order"]).copy(order="K")

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import InconsistentVersionWarning
 
-from skradiomics._typing import Array
+from skradiomics._typing import Array, Estimator
 from skradiomics.deep.base import NetworkExtractor
 from skradiomics.deep.featurizer import CNN3DFeaturizer
 from skradiomics.deep.resnet_classifier import ResNet18Classifier
@@ -24,7 +24,7 @@ from skradiomics.fusion.svm import SupportVectorMachine
 from skradiomics.model_selection.calibrated import CalibratedModel
 from skradiomics.model_selection.calibration import Calibration
 from skradiomics.model_selection.walk import last_estimator
-from skradiomics.persistence.codecs import later_parameters
+from skradiomics.persistence.codecs import State, later_parameters
 from skradiomics.persistence.encoding import Encoder, decode
 from skradiomics.persistence.names import OUR_TYPES
 from skradiomics.persistence.pickles import Record, contents, unpickle
@@ -36,17 +36,20 @@ from skradiomics.scan.recipe import Stage
 _AS_RECORDS = ("pandas.", "pyarrow.", "pathlib.", "skradiomics.evaluation.calibrated.PatientFolds")
 """These differ between versions and machines, so what matters in them is read from their records."""
 _GRADIENT = "skradiomics.preprocessing.gradient.Gradient"
-"""An operation that no longer has a class of its own."""
+"""An operation of that release for which this one has no class."""
 _MOVED = {"skradiomics.evaluation.diagnostics._score": "skradiomics.metrics.diagnostics._score"}
 
 
-def read_pickle(path: Path, trusted: Trusted) -> Any:
+def read_pickle(path: Path, trusted: Trusted) -> Estimator:
+    """Load a model of release 0.1.0 into this release's classes."""
+
     def find(name: str) -> Any:
         name = _MOVED.get(name, name)
         if name.startswith(_AS_RECORDS) or name == _GRADIENT:
             return Record.named(name)
-        if name.startswith("skradiomics.") and (ours := OUR_TYPES.get(name.rpartition(".")[2].lstrip("_"))):
-            return ours
+        stable_name = name.rpartition(".")[2].lstrip("_")
+        if name.startswith("skradiomics.") and stable_name in OUR_TYPES:
+            return OUR_TYPES[stable_name]
         check_trusted([name], trusted)
         return resolve(name)
 
@@ -56,14 +59,17 @@ def read_pickle(path: Path, trusted: Trusted) -> Any:
         model = unpickle(path.read_bytes(), find, _upgrade)
     if not isinstance(model, BaseEstimator):
         raise RefusedModel("It holds no model. Give the model file of a study.")
+    # The way through the model file's form rebuilds scikit-learn's objects for the version that is installed.
     encoder = Encoder()
     return decode(encoder.encode(model), encoder.files.__getitem__, trusted=True)
 
 
 def _upgrade(value: Any) -> None:
     """Bring an object from 0.1.0's attributes to today's. Those within it have had their turn."""
-    if isinstance(value, Stage) and isinstance(gradient := vars(value)["operation"], Record):
-        vars(value)["operation"] = GradientMagnitude()._operation(**gradient.state)
+    if isinstance(value, Stage):
+        operation = vars(value)["operation"]
+        if isinstance(operation, Record):
+            vars(value)["operation"] = GradientMagnitude()._operation(**operation.state)
     if not isinstance(value, BaseEstimator):
         return
     state = vars(value)
@@ -86,16 +92,19 @@ def _upgrade(value: Any) -> None:
     if isinstance(value, OmegaSearchCV) and "held_out_" in state:
         del state["held_out_"]
         views = list(last_estimator(value).views_)
-        value.view_scores_ = pd.Series(_numbers(value.view_scores_), views, name="auc")
+        value.view_scores_ = pd.Series(_numbers(value.view_scores_), index=views, name="auc")
     if isinstance(value, RobustnessSelector) and "icc_" in state:
-        value.icc_ = pd.Series(_numbers(value.icc_), value.extractor_.get_feature_names_out(), name="icc")
+        value.icc_ = pd.Series(_numbers(value.icc_), index=value.extractor_.get_feature_names_out(), name="icc")
     if isinstance(value, NetworkExtractor) and "history_" in state:
         value.history_ = [history_table(_numbers(table).T) for table in value.history_]
     state.update({key: _without_records(held) for key, held in state.items()})
 
 
-def _upgrade_calibrated(state: dict[str, Any]) -> None:
-    fitted, thresholds, calibration = state["estimator"], state.pop("thresholds"), state.pop("calibration")
+def _upgrade_calibrated(state: State) -> None:
+    """Turn what that release took as parameters into fitted attributes."""
+    fitted = state["estimator"]
+    thresholds = state.pop("thresholds")
+    calibration = state.pop("calibration")
     state.update(
         estimator=clone(fitted),
         threshold="youden",
@@ -107,31 +116,39 @@ def _upgrade_calibrated(state: dict[str, Any]) -> None:
     )
 
 
-def _upgrade_svc(svc: MultiKernelSVC, state: dict[str, Any]) -> None:
-    """The kernel has become an object of its own, and scikit-learn's SVC plain arrays."""
+def _upgrade_svc(svc: MultiKernelSVC, state: State) -> None:
+    """Move the kernel into an object of its own, and scikit-learn's SVC into plain arrays."""
     state.update({key: _without_records(state[key]) for key in ("views", "omega")})
     kernel = FusedKernel.of(svc)
-    kernel.views_, kernel.omega_, kernel.kernel_ = state.pop("views_"), state.pop("omega_"), state.pop("kernel_")
-    kernel.rows_, kernel.n_features_in_ = state.pop("_rows"), state["n_features_in_"]
-    kernel._shares, kernel._spreads, kernel._centering = np.full(len(kernel.rows_), 1 / len(kernel.rows_)), [], None
+    kernel.views_ = state.pop("views_")
+    kernel.omega_ = state.pop("omega_")
+    kernel.kernel_ = state.pop("kernel_")
+    kernel.rows_ = state.pop("_rows")
+    kernel.n_features_in_ = state["n_features_in_"]
+    kernel._shares = np.full(len(kernel.rows_), 1 / len(kernel.rows_))
+    kernel._spreads = []
+    kernel._centering = None
     if "feature_names_in_" in state:
         kernel.feature_names_in_ = state["feature_names_in_"]
     del state["support_"]
-    state.update(fused_kernel_=kernel, _machine=SupportVectorMachine.from_libsvm(state.pop("_svc"), state["_classes"]))
+    state["fused_kernel_"] = kernel
+    state["_machine"] = SupportVectorMachine.from_libsvm(state.pop("_svc"), state["_classes"])
 
 
 def _in_order_of_layers(featurizer: CNN3DFeaturizer, vector: Array) -> Array:
-    """That release kept all layers' weights, and then all their biases."""
+    """Reorder a network's weights. That release kept all layers' weights, and then all their biases."""
     network = featurizer._architecture.build(len(featurizer.classes_))
     shapes = {name: array.shape for name, array in network.name_weights(vector).items()}
     names = sorted(shapes, key=lambda name: name.endswith("bias"))
-    pieces = np.split(vector, np.cumsum([np.prod(shapes[name]) for name in names])[:-1])
+    ends = np.cumsum([np.prod(shapes[name]) for name in names])
+    pieces = np.split(vector, ends[:-1])
     return network.join_weights({name: piece.reshape(shapes[name]) for name, piece in zip(names, pieces, strict=True)})
 
 
-def _upgrade_resnet_classifier(state: dict[str, Any]) -> None:
-    """Its fitted attributes have moved into its part."""
-    part, is_on_scans = state.pop("_network"), state.pop("_on_scans")
+def _upgrade_resnet_classifier(state: State) -> None:
+    """Move its fitted attributes into its part."""
+    part = state.pop("_network")
+    is_on_scans = state.pop("_on_scans")
     fitted = {name: state.pop(name) for name in list(state) if name.endswith("_")}
     if not is_on_scans:
         old = dict(vars(part))
@@ -148,6 +165,7 @@ def _numbers(record: Record) -> Array:
 
 
 def _without_records(value: Any) -> Any:
+    """Replace each record within a value by plain data, or refuse it."""
     if type(value) in (list, tuple):
         return type(value)(map(_without_records, value))
     if type(value) is dict:
@@ -167,15 +185,22 @@ def _without_records(value: Any) -> Any:
 
 
 def _labels(index: Record) -> list[Any]:
-    """Of a pandas Index that picks columns."""
+    """Read the labels of a pandas Index that picks columns."""
     _, fields = index.arguments
-    if "data" not in fields:
+    if "data" not in fields:  # A RangeIndex.
         return list(range(fields["start"], fields["stop"], fields["step"]))
     for item in contents(fields["data"]):
         if isinstance(item, np.ndarray):
             return item.tolist()
-        if isinstance(item, Record) and item.name.endswith("_restore_array"):  # Arrow's text: offsets, then bytes.
-            ((_, length, _, first, (_, offsets, text), *_),) = item.arguments
-            bounds = np.frombuffer(offsets.arguments[0], np.int64)[first : first + length + 1]
-            return [bytes(text.arguments[0][start:stop]).decode() for start, stop in itertools.pairwise(bounds)]
+        if isinstance(item, Record) and item.name.endswith("_restore_array"):
+            return _arrow_strings(item)
     raise RefusedModel("It picks columns by an index that cannot be read. Fit it again under this version.")
+
+
+def _arrow_strings(array: Record) -> list[str]:
+    """Read an Arrow array of text, which is one buffer of bytes and one of the offsets at which its strings start."""
+    (description,) = array.arguments
+    _type, length, _n_nulls, first, buffers, *_ = description
+    _validity, offsets, text = buffers
+    bounds = np.frombuffer(offsets.arguments[0], np.int64)[first : first + length + 1]
+    return [bytes(text.arguments[0][start:stop]).decode() for start, stop in itertools.pairwise(bounds)]

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 Trusted = bool | Collection[str]
+"""The dotted names that a user allows beyond those that we know, or True for all."""
 _LIBRARIES = ("sklearn", "imblearn")
 _NOT_MODELS = ("conftest", "datasets", "experimental", "externals", "keras", "tensorflow", "tests", "utils")
 """Their parts that touch files or the network, or that do something on being imported."""
 _WITH_FUNCTIONS = ("sklearn.metrics.", "sklearn.feature_selection.", "sklearn.neighbors.")
-_UFUNC_HOMES: list[list[str]] = [[], ["_core", "_multiarray_umath"]]
+_UFUNC_HOMES = ("numpy", "numpy._core._multiarray_umath")
 _PLAIN_DATA = {
     *(f"builtins.{name}" for name in ("bytearray", "complex", "frozenset", "range", "set", "slice")),
     *(f"builtins.{name}" for name in ("bool", "dict", "float", "int", "list", "object", "str", "tuple")),
@@ -46,14 +47,16 @@ class RefusedModel(Exception):
 
 def is_known(name: str) -> bool:
     """Whether a dotted name is plain data, a class of scikit-learn or imbalanced-learn, a metric or a ufunc."""
-    library, *inner = name.split(".")
     if name in _PLAIN_DATA or name in _OTHERS:
         return True
-    if library == "numpy":
-        return isinstance(vars(np).get(inner[-1] if inner else ""), np.ufunc) and inner[:-1] in _UFUNC_HOMES
-    if library not in _LIBRARIES or any(
-        part in _NOT_MODELS or part.startswith(("__", "_build")) for part in inner[:-1]
-    ):
+    module, _, attribute = name.rpartition(".")
+    if module in _UFUNC_HOMES:
+        return isinstance(vars(np).get(attribute), np.ufunc)
+    library, *submodules = module.split(".")
+    if library not in _LIBRARIES:
+        return False
+    # By the name alone, since resolving it imports the module.
+    if any(part in _NOT_MODELS or part.startswith(("__", "_build")) for part in submodules):
         return False
     try:
         found = resolve(name)
@@ -65,15 +68,18 @@ def is_known(name: str) -> bool:
 
 
 def resolve(name: str) -> Any:
+    """Import what a dotted name stands for."""
     module, _, attribute = name.rpartition(".")
     return pkgutil.resolve_name(f"{module}:{attribute}")
 
 
 def check_trusted(names: Iterable[str], trusted: Trusted) -> None:
-    allowed = () if isinstance(trusted, bool) else trusted
-    if trusted is not True and (
-        unknown := sorted(name for name in names if name not in allowed and not is_known(name))
-    ):
+    """Refuse a file that names anything that is neither known nor trusted."""
+    if trusted is True:
+        return
+    allowed = () if trusted is False else trusted
+    unknown = sorted(name for name in names if name not in allowed and not is_known(name))
+    if unknown:
         raise RefusedModel(
             f"It holds types that we do not know, and loading them could run any code: {', '.join(unknown)}. "
             f"If you trust its author, call load_model(path, trusted={unknown}), or give --trust."
