@@ -33,9 +33,9 @@ def extract(cohort: Path, reading: dict[str, Any], output: Path, **options: Any)
     if isinstance(options["params"], Path) and options["features"]:
         raise click.UsageError("--params names the features itself. Leave out --features.")
     summary: list[str] = []
-    with listing_failures() as errors:
+    with listing_failures() as failures:
         extract_cohort(cohort, output, say=summary.append, **options, **reading)
     for line in summary:  # After the failures, however many.
         say(line)
-    if errors:
+    if failures:
         raise SystemExit(1)

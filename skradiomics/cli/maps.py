@@ -7,6 +7,7 @@ import click
 
 from skradiomics.cli.options import (
     FILE,
+    FOLDER,
     cohort_command,
     listing_failures,
     overwrite_option,
@@ -17,7 +18,7 @@ from skradiomics.cli.options import (
 
 
 @cohort_command
-@click.option("-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="A folder.")
+@click.option("-o", "--output", required=True, type=FOLDER, help="A folder.")
 @overwrite_option
 @click.option("--features", multiple=True, help="A feature such as glcm_Contrast, or a family.  [default: texture]")
 @scan_options

@@ -4,13 +4,17 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
 from skradiomics.errors import collecting_failures
 
+Callback = Callable[..., None]
+"""The function that click calls with a command's options."""
+
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 cache_option = click.option(
     "--cache", type=click.Path(file_okay=False), help="A folder that lets a later run skip what is done."
 )
@@ -24,24 +28,31 @@ trust_option = click.option("--trust", is_flag=True, help="Load types that we do
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an earlier output.")
 
 
-def scan_options(command: Callable[..., None]) -> Callable[..., None]:
-    """How scans are processed."""
+def _option_by_column(name: str, kind: click.ParamType, metavar: str, text: str) -> Callable[[Callback], Callback]:
+    """Make an option that takes one value for all scans, or COLUMN=VALUE once for each."""
 
-    def by_column(name: str, kind: click.ParamType, metavar: str, text: str) -> Any:
-        def read(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> Any:
-            if len(values) == 1 and ("=" not in values[0] or Path(values[0]).is_file()):
-                return kind.convert(values[0], option, context)
-            pairs = dict(value.split("=", 1) for value in values if "=" in value)
-            if len(pairs) < len(values):
-                raise click.BadParameter(f"give one {metavar} for all scans, or COLUMN={metavar} once for each.")
-            return {column: kind.convert(value, option, context) for column, value in pairs.items()} or None
+    def read(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> object:
+        if not values:
+            return None
+        # A file's name may itself hold "=".
+        if len(values) == 1 and ("=" not in values[0] or Path(values[0]).is_file()):
+            return kind.convert(values[0], option, context)
+        pairs = dict(value.split("=", maxsplit=1) for value in values if "=" in value)
+        if len(pairs) < len(values):
+            raise click.BadParameter(f"give one {metavar} for all scans, or COLUMN={metavar} once for each.")
+        return {column: kind.convert(value, option, context) for column, value in pairs.items()}
 
-        return click.option(name, multiple=True, callback=read, metavar=f"[COLUMN=]{metavar}", help=text)
+    return click.option(name, multiple=True, callback=read, metavar=f"[COLUMN=]{metavar}", help=text)
 
+
+def scan_options(command: Callback) -> Callback:
+    """Add the options that say how scans are processed."""
     options = [
-        by_column("--modality", click.STRING, "KIND", "CT, PET, MR, map, unknown, or auto: by headers and names."),
-        by_column("--spacing", click.FLOAT, "MM", "The voxel size to resample to.  [default: by the headers]"),
-        by_column("--params", FILE, "FILE", "A PyRadiomics parameter file, in place of the modality's steps."),
+        _option_by_column(
+            "--modality", click.STRING, "KIND", "CT, PET, MR, map, unknown, or auto: by headers and names."
+        ),
+        _option_by_column("--spacing", click.FLOAT, "MM", "The voxel size to resample to.  [default: by the headers]"),
+        _option_by_column("--params", FILE, "FILE", "A PyRadiomics parameter file, in place of the modality's steps."),
         click.option(
             "--ring", type=float, metavar="MM", help="Add the features of a ring this wide around the region."
         ),
@@ -75,7 +86,7 @@ def listing_failures() -> Iterator[list[str]]:
         say(failure)
 
 
-def cohort_command(command: Callable[..., None]) -> click.Command:
+def cohort_command(command: Callback) -> click.Command:
     """Make a command that gets a table's path as ``cohort``, and the options of ``load_cohort`` as ``reading``."""
 
     @click.command(command.__name__)
@@ -130,23 +141,24 @@ def cohort_command(command: Callable[..., None]) -> click.Command:
 
 
 def _read_regions(regions: tuple[str, ...]) -> dict[str, list[str]] | None:
-    """A name alone is a segment's."""
-    parts = [region.partition("=") for region in regions]
-    found = {
-        name.strip(): [label.strip() for label in labels.split(",")] if labels else [name] for name, _, labels in parts
-    }
+    """Read each NAME=LABELS. A name alone is a segment's."""
+    found = {}
+    for region in regions:
+        name, _, labels = region.partition("=")
+        found[name.strip()] = [label.strip() for label in labels.split(",")] if labels else [name]
     if len(found) < len(regions) or "" in found:
         raise click.BadParameter("give each region a name of its own.", param_hint="--region")
     return found or None
 
 
-def _read_masks(masks: tuple[str, ...], whole_image: bool) -> dict[str, str | None] | str | bool | None:
+def _read_masks(masks: tuple[str, ...], whole_image: bool) -> dict[str, str | None] | str | Literal[False] | None:
     if whole_image and masks:
         raise click.UsageError("Give --mask or --whole-image, not both.")
     if whole_image:
         return False
     if masks and all("=" in mask for mask in masks):
-        return {image: mask or None for image, _, mask in (pair.partition("=") for pair in masks)}
+        pairs = [mask.split("=", maxsplit=1) for mask in masks]
+        return {image: column or None for image, column in pairs}
     if len(masks) > 1:
         raise click.UsageError("To give each image its own mask, write --mask IMAGE=COLUMN for each.")
     return masks[0] if masks else None

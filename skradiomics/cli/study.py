@@ -7,13 +7,11 @@ import click
 from click.core import ParameterSource
 
 from skradiomics._choices import DEEP_VIEWS, MODELS
-from skradiomics.cli.options import FILE, cache_option, cohort_command, overwrite_option, say, scan_options
-
-_FOLDER = click.Path(file_okay=False, path_type=Path)
+from skradiomics.cli.options import FILE, FOLDER, cache_option, cohort_command, overwrite_option, say, scan_options
 
 
 @cohort_command
-@click.option("-o", "--output", type=_FOLDER, help="A new or empty folder.  [required]")
+@click.option("-o", "--output", type=FOLDER, help="A new or empty folder.  [required]")
 @click.option("--target", metavar="COLUMN", help="The outcome: classes or a number.")
 @click.option("--outcome", type=click.Choice(["classes", "continuous"]), help="What the target is, if in doubt.")
 @click.option("--time", metavar="COLUMN", help="For survival: the time to the event, or to the last follow-up.")
@@ -59,9 +57,14 @@ def study(cohort: Path, reading: dict[str, Any], **options: Any) -> None:
     from skradiomics.study.settings import StudySettings
     from skradiomics.study.settings_file import load_settings
 
+    # Only what the user has typed may replace a settings file's values.
     source_of = click.get_current_context().get_parameter_source
     given = {name: value for name, value in options.items() if source_of(name) is not ParameterSource.DEFAULT}
-    given |= {name: value for name, value in reading.items() if value is not None and (value or name == "masks")}
+    for name, value in reading.items():
+        # For the masks, False is a choice: that of --whole-image.
+        is_given = value is not None if name == "masks" else bool(value)
+        if is_given:
+            given[name] = value
     if cohort.suffix.lower() == ".toml":
         settings = load_settings(cohort, **given)
     elif "target" in given or "time" in given or "event" in given:

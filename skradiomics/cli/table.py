@@ -32,5 +32,6 @@ def table(
 
     if output.suffix.lower() not in (".csv", ".xlsx"):
         raise click.UsageError("The output must be a .csv or .xlsx file.")
+    choices = Choices(images, masks, patients, id_column)
     with plain_errors():
-        write_cohort(folder, output, clinical, Choices(images, masks, patients, id_column), overwrite, say)
+        write_cohort(folder, output, clinical, choices, overwrite, say)
