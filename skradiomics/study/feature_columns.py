@@ -24,6 +24,7 @@ _NO_VOLUME = {"over", "per", "ratio", "surface", "area", "num", "density", "frac
 _VOLUME = {"volume", "vol"}
 _UNITS = {"ml", "cc", "ccm", "cm", "mm", "in"}
 _WHOLE_TUMOR = {"wt", "whole", "total", "tumor", "tumour", "gtv", "lesion", "mass"}
+_INTENSITY_FAMILIES = ("firstorder", "histogram", "ivh", "peak")
 
 
 class _Name(NamedTuple):
@@ -34,47 +35,64 @@ class _Name(NamedTuple):
     """As the views of scans: shape, firstorder, texture or filtered."""
     key: str
 
+    @property
+    def is_of_ring(self) -> bool:
+        return self.scan.endswith("_ring")
+
 
 def _read_name(column: str) -> _Name | None:
+    """Take apart a name such as ``T1_wavelet-HLL_glcm_Contrast``, if it has a feature's key in it."""
     for match in _KEY.finditer(column):
-        if feature := _KEYS.get(f"{match[1]}_{match[2]}".casefold()):
-            before, after = column[: match.start()], column[match.end() :]
-            variant = _VARIANT.search(before)
-            scan = f"{before[: variant.start()] if variant else before}{after}".strip("_.- ")
-            if feature.family.startswith("shape"):
-                kind = "shape"
-            elif variant and variant[1].casefold() != "original":
-                kind = "filtered"
-            else:
-                kind = "firstorder" if feature.family in ("firstorder", "histogram", "ivh", "peak") else "texture"
-            return _Name(scan, kind, feature.key)
+        feature = _KEYS.get(f"{match[1]}_{match[2]}".casefold())
+        if feature is None:
+            continue
+        before = column[: match.start()]
+        after = column[match.end() :]
+        variant = _VARIANT.search(before)
+        if variant:
+            before = before[: variant.start()]
+        if feature.family.startswith("shape"):
+            kind = "shape"
+        elif variant and variant[1].casefold() != "original":
+            kind = "filtered"
+        elif feature.family in _INTENSITY_FAMILIES:
+            kind = "firstorder"
+        else:
+            kind = "texture"
+        return _Name(scan=(before + after).strip("_.- "), kind=kind, key=feature.key)
     return None
 
 
 def find_views(
     columns: Sequence[str], features: Sequence[str] | Mapping[str, str | Sequence[str]]
 ) -> dict[str, list[str]]:
-    """Each view's columns: those that were asked for, or else those whose names are a feature's."""
-    views: dict[str, list[str]] = {}
+    """Find each view's columns: those that were asked for, or else those whose names are a feature's."""
     if not features:
-        for column in columns:
-            if name := _read_name(column):
-                views.setdefault(view_name(f"{name.scan}_{name.kind}".lstrip("_")), []).append(column)
-        return views
-
+        return _views_by_names(columns)
     wanted = features if isinstance(features, Mapping) else {pattern: pattern for pattern in features}
+    views: dict[str, list[str]] = {}
     taken: set[str] = set()
     for given, patterns in wanted.items():
-        matches = [
-            m for pattern in ([patterns] if isinstance(patterns, str) else patterns) for m in _match(pattern, columns)
-        ]
+        listed = [patterns] if isinstance(patterns, str) else patterns
+        matches = [column for pattern in listed for column in _match(pattern, columns)]
         own = [column for column in dict.fromkeys(matches) if column not in taken]
         if not own:
             raise ValueError(
                 f"All columns of the features {given!r} are in an earlier view. Leave it out, or put it first."
             )
         taken.update(own)
-        views.setdefault(view_name(re.sub(r"[*?]", "", given)).strip("_.- ") or "features", []).extend(own)
+        without_wildcards = re.sub(r"[*?]", "", given)
+        view = view_name(without_wildcards).strip("_.- ") or "features"
+        views.setdefault(view, []).extend(own)
+    return views
+
+
+def _views_by_names(columns: Sequence[str]) -> dict[str, list[str]]:
+    views: dict[str, list[str]] = {}
+    for column in columns:
+        if name := _read_name(column):
+            view = view_name(f"{name.scan}_{name.kind}".lstrip("_"))
+            views.setdefault(view, []).append(column)
     return views
 
 
@@ -83,8 +101,10 @@ def _match(pattern: str, columns: Sequence[str]) -> list[str]:
     if "*" in pattern:
         matches = [name for name in matches if not any(fnmatchcase(name.casefold(), note) for note in _NO_FEATURES)]
     if not matches:
-        start = pattern.split("*")[0]
-        nearest = suggest(pattern, [f"{name[: len(start)]}*" for name in columns] if "*" in pattern else columns)
+        candidates = columns
+        if "*" in pattern:
+            candidates = [name[: pattern.index("*")] + "*" for name in columns]
+        nearest = suggest(pattern, candidates)
         raise ValueError(
             f"No column matches the features {pattern!r}.{nearest} Beside the outcome, the IDs and the clinical "
             f"columns, there are {abridge(list(columns))}."
@@ -93,31 +113,38 @@ def _match(pattern: str, columns: Sequence[str]) -> list[str]:
 
 
 def _words(column: str) -> set[str]:
-    return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", column).casefold()))
+    without_camel_case = re.sub("(?<=[a-z])(?=[A-Z])", " ", column)
+    return set(re.findall("[a-z]+", without_camel_case.casefold()))
 
 
 def find_volume(columns: Iterable[str], features: Collection[str] = ()) -> str | None:
-    """A volume under our name for it, or else under one that has the word, of the whole tumour if it says so."""
+    """Find a volume under our name for it, or else under one that has the word, of the whole tumour if it says so."""
 
     def rank(column: str) -> tuple[bool, bool]:
-        return _read_name(column) is None, not _words(column) & _WHOLE_TUMOR
+        has_our_name = _read_name(column) is not None
+        is_of_whole_tumor = bool(_words(column) & _WHOLE_TUMOR)
+        return has_our_name, is_of_whole_tumor
 
     def is_volume(column: str) -> bool:
         if name := _read_name(column):
-            return name.key in ("shape_MeshVolume", "shape_VoxelVolume") and not name.scan.endswith("_ring")
+            return name.key in ("shape_MeshVolume", "shape_VoxelVolume") and not name.is_of_ring
         words = _words(column)
+        if words.isdisjoint(_VOLUME):
+            return False
+        if column in features:
+            return words.isdisjoint(_NO_VOLUME)
         # Outside the features, a volume may be that of an injection or an organ.
-        is_of_tumor = not words & _NO_VOLUME if column in features else words <= _VOLUME | _WHOLE_TUMOR | _UNITS
-        return bool(words & _VOLUME) and is_of_tumor
+        return words.issubset(_VOLUME | _WHOLE_TUMOR | _UNITS)
 
-    return min(filter(is_volume, columns), key=rank, default=None)
+    return max(filter(is_volume, columns), key=rank, default=None)
 
 
 def find_pet_maximum(columns: Iterable[str]) -> str | None:
+    """Find the maximum of an unfiltered PET under our name for it, or a column named like SUVmax."""
     for column in columns:
         if name := _read_name(column):
-            is_pet = modality_in_name(name.scan) == "PET" and not name.scan.endswith("_ring")
-            if is_pet and (name.kind, name.key) == ("firstorder", "firstorder_Maximum"):
+            is_pet = modality_in_name(name.scan) == "PET" and not name.is_of_ring
+            if is_pet and name.kind == "firstorder" and name.key == "firstorder_Maximum":
                 return column
         elif re.fullmatch(r"suv[ _.-]?max(imum)?", column, re.IGNORECASE):
             return column

@@ -1,13 +1,14 @@
 """The model of Ning et al. (2021), as an ordinary pipeline."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
+from skradiomics._typing import ArrayLike, Estimator, Seed
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.fusion.svc import MultiKernelSVC
 from skradiomics.preprocessing.bandpass import WaveletBandPass
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
     from imblearn.pipeline import Pipeline
 
 
-def paper_selection(k: int = 19, n_neighbors: int = 10) -> list[Any]:
-    """The steps that scale one view and cut it down."""
+def paper_selection(k: int = 19, n_neighbors: int = 10) -> list[Estimator]:
+    """List the steps that scale one view and cut it down."""
     return [MinMaxScaler(clip=True), ReliefSelector(k=k, n_neighbors=n_neighbors)]
 
 
@@ -32,10 +33,10 @@ def make_fusion_model(
     kernel: str = "chi2",
     k: int = 19,
     n_neighbors: int = 10,
-    omega: Any = "uniform",
-    sampler: Any = None,
+    omega: str | ArrayLike | Mapping[str, float] = "uniform",
+    sampler: Estimator | None = None,
     n_jobs: int | None = -1,
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> "Pipeline":
     """Build the kernel fusion model of Ning et al. (2021), for any number of sequences.
 
@@ -78,7 +79,7 @@ def make_fusion_model(
     if not columns or len(set(columns)) < len(columns):
         raise ValueError(f"sequences must name one or more different columns of scans; got {columns!r}.")
 
-    extractors: dict[str, list[Any]] = {
+    extractors: dict[str, list[Estimator]] = {
         "texture": [
             WaveletBandPass(ratio=[1 / 2, 2 / 3, 1, 3 / 2, 2]),
             IsotropicResampler(spacing=["in-plane", 1, 2, 3, 4, 5]),
@@ -95,8 +96,15 @@ def make_fusion_model(
         for column in columns
     ]
 
-    samplers = [] if sampler is None else [clone(sampler)]
-    if samplers and sampler.get_params().get("random_state", 0) is None:
-        samplers[0].set_params(random_state=random_state)
+    samplers = [] if sampler is None else [_seeded(sampler, random_state)]
     svc = MultiKernelSVC(kernel=kernel, views=[name for name, _, _ in views], omega=omega)
     return make_sampling_pipeline(ColumnTransformer(views), *samplers, svc).set_output(transform="pandas")
+
+
+def _seeded(sampler: Estimator, random_state: Seed) -> Estimator:
+    """Clone a sampler, and seed it if it takes a seed and has none."""
+    sampler = clone(sampler)
+    parameters = sampler.get_params()
+    if "random_state" in parameters and parameters["random_state"] is None:
+        sampler.set_params(random_state=random_state)
+    return sampler

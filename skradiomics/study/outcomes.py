@@ -1,13 +1,14 @@
 """Makes ``y`` of a study's outcome columns."""
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from skradiomics._spelling import bullets, in_words, word_key
 from skradiomics._survival import make_survival
+from skradiomics._typing import Array
 from skradiomics.evaluation.classes import are_measurements
 from skradiomics.study.settings import StudySettings
 
@@ -25,23 +26,25 @@ class Target(NamedTuple):
     kind: str
     """``"classes"``, ``"continuous"`` or ``"survival"``."""
     columns: list[str]
-    positive: Any
+    positive: object
     """The positive class, or the value that was said to mean an event."""
-    censorings: tuple[Any, ...] = ()
+    censorings: tuple[object, ...] = ()
     """Beside such a value, the others that the training cohort has."""
 
     def __str__(self) -> str:
         if self.kind == "survival":
             time, event = self.columns
-            value = "" if self.positive is None else f" is “{self.positive}”"
-            value += f"; censored: {in_words(f'“{other}”' for other in self.censorings)}" if self.censorings else ""
-            return f"the time to an event (time: {time}; event: {event}{value})"
+            if self.positive is not None:
+                event += f" is “{self.positive}”"
+            if self.censorings:
+                event += "; censored: " + in_words(f"“{value}”" for value in self.censorings)
+            return f"the time to an event (time: {time}; event: {event})"
         if self.kind == "continuous":
             return f"{self.columns[0]}, a number"
         return f"the class of {self.columns[0]}" if self.positive is None else f"{self.columns[0]} “{self.positive}”"
 
-    def read(self, cells: pd.DataFrame) -> Any:
-        """``cells`` has the outcome's columns, without gaps."""
+    def read(self, cells: pd.DataFrame) -> pd.Series | Array:
+        """Make ``y`` of the outcome's columns, which have no gaps."""
         first = _tidy(cells[self.columns[0]])
         if self.kind == "classes":
             return first
@@ -49,42 +52,55 @@ class Target(NamedTuple):
             raise _not_numbers(first)
         if self.kind == "continuous":
             return first
-        return make_survival(first, _events(_tidy(cells[self.columns[1]]), self.positive, self.censorings))
+        statuses = _tidy(cells[self.columns[1]])
+        if self.positive is None:
+            return make_survival(first, _events_by_usual_words(statuses))
+        return make_survival(first, _events_by_value(statuses, self.positive, self.censorings))
 
 
 def find_target(cells: pd.DataFrame, settings: StudySettings) -> Target:
     """Say what the outcome is, and refuse one that cannot be studied."""
-    columns, values = list(cells), _tidy(cells.iloc[:, 0])
     if settings.time:
-        others = [
-            value for value in _tidy(cells[columns[1]]).unique().tolist() if _key(value) != _key(settings.positive)
-        ]
-        target = Target("survival", columns, settings.positive, () if settings.positive is None else tuple(others))
-        if not target.read(cells)["event"].any():
-            raise ValueError(f"No patient has had the event: {columns[1]!r} is never {settings.positive or 1!r}.")
-        return target
+        return _survival_target(cells, settings.positive)
+    columns = list(cells)
+    values = _tidy(cells.iloc[:, 0])
     if (settings.outcome or _kind_of(values)) == "continuous":
         if settings.positive is not None:
             raise ValueError(
                 f"{columns[0]!r} is a number, which has no --positive. For classes, add --outcome classes."
             )
-        target = Target("continuous", columns, None)
-        target.read(cells)
-        return target
-    _check_classes(values, max(settings.folds, INNER_FOLDS))
+        if not is_numeric_dtype(values):
+            raise _not_numbers(values)
+        return Target("continuous", columns, positive=None)
+    _check_classes(values, least=max(settings.folds, INNER_FOLDS))
     return Target("classes", columns, _positive_class(values, settings.positive))
 
 
+def _survival_target(cells: pd.DataFrame, positive: object) -> Target:
+    time, event = cells.columns
+    censorings = []
+    if positive is not None:
+        censorings = [value for value in _tidy(cells[event]).unique().tolist() if _key(value) != _key(positive)]
+    target = Target("survival", [time, event], positive, tuple(censorings))
+    if not target.read(cells)["event"].any():
+        raise ValueError(f"No patient has had the event: {event!r} is never {positive or 1!r}.")
+    return target
+
+
 def _tidy(values: pd.Series) -> pd.Series:
-    """A column that had gaps holds 1.0 for 1, and objects for True and False."""
+    """Undo what gaps did to a column's type: they leave 1.0 for 1, and objects for True and False."""
     values = values.infer_objects()
-    return values.astype(int) if values.dtype.kind == "f" and not (values % 1).ne(0).any() else values
+    if values.dtype.kind == "f" and (values % 1 == 0).all():
+        return values.astype(int)
+    return values
 
 
 def _kind_of(values: pd.Series) -> str:
     if is_numeric_dtype(values):
-        return "continuous" if are_measurements(values.to_numpy()) else "classes"
-    return "continuous" if values[_look_like_numbers(values)].nunique() > _MOST_CLASSES else "classes"
+        is_continuous = are_measurements(values.to_numpy())
+    else:  # One stray word makes text of a whole column of numbers.
+        is_continuous = values[_look_like_numbers(values)].nunique() > _MOST_CLASSES
+    return "continuous" if is_continuous else "classes"
 
 
 def _look_like_numbers(values: pd.Series) -> pd.Series:
@@ -93,29 +109,39 @@ def _look_like_numbers(values: pd.Series) -> pd.Series:
 
 def _not_numbers(values: pd.Series) -> ValueError:
     odd = values[~_look_like_numbers(values)]
-    lines = [f"Patient {patient} has {cell!r}." for patient, cell in (odd if len(odd) else values[:5]).items()]
-    return ValueError(f"{values.name!r} must hold plain numbers. Correct or empty the other cells:{bullets(lines, 20)}")
+    shown = odd if len(odd) else values[:5]
+    lines = [f"Patient {patient} has {cell!r}." for patient, cell in shown.items()]
+    return ValueError(
+        f"{values.name!r} must hold plain numbers. Correct or empty the other cells:{bullets(lines, most=20)}"
+    )
 
 
-def _key(value: Any) -> object:
+def _key(value: object) -> object:
+    """Equal for a cell and for what a user types for it, as 1.0 and "1"."""
     return word_key(str(value).removesuffix(".0"))
 
 
-def _events(values: pd.Series, positive: Any, censorings: tuple[Any, ...]) -> pd.Series:
+def _events_by_value(values: pd.Series, positive: object, censorings: tuple[object, ...]) -> pd.Series:
     keys = values.map(_key)
-    if positive is not None:
-        is_known = keys.isin([*map(_key, (positive, *censorings))])
-        # Any of these would silently count as "no event".
-        if len(doubtful := values[~is_known | (keys.isin(_UNKNOWN) & (keys != _key(positive)))]):
-            raise ValueError(
-                f"Patient {doubtful.index[0]} has {doubtful.iloc[0]!r} in {values.name!r}, which is neither the event "
-                f"{positive!r} nor clearly its absence. Spell it as the other patients', or empty the cell."
-            )
-        return keys == _key(positive)
+    is_event = keys == _key(positive)
+    is_censored = keys.isin([_key(value) for value in censorings]) & ~keys.isin(_UNKNOWN)
+    # Any of these would silently count as "no event".
+    doubtful = values[~(is_event | is_censored)]
+    if len(doubtful):
+        raise ValueError(
+            f"Patient {doubtful.index[0]} has {doubtful.iloc[0]!r} in {values.name!r}, which is neither the event "
+            f"{positive!r} nor clearly its absence. Spell it as the other patients', or empty the cell."
+        )
+    return is_event
+
+
+def _events_by_usual_words(values: pd.Series) -> pd.Series:
+    keys = values.map(_key)
     if not keys.isin(_EVENTS | _CENSORINGS).all():
         found = ", ".join(map(repr, values.unique().tolist()[:_MOST_CLASSES]))
         raise ValueError(f"{values.name!r} holds {found}. Say with --positive which of them means an event.")
-    if "censor" in str(values.name).casefold() or "alive" in str(values.name).casefold():
+    name = str(values.name).casefold()
+    if "censor" in name or "alive" in name:
         raise ValueError(
             f"By its name, {values.name!r} may mark those without an event. Say with --positive which value means one."
         )
@@ -124,18 +150,23 @@ def _events(values: pd.Series, positive: Any, censorings: tuple[Any, ...]) -> pd
 
 def _check_classes(y: pd.Series, least: int) -> None:
     sizes = y.value_counts()
-    if len(sizes) < 2 or sizes.min() < least:
-        listed = ", ".join(f"{label!r} ({size})" for label, size in sizes[:_MOST_CLASSES].items())
-        raise ValueError(
-            f"{y.name!r} must hold two or more classes, each with at least {least} patients. It holds {listed}"
-            f"{', ...' if len(sizes) > _MOST_CLASSES else ''}; patient {y.index[y == sizes.idxmin()][0]} is of the "
-            "rarest. Merge rare "
-            f"classes{', or give --outcome continuous' if is_numeric_dtype(y) and len(sizes) > 2 else ''}."
-        )
+    if len(sizes) >= 2 and sizes.min() >= least:
+        return
+    listed = ", ".join(f"{label!r} ({size})" for label, size in sizes[:_MOST_CLASSES].items())
+    if len(sizes) > _MOST_CLASSES:
+        listed += ", ..."
+    patient = y.index[y == sizes.idxmin()][0]
+    fix = "Merge rare classes"
+    if is_numeric_dtype(y) and len(sizes) > 2:
+        fix += ", or give --outcome continuous"
+    raise ValueError(
+        f"{y.name!r} must hold two or more classes, each with at least {least} patients. "
+        f"It holds {listed}; patient {patient} is of the rarest. {fix}."
+    )
 
 
-def _positive_class(y: pd.Series, given: Any) -> Any:
-    """Of two words, the one that does not say that something is absent, or else the one that sorts last."""
+def _positive_class(y: pd.Series, given: object) -> object:
+    """Choose the class that was given; else the one that does not say that something is absent; else the last."""
     labels = sorted(y.unique().tolist())
     if len(labels) > 2:
         if given is not None:

@@ -2,23 +2,24 @@
 
 import os
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from skradiomics._spelling import bullets
+from skradiomics._typing import Estimator, FilePath
+from skradiomics.cohort.joining import Say
 from skradiomics.cohort.loading import Reading
+from skradiomics.cohort.table import CohortTable
 from skradiomics.errors import FailedScansWarning, ScanError
 from skradiomics.harmonization import FEWEST_TO_ADOPT
 from skradiomics.io.columns import ColumnNames
 from skradiomics.io.writing import check_replaceable, check_writable
 from skradiomics.model_selection.calibrated import prediction_table
 from skradiomics.model_selection.walk import find, set_running
-from skradiomics.persistence.manifest import describe_inputs, describe_study
+from skradiomics.persistence.manifest import Inputs, describe_inputs, describe_study
 from skradiomics.persistence.model_file import load_model
 from skradiomics.persistence.trust import Trusted
 from skradiomics.scan.base import ScanTransformer
@@ -27,14 +28,14 @@ from skradiomics.study.model_inputs import find_problems, model_inputs, read_for
 
 
 def predict_cohort(
-    model: Any,
-    cohort: str | os.PathLike[str],
-    output: str | os.PathLike[str] | None = None,
+    model: FilePath | Estimator,
+    cohort: FilePath,
+    output: FilePath | None = None,
     *,
     jobs: int = -1,
     trusted: Trusted = False,
     overwrite: bool = False,
-    say: Callable[[str], object] | None = None,
+    say: Say | None = None,
     **reading: Any,
 ) -> pd.DataFrame:
     """Predict for the patients of a table, as ``skradiomics predict`` does and with the same result.
@@ -74,78 +75,105 @@ def predict_cohort(
     file = Path(model).expanduser() if isinstance(model, str | os.PathLike) else None
     output = None if output is None else Path(output).expanduser()
     if output:
-        check_replaceable(
-            output, overwrite, [file, *(Path(path).expanduser() for path in (cohort, reading.get("join")) if path)]
-        )
-        check_writable(output, 0)
+        tables = [Path(path).expanduser() for path in (cohort, reading.get("join")) if path]
+        check_replaceable(output, overwrite, [file, *tables])
+        check_writable(output, n_columns=0)
     if file:
-        model = load_model(file, trusted=trusted)
-        record = getattr(model, "study_", None)
-        set_running(model, n_jobs=jobs)
-        set_running(record and record.training_range, n_jobs=jobs)
+        model = _load(file, trusted, jobs)
     is_classifier = hasattr(model, "predict_proba") and hasattr(model, "classes_")
-    if not (is_classifier or (hasattr(model, "predict_table") and hasattr(model, "estimator_"))):
+    is_final_model = hasattr(model, "predict_table") and hasattr(model, "estimator_")
+    if not (is_classifier or is_final_model):
         raise ValueError("The model must be an evaluation's, or a fitted classifier that gives probabilities.")
 
-    inputs, facts = describe_inputs(model), describe_study(model)
-    table = read_for_model(cohort, inputs, facts, Reading(**reading), bool(find(model, ScanTransformer)), say)
+    inputs = describe_inputs(model)
+    facts = describe_study(model)
+    needs_scans = bool(find(model, ScanTransformer))
+    table = read_for_model(cohort, inputs, facts, Reading(**reading), needs_scans=needs_scans, say=say)
     X = model_inputs(inputs, table)
     problems = find_problems(X, table, inputs, facts)
     usable = [row for row in range(len(X)) if row not in problems]
-    failures = [line for lines in problems.values() for line in lines]
-    results, more_failures = _predict_what_can_be(model, X, usable)
-    results, rare_sites = _as_one_batch(model, X, results, facts.get("site"))
-    failures += more_failures + rare_sites
+    predictions = _predict_what_can_be(model, X, usable)
+    site = facts.get("site")
+    if site is not None and not predictions.results.empty:
+        predictions = _as_one_batch(model, X, predictions, site)
+
+    results = predictions.results
+    failures = [line for lines in problems.values() for line in lines] + predictions.failures
     if results.empty:
-        raise ValueError(
-            f"No patient could be predicted{f', so {output} was not written' if output else ''}:{bullets(failures)}"
-        )
+        unwritten = f", so {output} was not written" if output else ""
+        raise ValueError(f"No patient could be predicted{unwritten}:{bullets(failures)}")
     # With a type that has gaps, so that a class 1 does not become 1.0 beside them.
     results = results.assign(predicted=results["predicted"].convert_dtypes()).reindex(range(len(X)))
-    # An input that has a result's name cannot be deleted, so its copy gives way.
-    spelled = map(ColumnNames(table.text, table.path).find, results.columns.intersection(list(inputs)))
-    table = replace(table, text=table.text.rename(columns={name: f"{name}_input" for name in spelled}))
+    table = _with_room_for(results, table, inputs)
     if output:
         table.write_beside(results, output)
     if say and "unusual" in results:
-        for row, views in results["unusual"].dropna().items():
-            if views:
-                say(
-                    f"Patient {table.row_names[row]} is unlike the training cohort in {views}. "
-                    "Do not rely on that prediction."
-                )
+        _say_who_is_unusual(results["unusual"], table, say)
     if failures:
         warnings.warn(FailedScansWarning(failures, len(X)), stacklevel=2)
     return table.beside(results)
 
 
-def _as_one_batch(
-    model: Any, X: pd.DataFrame, results: pd.DataFrame, site: str | None
-) -> tuple[pd.DataFrame, list[str]]:
-    """A new site is harmonised by its own rows, so it needs enough of them, and all in one call."""
-    if site is None or results.empty:
-        return results, []
-    sites = X[site].iloc[results.index]
+class _Predictions(NamedTuple):
+    results: pd.DataFrame
+    """By position in X."""
+    failures: list[str]
+    """Why the other rows have none."""
+
+
+def _load(file: Path, trusted: Trusted, jobs: int) -> Estimator:
+    model = load_model(file, trusted=trusted)
+    set_running(model, n_jobs=jobs)
+    if record := getattr(model, "study_", None):
+        set_running(record.training_range, n_jobs=jobs)
+    return model
+
+
+def _predict_what_can_be(model: Estimator, X: pd.DataFrame, rows: list[int]) -> _Predictions:
+    """Predict for these rows. If one fails, each half is tried in turn, which keeps all threads busy."""
+    if not rows:
+        return _Predictions(pd.DataFrame(), [])
+    try:
+        return _Predictions(_predict(model, X.iloc[rows]).set_axis(rows), [])
+    except ValueError as error:
+        if len(rows) == 1:
+            names_patient = isinstance(error, ScanError) or str(error).startswith("Patient")
+            failure = str(error) if names_patient else f"Patient {X.index[rows[0]]}: {error}"
+            return _Predictions(pd.DataFrame(), [failure])
+    middle = len(rows) // 2
+    first = _predict_what_can_be(model, X, rows[:middle])
+    second = _predict_what_can_be(model, X, rows[middle:])
+    found = [half.results for half in (first, second) if not half.results.empty]
+    return _Predictions(pd.concat(found) if found else pd.DataFrame(), first.failures + second.failures)
+
+
+def _predict(model: Estimator, X: pd.DataFrame) -> pd.DataFrame:
+    return model.predict_table(X) if hasattr(model, "predict_table") else prediction_table(model, X)
+
+
+def _as_one_batch(model: Estimator, X: pd.DataFrame, earlier: _Predictions, site: str) -> _Predictions:
+    """Predict again in one call, since a new site is harmonised by its own rows, of which it needs enough."""
+    rows = earlier.results.index
+    sites = X[site].iloc[rows]
     is_rare = find(model, HarmonizedRanks)[0].is_too_rare(sites)
     failures = [
         f"Patient {patient} is from the new site {name!r}. "
         f"To harmonise it, list at least {FEWEST_TO_ADOPT} of its patients."
         for patient, name in sites[is_rare].items()
     ]
-    return _predict_what_can_be(model, X, results.index[~is_rare].tolist())[0], failures
+    together = _predict_what_can_be(model, X, rows[~is_rare].tolist())
+    return _Predictions(together.results, earlier.failures + failures)
 
 
-def _predict_what_can_be(model: Any, X: pd.DataFrame, rows: list[int]) -> tuple[pd.DataFrame, list[str]]:
-    """Predictions by position, and why the others have none. Halves are tried in turn, to keep all threads busy."""
-    if not rows:
-        return pd.DataFrame(), []
-    try:
-        predict = model.predict_table if hasattr(model, "predict_table") else partial(prediction_table, model)
-        return predict(X.iloc[rows]).set_axis(rows), []
-    except ValueError as error:
-        if len(rows) == 1:
-            named = isinstance(error, ScanError) or str(error).startswith("Patient")
-            return pd.DataFrame(), [str(error) if named else f"Patient {X.index[rows[0]]}: {error}"]
-    middle = len(rows) // 2
-    (first, early), (second, late) = (_predict_what_can_be(model, X, half) for half in (rows[:middle], rows[middle:]))
-    return (second if first.empty else first if second.empty else pd.concat([first, second])), early + late
+def _with_room_for(results: pd.DataFrame, table: CohortTable, inputs: Inputs) -> CohortTable:
+    """Rename the copy of an input that has a result's name, since the user cannot delete that column."""
+    names = ColumnNames(table.text, table.path)
+    clashes = [names.find(name) for name in results.columns.intersection(list(inputs))]
+    return replace(table, text=table.text.rename(columns={name: f"{name}_input" for name in clashes}))
+
+
+def _say_who_is_unusual(unusual: pd.Series, table: CohortTable, say: Say) -> None:
+    for row, views in unusual.dropna().items():
+        if views:
+            patient = table.row_names[row]
+            say(f"Patient {patient} is unlike the training cohort in {views}. Do not rely on that prediction.")

@@ -1,11 +1,12 @@
 """From a study's settings to cohorts that are ready for the folds."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
 from skradiomics._spelling import abridge, bullets, count
+from skradiomics._typing import Array
 from skradiomics.cohort.joining import Say
 from skradiomics.cohort.protocols import Protocol, settle, with_labels_of
 from skradiomics.cohort.table import CohortTable
@@ -29,8 +30,18 @@ from skradiomics.study.screening import extractions, screen
 from skradiomics.study.settings import StudySettings
 
 
+class Arguments(NamedTuple):
+    """One cohort, as :func:`evaluate` takes it."""
+
+    X: pd.DataFrame
+    y: pd.Series | Array
+    groups: pd.Series | None
+
+
 @dataclass(frozen=True, eq=False)
 class Study:
+    """All that is settled before the first fold."""
+
     settings: StudySettings
     """With all defaults resolved."""
     roles: Roles
@@ -45,69 +56,101 @@ class Study:
     cohorts: list[Roster]
     """Their usable rows."""
 
-    def arguments(self, cohort: int) -> tuple[pd.DataFrame, Any, pd.Series | None]:
-        """X, y and the groups."""
-        roster = self.cohorts[cohort]
-        return roster.X, self.target.read(roster.outcome), roster.groups
+    @property
+    def training(self) -> Roster:
+        return self.cohorts[0]
+
+    @property
+    def external(self) -> Roster | None:
+        return self.cohorts[1] if len(self.cohorts) > 1 else None
+
+    def arguments(self, cohort: Roster) -> Arguments:
+        return Arguments(cohort.X, self.target.read(cohort.outcome), cohort.groups)
 
 
 def prepare(settings: StudySettings, cache: CacheOption, say: Say) -> Study:
-    """Whatever is wrong shows here, and as early as it can."""
+    """Read and check a study's tables and scans. Whatever is wrong shows here, and as early as it can."""
     table = read_table(settings.cohort, settings, say)
     roles = assign_roles(table, settings)
     listed = _enroll_all(table, roles, settings, say)
-    listed = with_one_spelling_of_sites(listed, roles.site) if roles.site else listed
-    if not listed[0].is_usable.any():
-        raise _incomplete(listed, roles, can_exclude=False)
-    known = listed[0].outcome.dropna()
-    try:
-        target = find_target(known, settings)
-    except ValueError:
-        if settings.exclude_incomplete or listed[0].is_usable.all():
-            raise
-        raise _incomplete(listed, roles) from None  # Filling the gaps may cure it.
+    if roles.site:
+        listed = with_one_spelling_of_sites(listed, roles.site)
+    target = _target_of(listed, roles, settings)
     say(f"Predicting {target}.")
     for line in roles.describe():
         say(line)
     check_predictors(listed[0], roles, target)
     for roster in listed[1:]:
-        target.read(roster.outcome.dropna())
-    listed = _with_clinical_types(listed, roles.clinical, say) if roles.clinical else listed
+        target.read(roster.outcome.dropna())  # Refuses an external outcome that cannot be read.
+    if roles.clinical:
+        listed = _with_clinical_types(listed, roles.clinical, say)
 
+    # Only from here on are scans read, which is the slow part.
     protocols = settle(listed[0].X[roles.scans], table.scan_columns, settings.scan_choices, settings.jobs, cache)
     for name, protocol in protocols.items():
         say(f"{name}: {protocol}." if settings.uses_protocols else f"{name}: under the sweep of the model ning.")
     lineup = Lineup(settings, roles, protocols, target.kind, cache)
     listed = _screen_scans(listed, protocols, lineup, settings.jobs)
-    n_incomplete = sum((~roster.is_usable).sum() for roster in listed)
-    cohorts = [roster.take(roster.is_usable) for roster in listed]
-    can_go_on = all(len(cohort.X) for cohort in cohorts)
-    if n_incomplete and not (settings.exclude_incomplete and can_go_on):
-        raise _incomplete(listed, roles, can_go_on)
-    if n_incomplete:
-        names = [str(name) for roster in listed for name in roster.X.index[~roster.is_usable]]
-        say(f"Left out, as incomplete: {count(n_incomplete, 'row')} ({abridge(names)}).")
-        find_target(
-            cohorts[0].outcome, replace(settings, outcome=None if settings.time else target.kind)
-        )  # Enough are left.
+    cohorts = _usable_rows(listed, roles, settings, say)
+    resolved = _with_defaults(settings, roles, target, protocols)
+    if not all(roster.is_usable.all() for roster in listed):
+        # Refuses an outcome of which too little is left.
+        find_target(cohorts[0].outcome, replace(settings, outcome=resolved.outcome))
 
     check_copies(cohorts, roles)
     if settings.harmonize:
-        check_sites(cohorts[0].X[roles.site], cohorts[1].X[roles.site] if len(cohorts) > 1 else None)
+        external_sites = cohorts[1].X[roles.site] if len(cohorts) > 1 else None
+        check_sites(cohorts[0].X[roles.site], external_sites)
     roles, cohorts = _with_pet_maximum(roles, cohorts, protocols, settings.jobs, cache)
-    cohorts[1:] = [replace(cohort, X=with_columns_of(cohorts[0].X, cohort.X)) for cohort in cohorts[1:]]
-    resolved = replace(
+    if len(cohorts) > 1:
+        training, external = cohorts
+        cohorts = [training, replace(external, X=with_columns_of(training.X, external.X))]
+    return Study(resolved, roles, target, protocols, table.scan_columns, lineup, cache, listed, cohorts)
+
+
+def _target_of(listed: list[Roster], roles: Roles, settings: StudySettings) -> Target:
+    first = listed[0]
+    if not first.is_usable.any():
+        raise _incomplete(listed, roles, can_exclude=False)
+    try:
+        return find_target(first.outcome.dropna(), settings)
+    except ValueError:
+        if settings.exclude_incomplete or first.is_usable.all():
+            raise
+        raise _incomplete(listed, roles, can_exclude=True) from None  # Filling the gaps may cure it.
+
+
+def _usable_rows(listed: list[Roster], roles: Roles, settings: StudySettings, say: Say) -> list[Roster]:
+    """Leave out the incomplete rows, or refuse them if the settings do not allow that."""
+    cohorts = [roster.take(roster.is_usable) for roster in listed]
+    left_out = [str(patient) for roster in listed for patient, _ in roster.excluded()]
+    if left_out:
+        can_exclude = all(len(cohort.X) > 0 for cohort in cohorts)
+        if not (settings.exclude_incomplete and can_exclude):
+            raise _incomplete(listed, roles, can_exclude=can_exclude)
+        say(f"Left out, as incomplete: {count(len(left_out), 'row')} ({abridge(left_out)}).")
+    return cohorts
+
+
+def _with_defaults(
+    settings: StudySettings, roles: Roles, target: Target, protocols: dict[str, Protocol]
+) -> StudySettings:
+    """Fill in what the data have decided, so that ``study.toml`` repeats this very study."""
+    modalities = {name: protocol.modality or "unknown" for name, protocol in protocols.items()}
+    files = {name: protocol.params for name, protocol in protocols.items() if protocol.params}
+    spacings = {}
+    if settings.uses_protocols:
+        spacings = {name: protocol.spacing for name, protocol in protocols.items() if protocol.spacing}
+    return replace(
         settings,
         outcome=None if settings.time else target.kind,
         positive=target.positive,
         repeats=settings.n_repeats,
         volume=roles.volume,
-        modality={name: own.modality or "unknown" for name, own in protocols.items()} or None,
-        spacing={name: own.spacing for name, own in protocols.items() if own.spacing and settings.uses_protocols}
-        or None,
-        params={name: own.params for name, own in protocols.items() if own.params} or None,
+        modality=modalities or None,
+        spacing=spacings or None,
+        params=files or None,
     )
-    return Study(resolved, roles, target, protocols, table.scan_columns, lineup, cache, listed, cohorts)
 
 
 def _enroll_all(table: CohortTable, roles: Roles, settings: StudySettings, say: Say) -> list[Roster]:
@@ -123,7 +166,7 @@ def _enroll_all(table: CohortTable, roles: Roles, settings: StudySettings, say: 
     return [roster, tested]
 
 
-def _incomplete(listed: list[Roster], roles: Roles, can_exclude: bool = True) -> ValueError:
+def _incomplete(listed: list[Roster], roles: Roles, *, can_exclude: bool) -> ValueError:
     lines = [reason.message for roster in listed for reasons in roster.reasons for reason in reasons]
     n_rows = sum((~roster.is_usable).sum() for roster in listed)
     fix = "Correct them, or go on without them by --exclude-incomplete" if can_exclude else "Correct them"
@@ -133,22 +176,22 @@ def _incomplete(listed: list[Roster], roles: Roles, can_exclude: bool = True) ->
 
 
 def _with_clinical_types(listed: list[Roster], clinical: list[str], say: Say) -> list[Roster]:
-    """Whether a column holds numbers or categories is settled on all rows, or folds could disagree."""
+    """Settle on all rows whether a column holds numbers or categories, or folds could disagree."""
     encoder = ClinicalEncoder().fit(listed[0].X[clinical])
     for roster in listed[1:]:
         check_categories(encoder, listed[0].X[clinical], roster.X[clinical], say)
-    return [replace(own, X=own.X.assign(**encoder.as_categories(own.X[clinical]))) for own in listed]
+    return [roster.with_columns(encoder.as_categories(roster.X[clinical])) for roster in listed]
 
 
 def _screen_scans(listed: list[Roster], protocols: dict[str, Protocol], lineup: Lineup, n_jobs: int) -> list[Roster]:
-    own_steps = {name: protocol.own_steps(None) for name, protocol in protocols.items() if protocol.params}
+    """Extract all scans' features, and note the failures as reasons."""
+    own_steps = {name: protocol.own_steps(ring=None) for name, protocol in protocols.items() if protocol.params}
     listed = [replace(roster, X=with_labels_of(roster.X, own_steps)) for roster in listed]
     pipelines = extractions([*lineup.models.values(), lineup.plain_views()])
     modalities = {name: protocol.modality for name, protocol in protocols.items()}
+    failures_by_cohort = screen([roster.X for roster in listed], pipelines, modalities, n_jobs)
     screened = []
-    for roster, failures in zip(
-        listed, screen([roster.X for roster in listed], pipelines, modalities, n_jobs), strict=True
-    ):
+    for roster, failures in zip(listed, failures_by_cohort, strict=True):
         reasons = {
             row: [Reason(f"The scan of {column} failed", problem) for column, problem in problems.items()]
             for row, problems in failures.items()
@@ -160,11 +203,11 @@ def _screen_scans(listed: list[Roster], protocols: dict[str, Protocol], lineup: 
 def _with_pet_maximum(
     roles: Roles, cohorts: list[Roster], protocols: dict[str, Protocol], n_jobs: int, cache: CacheOption
 ) -> tuple[Roles, list[Roster]]:
-    """That of the first PET, as it was read. It takes the place of any column that the table has for it."""
+    """Measure the maximum of the first PET, as it was read, in place of any column that the table has for it."""
     pet = next((name for name, protocol in protocols.items() if protocol.modality == "PET"), None)
     if pet is None:
         return roles, cohorts
     extractor = TextureExtractor("firstorder_Maximum", n_jobs=n_jobs, cache=cache).set_output(transform="default")
     name = f"Maximum of {pet}, SUV"
-    cohorts = [replace(own, X=own.X.assign(**{name: extractor.fit_transform(own.X[[pet]])[:, 0]})) for own in cohorts]
+    cohorts = [cohort.with_columns({name: extractor.fit_transform(cohort.X[[pet]])[:, 0]}) for cohort in cohorts]
     return replace(roles, pet_maximum=name), cohorts

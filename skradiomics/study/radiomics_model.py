@@ -1,13 +1,14 @@
 """The model that we recommend, as an ordinary pipeline."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
 
+from skradiomics._typing import Estimator, Seed
 from skradiomics.cohort.pattern import ColumnPattern
 from skradiomics.cohort.views import MODALITIES, check_length, scan_views, spell_modality
 from skradiomics.features.distinct_shape import DistinctShape
@@ -20,17 +21,22 @@ from skradiomics.selection.ranks import RankNormalizer
 from skradiomics.selection.relief_weights import ReliefWeighter
 from skradiomics.study.networks import network_steps
 
-View = tuple[str, Any, Any]
-"""A name, a transformer and its columns."""
+Columns: TypeAlias = str | Iterable[Hashable]
 _KERNEL_MODELS = {"classes": MultiKernelRidgeClassifier, "continuous": MultiKernelRidge, "survival": MultiKernelCox}
 _LASSOS = {"classes": LassoClassifier, "continuous": LassoRegressor, "survival": LassoCox}
 
 
+class _View(NamedTuple):
+    name: str
+    transformer: Estimator | str
+    columns: list[Hashable] | ColumnPattern
+
+
 def make_radiomics_model(
-    scans: Any = None,
+    scans: Mapping[Any, str | Estimator | None] | Columns | None = None,
     *,
-    features: Any = None,
-    clinical: str | Iterable[Any] = (),
+    features: Mapping[str, Columns] | Columns | None = None,
+    clinical: Columns = (),
     model: str = "kernel",
     outcome: str = "classes",
     spacing: float | Mapping[Any, float] | None = None,
@@ -38,7 +44,7 @@ def make_radiomics_model(
     deep: bool | str = False,
     harmonize: str | None = None,
     n_jobs: int | None = -1,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> Pipeline:
     """Build the recommended model for scans, ready features and clinical columns, in any mix.
 
@@ -96,65 +102,86 @@ def make_radiomics_model(
     scans = dict(scans) if isinstance(scans, Mapping) else dict.fromkeys(_listed(scans))
     if not scans and (ring is not None or network or spacing is not None):
         raise ValueError("spacing, ring and deep are for scans, and there are none.")
-    clinical, sites = _listed(clinical), _listed(harmonize)
+    clinical = _listed(clinical)
+    sites = _listed(harmonize)
 
-    views = _scan_views(scans, spacing, ring, network, n_jobs) + _feature_views(features, (*scans, *clinical, *sites))
-    views += [("clinical", ClinicalEncoder(), clinical)] if clinical else []
+    views = _scan_views(scans, spacing, ring, network, n_jobs)
+    views += _feature_views(features, taken=(*scans, *clinical, *sites))
+    if clinical:
+        views.append(_View("clinical", ClinicalEncoder(), clinical))
     if not views:
         raise ValueError('Give scans, features or clinical columns, as in make_radiomics_model({"ct": "CT"}).')
-    views += [("site", "passthrough", sites)] if sites else []
-    views = [(view_name(name), step, columns) for name, step, columns in views]
-    if len({name for name, _, _ in views}) < len(views):
-        raise ValueError(f"The views need different names; got {[name for name, _, _ in views]}.")
+    if sites:  # It travels with the features as far as the ranks, which harmonise by it.
+        views.append(_View("site", "passthrough", sites))
 
-    steps: list[tuple[str, Any]] = [("views", ColumnTransformer(views))]
+    steps: list[tuple[str, Estimator]] = [("views", _side_by_side(views))]
     if sites:
-        steps += [("ranks", HarmonizedRanks(f"site__{harmonize}", kept="clinical__"))]
+        steps.append(("ranks", HarmonizedRanks(f"site__{harmonize}", kept="clinical__")))
     elif model == "kernel":
-        steps += [("ranks", RankNormalizer())]
+        steps.append(("ranks", RankNormalizer()))
     if model == "lasso":
-        steps += [("model", _LASSOS[outcome]())]
+        steps.append(("model", _LASSOS[outcome]()))
     else:
-        steps += [("relief", ReliefWeighter(views="prefix"))] if outcome == "classes" else []
-        steps += [("model", _KERNEL_MODELS[outcome](views="prefix"))]
+        if outcome == "classes":
+            steps.append(("relief", ReliefWeighter(views="prefix")))
+        steps.append(("model", _KERNEL_MODELS[outcome](views="prefix")))
     return Pipeline(steps).set_output(transform="pandas")
 
 
 def view_name(name: str) -> str:
-    """Two underscores part a view's name from its features', so it can hold none."""
+    """Make a name fit for a view. Two underscores part a view's name from its features', so it can hold none."""
     return re.sub("_+", "_", name).rstrip("_")
 
 
-def _listed(columns: Any) -> list[Any]:
-    return [] if columns is None else [columns] if isinstance(columns, str) else list(columns)
+def _listed(columns: Columns | None) -> list[Hashable]:
+    if columns is None:
+        return []
+    return [columns] if isinstance(columns, str) else list(columns)
+
+
+def _side_by_side(views: list[_View]) -> ColumnTransformer:
+    names = [view_name(view.name) for view in views]
+    if len(set(names)) < len(names):
+        raise ValueError(f"The views need different names; got {names}.")
+    return ColumnTransformer([(name, view.transformer, view.columns) for name, view in zip(names, views, strict=True)])
 
 
 def _scan_views(
-    scans: dict[Any, Any], spacing: Any, ring: float | None, network: list[Any], n_jobs: int | None
-) -> list[View]:
-    spacings = dict(spacing) if isinstance(spacing, Mapping) else dict.fromkeys(scans, spacing)
+    scans: Mapping[Any, str | Estimator | None],
+    spacing: float | Mapping[Any, float] | None,
+    ring: float | None,
+    network: list[Estimator],
+    n_jobs: int | None,
+) -> list[_View]:
+    spacings = spacing if isinstance(spacing, Mapping) else dict.fromkeys(scans, spacing)
     if unknown := [column for column in spacings if column not in scans]:
         raise ValueError(f"spacing names {unknown[0]!r}, which is not among the scans: {list(scans)}.")
-    views: list[View] = []
+    views = []
     with_shape = []
     for column, given in scans.items():
         if hasattr(given, "transform"):
-            views.append((str(column), clone(given), [column]))
+            views.append(_View(str(column), clone(given), [column]))
         else:
             modality = MODALITIES[spell_modality(column, given)]
-            size = modality.spacing if spacings.get(column) is None else spacings[column]
+            size = spacings.get(column)
+            if size is None:
+                size = modality.spacing
             check_length("spacing", size)
             pipelines = scan_views(modality, size, ring, n_jobs)
+            # The view of shape also gets the earlier columns, to see whether one has the same masks.
             with_shape.append(column)
-            views.append((f"{column}_shape", DistinctShape(pipelines.pop("shape")), with_shape.copy()))
-            views += [(f"{column}_{kind}", pipeline, [column]) for kind, pipeline in pipelines.items()]
-        views += [(f"{column}_deep", clone(make_pipeline(*network)), [column])] if network else []
+            views.append(_View(f"{column}_shape", DistinctShape(pipelines.pop("shape")), with_shape.copy()))
+            views += [_View(f"{column}_{kind}", pipeline, [column]) for kind, pipeline in pipelines.items()]
+        if network:
+            views.append(_View(f"{column}_deep", clone(make_pipeline(*network)), [column]))
     return views
 
 
-def _feature_views(features: Any, taken: tuple[Any, ...]) -> list[View]:
-    by_view = features if isinstance(features, Mapping) else {} if features is None else {"features": features}
+def _feature_views(features: Mapping[str, Columns] | Columns | None, taken: tuple[Hashable, ...]) -> list[_View]:
+    if features is None:
+        return []
+    by_view = features if isinstance(features, Mapping) else {"features": features}
     return [
-        (str(name), "passthrough", ColumnPattern(columns, taken) if isinstance(columns, str) else list(columns))
+        _View(str(name), "passthrough", ColumnPattern(columns, taken) if isinstance(columns, str) else list(columns))
         for name, columns in by_view.items()
     ]

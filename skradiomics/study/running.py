@@ -1,11 +1,11 @@
 """Runs a study from its settings."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from skradiomics._parallel import saying_progress
 from skradiomics._spelling import count
+from skradiomics.cohort.joining import Say
 from skradiomics.evaluation.evaluate import evaluate
 from skradiomics.evaluation.result import Evaluation
 from skradiomics.scan.cache import CacheOption
@@ -16,7 +16,7 @@ _FEWEST_FITS_FOR_PROCESSES = 40
 """Below this, starting processes takes longer than they save."""
 
 
-def run_study(settings: StudySettings, *, say: Callable[[str], object] | None = None) -> Evaluation:
+def run_study(settings: StudySettings, *, say: Say | None = None) -> Evaluation:
     """Run a whole study, as ``skradiomics study`` does and with the same result.
 
     Parameters
@@ -42,33 +42,38 @@ def run_study(settings: StudySettings, *, say: Callable[[str], object] | None = 
     output = None if settings.output is None else Path(settings.output).expanduser()
     if output:
         check_output(output, settings)
-    cache: CacheOption = settings.cache or (output / UNFINISHED if output else True)
+    # In the output folder, the features outlast an interruption.
+    default_cache: CacheOption = output / UNFINISHED if output else True
+    cache = settings.cache or default_cache
     with saying_progress(say):
         say = say or (lambda line: None)
         study = prepare(settings, cache, say)
         folds = f"{settings.folds} folds, {count(settings.n_repeats, 'time')}"
-        say(f"Cross-validating {', '.join(study.lineup.models)} on {count(len(study.cohorts[0].X), 'row')} in {folds}.")
+        say(f"Cross-validating {', '.join(study.lineup.models)} on {count(len(study.training.X), 'row')} in {folds}.")
         result = _evaluate(study)
         hand_over(study, result)
         if output:
+            # The default times are known only once the model is fitted.
             times = getattr(result.model, "times", None) or ()
-            write_output(replace(study, settings=replace(study.settings, times=times)), result, output)
+            resolved = replace(study.settings, times=times)
+            write_output(replace(study, settings=resolved), result, output)
             release_cache(study, result)
     return result
 
 
 def _evaluate(study: Study) -> Evaluation:
-    settings, (X, y, groups) = study.settings, study.arguments(0)
+    settings = study.settings
+    training = study.arguments(study.training)
     # Models that read scans in every fold have threads of their own, and share the cache best in one process.
     reads_scans = settings.deep != "none" or "ning" in settings.models
     n_fits = settings.folds * settings.n_repeats * (len(study.lineup.models) + settings.permutations)
     return evaluate(
         study.lineup.models,
-        X,
-        y,
-        settings.folds,
-        groups,
-        study.arguments(1) if len(study.cohorts) > 1 else None,
+        training.X,
+        training.y,
+        cv=settings.folds,
+        groups=training.groups,
+        test=study.arguments(study.external) if study.external else None,
         repeats=settings.n_repeats,
         permutations=settings.permutations,
         pos_label=study.target.positive if study.target.kind == "classes" else None,

@@ -11,9 +11,10 @@ import numpy as np
 from skradiomics._choices import DEEP_VIEWS, MODELS
 from skradiomics._sklearn import Interval, StrOptions, validate_parameter_constraints
 from skradiomics._spelling import suggest
+from skradiomics._typing import FilePath
 from skradiomics.cohort.loading import Reading
 from skradiomics.cohort.pairing import Masks
-from skradiomics.cohort.protocols import File, ScanChoices
+from skradiomics.cohort.protocols import ScanChoices
 
 _USUAL_REPEATS = 10
 
@@ -124,21 +125,21 @@ class StudySettings:
         Replace the results of an earlier study in ``output``.
     """
 
-    cohort: File
+    cohort: FilePath
     target: str | None = None
-    output: File | None = None
+    output: FilePath | None = None
     _: KW_ONLY
     time: str | None = None
     event: str | None = None
     outcome: str | None = None
-    positive: Any = None
+    positive: object = None
     times: Sequence[float] = ()
     clinical: Sequence[str] = ()
     features: Sequence[str] | Mapping[str, str | Sequence[str]] = ()
     scans: bool = True
     modality: str | Mapping[str, str] | None = None
     spacing: float | Mapping[str, float] | None = None
-    params: File | Mapping[str, File] | None = None
+    params: FilePath | Mapping[str, FilePath] | None = None
     ring: float | None = None
     models: Sequence[str] = ("kernel", "lasso")
     deep: str = "none"
@@ -146,7 +147,7 @@ class StudySettings:
     site: str | None = None
     harmonize: bool = False
     group: str | None = None
-    test: File | None = None
+    test: FilePath | None = None
     hold_out: str | None = None
     exclude_incomplete: bool = False
     folds: int = 5
@@ -162,42 +163,50 @@ class StudySettings:
     id_column: str | None = None
     regions: Mapping[str, Any] | None = None
     stored_units: bool = False
-    join: File | None = None
+    join: FilePath | None = None
     jobs: int = -1
-    cache: File | None = None
+    cache: FilePath | None = None
     overwrite: bool = False
 
     def __post_init__(self) -> None:
         validate_parameter_constraints(_CONSTRAINTS, vars(self), "the study")
         for name in ("times", "clinical", "features", "models"):
-            if not isinstance(value := getattr(self, name), Mapping):
-                object.__setattr__(self, name, tuple(dict.fromkeys(np.atleast_1d(value).tolist())))
-        for model in self.models or [""]:
+            value = getattr(self, name)
+            if not isinstance(value, Mapping):
+                distinct = dict.fromkeys(np.atleast_1d(value).tolist())
+                object.__setattr__(self, name, tuple(distinct))  # The dataclass is frozen.
+        self._check_items()
+        self._check_combinations()
+
+    def _check_items(self) -> None:
+        for model in self.models or [""]:  # An empty list is refused too.
             if model not in MODELS:
                 raise ValueError(f"models must be among {', '.join(MODELS)}; got {model!r}.{suggest(model, MODELS)}")
-        for view, patterns in self.features.items() if isinstance(self.features, Mapping) else ():
-            if not all(isinstance(pattern, str) for pattern in np.array(patterns, dtype=object).ravel()):
-                raise ValueError(f"The features {view!r} must be a pattern or a list of columns; got {patterns!r}.")
-        sets_steps = self.spacing or self.params or self.ring
-        for is_wrong, message in [
-            (
-                sets_steps and not self.uses_protocols,
-                "The model ning has its own steps. Leave out spacing, params and ring.",
-            ),
-            (
-                bool(self.target) == bool(self.time or self.event),
-                "Give the outcome as --target, or as --time and --event.",
-            ),
-            (bool(self.time) != bool(self.event), "Survival needs both --time and --event."),
-            (self.target and self.times, "The times to predict at (--at) are for survival, with --time and --event."),
-            (self.time and self.outcome, "--outcome says what --target holds. For survival, leave it out."),
-            (self.harmonize and not self.site, "--harmonize needs the column of sites. Name it with --site."),
-            (self.harmonize and "ning" in self.models, "The model ning cannot be harmonised. Use kernel or lasso."),
-            (self.hold_out is not None and not self.site, "--hold-out needs the column of sites. Name it with --site."),
-            (self.hold_out is not None and self.test, "Give one external cohort: --test or --hold-out."),
-        ]:
-            if is_wrong:
-                raise ValueError(message)
+        if isinstance(self.features, Mapping):
+            for view, patterns in self.features.items():
+                if not all(isinstance(pattern, str) for pattern in np.array(patterns, dtype=object).ravel()):
+                    raise ValueError(f"The features {view!r} must be a pattern or a list of columns; got {patterns!r}.")
+
+    def _check_combinations(self) -> None:
+        if (self.spacing or self.params or self.ring) and not self.uses_protocols:
+            raise ValueError("The model ning has its own steps. Leave out spacing, params and ring.")
+        is_survival = bool(self.time or self.event)
+        if bool(self.target) == is_survival:
+            raise ValueError("Give the outcome as --target, or as --time and --event.")
+        if is_survival and not (self.time and self.event):
+            raise ValueError("Survival needs both --time and --event.")
+        if self.times and not is_survival:
+            raise ValueError("The times to predict at (--at) are for survival, with --time and --event.")
+        if self.outcome and is_survival:
+            raise ValueError("--outcome says what --target holds. For survival, leave it out.")
+        if self.harmonize and not self.site:
+            raise ValueError("--harmonize needs the column of sites. Name it with --site.")
+        if self.harmonize and "ning" in self.models:
+            raise ValueError("The model ning cannot be harmonised. Use kernel or lasso.")
+        if self.hold_out is not None and not self.site:
+            raise ValueError("--hold-out needs the column of sites. Name it with --site.")
+        if self.hold_out is not None and self.test:
+            raise ValueError("Give one external cohort: --test or --hold-out.")
 
     @property
     def n_repeats(self) -> int:
@@ -225,7 +234,7 @@ class StudySettings:
         return Reading(**options)
 
     @property
-    def files(self) -> list[File]:
+    def files(self) -> list[FilePath]:
         """All that the study reads, but for the scans."""
         params = self.params.values() if isinstance(self.params, Mapping) else [self.params]
         return [file for file in (self.cohort, self.test, self.join, *params) if file]

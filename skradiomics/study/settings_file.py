@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ import numpy as np
 import tomli_w
 
 from skradiomics._spelling import suggest
+from skradiomics._typing import FilePath
 from skradiomics._version import __version__
 from skradiomics.cohort.pairing import as_list
-from skradiomics.cohort.protocols import File
 from skradiomics.io.writing import whole_or_not_at_all
 from skradiomics.study.settings import StudySettings
 
@@ -30,9 +30,10 @@ _RESOLVED_FOR = {
     "test": ("hold_out",),
     "hold_out": ("test",),
 }
+"""For each setting, those of a file that a change of it makes void."""
 
 
-def load_settings(path: File, **changes: Any) -> StudySettings:
+def load_settings(path: FilePath, **changes: Any) -> StudySettings:
     """Read a ``study.toml``, such as the one that each study writes.
 
     Parameters
@@ -53,17 +54,7 @@ def load_settings(path: File, **changes: Any) -> StudySettings:
         raise ValueError(
             f"{path} is not valid TOML in UTF-8: {error}. Write paths with /, and text in quotes."
         ) from None
-    keys = [field.name for field in fields(StudySettings)]
-    for key in content:
-        if key not in keys:
-            raise ValueError(f"{path} has the unknown key {key!r}.{suggest(key, keys)} The keys are {', '.join(keys)}.")
-    views = content.get("features")
-    for key, value in views.items() if isinstance(views, dict) else ():
-        if key in keys and not (isinstance(value, list) or "*" in str(value)):  # It would become a predictor.
-            raise ValueError(
-                f"In {path}, {key!r} stands under [features]. Move it above the first bracket; "
-                "a view of one column is a list."
-            )
+    _check_keys(content, path)
     if "cohort" not in content | changes:
         raise ValueError(f'{path} names no table. Add a line such as: cohort = "cohort.csv"')
     # Without symbolic links, since ".." would otherwise mean another folder to the system than to us.
@@ -72,43 +63,69 @@ def load_settings(path: File, **changes: Any) -> StudySettings:
     return StudySettings(**_with_changes(content, changes))
 
 
-def _with_changes(content: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """A change also undoes the defaults that were resolved for what it replaces."""
-    undone = {key for changed, keys in _RESOLVED_FOR.items() if changes.get(changed) for key in keys}
-    settings = {key: value for key, value in content.items() if key not in undone} | changes
-    for key in _BY_COLUMN:
-        if not isinstance(earlier := content.get(key), dict) or key in undone:
-            continue
-        if images := [name.casefold() for name in as_list(changes.get("images"))]:
-            earlier = {name: value for name, value in earlier.items() if _is_of(name, images)}
-        if key == "spacing" and (files := changes.get("params")):
-            replaced = (
-                [name.casefold() for name in files] if isinstance(files, Mapping) else list(map(str.casefold, earlier))
+def _check_keys(content: dict[str, Any], path: Path) -> None:
+    keys = [field.name for field in fields(StudySettings)]
+    for key in content:
+        if key not in keys:
+            raise ValueError(f"{path} has the unknown key {key!r}.{suggest(key, keys)} The keys are {', '.join(keys)}.")
+    views = content.get("features")
+    if not isinstance(views, dict):
+        return
+    # In TOML, a line that is added at the end belongs to the last bracket. Under this one it would become a predictor.
+    for key, value in views.items():
+        is_view = isinstance(value, list) or "*" in str(value)
+        if key in keys and not is_view:
+            raise ValueError(
+                f"In {path}, {key!r} stands under [features]. Move it above the first bracket; "
+                "a view of one column is a list."
             )
-            earlier = {name: value for name, value in earlier.items() if not _is_of(name, replaced)}
-        if isinstance(given := changes.get(key) or {}, Mapping):
-            replaced = [name.casefold() for name in given]
-            settings[key] = {name: value for name, value in earlier.items() if not _is_of(name, replaced)} | dict(
-                given
-            ) or None
+
+
+def _with_changes(content: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Apply changes to a file's settings. A change also undoes the defaults that were resolved for what it replaces."""
+    undone = {key for changed, keys in _RESOLVED_FOR.items() if changes.get(changed) for key in keys}
+    kept = {key: value for key, value in content.items() if key not in undone}
+    settings = kept | changes
+    for key in _BY_COLUMN:
+        if isinstance(kept.get(key), dict):
+            settings[key] = _changed_by_column(key, kept[key], changes)
     return settings
 
 
-def _is_of(column: str, images: list[str]) -> bool:
-    """Whether a column of scans is one of these, or one of their regions."""
-    return any(column.casefold() == image or column.casefold().startswith(f"{image}_") for image in images)
+def _changed_by_column(key: str, earlier: dict[str, Any], changes: dict[str, Any]) -> object:
+    """Return a setting that the file has by column, where it keeps its values for the columns that do not change."""
+    given = changes.get(key) or {}
+    if not isinstance(given, Mapping):  # One value for all.
+        return given
+    if images := as_list(changes.get("images")):
+        earlier = {column: value for column, value in earlier.items() if _is_of(column, images)}
+    replaced = list(given)
+    files = changes.get("params")
+    if key == "spacing" and files:  # A parameter file sets the spacing itself.
+        replaced += files if isinstance(files, Mapping) else earlier
+    merged = {column: value for column, value in earlier.items() if not _is_of(column, replaced)}
+    merged.update(given)
+    return merged or None
+
+
+def _is_of(column: str, images: Iterable[str]) -> bool:
+    """Whether a column of scans is one of these, or one of their regions, in any letter case."""
+    column = column.casefold()
+    return any(column == image or column.startswith(f"{image}_") for image in map(str.casefold, images))
 
 
 def save_settings(settings: StudySettings, path: Path) -> None:
+    """Write the settings that decide a study's results."""
     chosen = {name: value for name, value in vars(settings).items() if name not in _OF_ONE_RUN}
     if isinstance(settings.features, Mapping):
         chosen["features"] = {view: as_list(columns) for view, columns in settings.features.items()}
     content = _plain({name: value for name, value in chosen.items() if value is not None})
     content = _with_paths(content, lambda file: _relative(Path(file).expanduser(), path.parent))
+    not_set = [name for name, value in chosen.items() if value is None]
     header = (
         f"# Written by skradiomics {__version__}. To repeat the study: skradiomics study {path.name} -o again\n"
         "# The keys are those of StudySettings, and paths are relative to this file.\n"
-        f"# Not set: {', '.join(name for name, value in chosen.items() if value is None)}.\n\n"
+        f"# Not set: {', '.join(not_set)}.\n\n"
     )
     with whole_or_not_at_all(path) as partial:
         partial.write_text(header + tomli_w.dumps(content, indent=2), encoding="utf-8")
@@ -122,7 +139,7 @@ def _relative(file: Path, folder: Path) -> str:
 
 
 def _with_paths(content: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
-    def changed(value: Any) -> Any:
+    def changed(value: object) -> object:
         if isinstance(value, dict):
             return {column: changed(file) for column, file in value.items()}
         return change(value) if isinstance(value, str) else value
@@ -130,12 +147,14 @@ def _with_paths(content: dict[str, Any], change: Callable[[str], str]) -> dict[s
     return {key: changed(value) if key in _PATHS else value for key, value in content.items()}
 
 
-def _plain(value: Any) -> Any:
-    """In TOML's types. It has no None, so an image without a mask gets an empty name."""
+def _plain(value: object) -> Any:
+    """Convert to TOML's types. It has no None, so an image without a mask gets an empty name."""
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
-    return os.fspath(value) if isinstance(value, os.PathLike) else "" if value is None else value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return "" if value is None else value

@@ -129,9 +129,10 @@ def test_the_kind_of_outcome_and_the_event(table):
         "continuous",
     ]
     assert prepared("grade")[0].target.positive == "high"
-    assert prepared(time="days", event="died")[0].arguments(0)[1]["event"].tolist() == (table.died == "yes").tolist()
+    study, _ = prepared(time="days", event="died")
+    assert study.arguments(study.training).y["event"].tolist() == (table.died == "yes").tolist()
     study, _ = prepared(time="days", event="stage", positive="iii")
-    assert study.arguments(0)[1]["event"].tolist() == (table.stage == "III").tolist()
+    assert study.arguments(study.training).y["event"].tolist() == (table.stage == "III").tolist()
     table.rename(columns={"died": "censored"}).to_csv("c.csv", index=False)
     with pytest.raises(ValueError, match="may mark those without an event"):
         prepared(time="days", event="censored")

@@ -5,6 +5,7 @@ from skradiomics.evaluation.report import results
 from skradiomics.evaluation.report.assembly import example_scans, telling_of
 from skradiomics.evaluation.report.document import Document, Paragraph, Section
 from skradiomics.evaluation.report.lead import lead
+from skradiomics.evaluation.report.telling import Telling
 from skradiomics.evaluation.result import Evaluation
 from skradiomics.study.preparing import Study
 from skradiomics.study.report import cohort, sites
@@ -30,22 +31,35 @@ def study_report(study: Study, result: Evaluation) -> Document:
         methods(study, telling),
         still_to_write(study),
     ]
-    return Document(study.settings.title, study_lead(study, result), sections)
+    return Document(study.settings.title, _lead(study, telling), sections)
 
 
-def study_lead(study: Study, result: Evaluation) -> list[Paragraph]:
-    findings = findings_for(study, result)
-    telling, roles = telling_of(findings), study.roles
-    sources = [f"scans ({', '.join(roles.scans)})"] if roles.scans else []
-    sources += [f"{len(roles.features):,} ready features"] if roles.features else []
-    question = (
-        f"A {findings.label(findings.name)} predicted {study.target}, from {in_words([*sources, *roles.clinical])}."
-    )
-    paragraphs = [Paragraph(question), *lead(telling), *sites.warnings_of_confounding(study, telling)]
+def _lead(study: Study, telling: Telling) -> list[Paragraph]:
+    paragraphs = [Paragraph(_question(study, telling)), *lead(telling), *sites.warnings_of_confounding(study, telling)]
+    if caveats := _caveats(study):
+        paragraphs.append(Paragraph(" ".join(caveats), opening="Limits."))
+    return paragraphs
 
-    caveats = [] if len(study.cohorts) > 1 else ["The model has not been tested on patients from elsewhere."]
+
+def _question(study: Study, telling: Telling) -> str:
+    roles = study.roles
+    sources = []
+    if roles.scans:
+        sources.append(f"scans ({', '.join(roles.scans)})")
+    if roles.features:
+        sources.append(f"{len(roles.features):,} ready features")
+    sources += roles.clinical
+    model = telling.findings.label(telling.findings.name)
+    return f"A {model} predicted {study.target}, from {in_words(sources)}."
+
+
+def _caveats(study: Study) -> list[str]:
+    caveats = []
+    if study.external is None:
+        caveats.append("The model has not been tested on patients from elsewhere.")
     if n_excluded := cohort.count_exclusions(study.listed).total():
         caveats.append(f"Incomplete cases were left out: {n_excluded:,}.")
-    if unknown := [name for name, own in study.protocols.items() if own.modality is None and not own.params]:
+    unknown = [name for name, protocol in study.protocols.items() if protocol.modality is None and not protocol.params]
+    if unknown:
         caveats.append(f"The modality of {in_words(unknown)} is unknown, so intensities were used as they were stored.")
-    return paragraphs + ([Paragraph(" ".join(caveats), "Limits.")] if caveats else [])
+    return caveats

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from skradiomics._typing import Array
 from skradiomics.evaluation.report.assembly import telling_of
 from skradiomics.evaluation.report.document import Block, Figure, Paragraph, Section
 from skradiomics.evaluation.report.signature import signature
@@ -22,71 +21,84 @@ _PROBABILITIES = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 
 
 
 def signature_of(study: Study, result: Evaluation) -> Evaluation | None:
-    """The LASSO's results, if it has an equation."""
-    lassos = [result[name] for name, kind in study.lineup.kinds.items() if kind == "lasso"]
-    return next((lasso for lasso in lassos if lasso.coefficients is not None), None)
+    """Return the LASSO's results, if it has an equation."""
+    for name, kind in study.lineup.kinds.items():
+        if kind == "lasso" and result[name].coefficients is not None:
+            return result[name]
+    return None
+
+
+def equation_of(study: Study, linear: Evaluation) -> pd.DataFrame:
+    """Return the coefficients, under the names that the user knows."""
+    assert linear.coefficients is not None
+    return linear.coefficients.rename(index=partial(_as_in_table, study))
 
 
 def signature_values(study: Study, linear: Evaluation) -> pd.DataFrame:
-    """Each case's values of the equation's features, and what the final model makes of them."""
+    """List each case's values of the equation's features, and what the final model makes of them."""
     assert linear.coefficients is not None
-    X = pd.concat([cohort.X[study.cohorts[0].X.columns] for cohort in study.cohorts])
-    coefficients = linear.coefficients.filter(like="coefficient")[1:]
-    values = final_input(linear.model, X)[coefficients.index[coefficients.any(axis=1)]]
+    X = pd.concat([cohort.X[study.training.X.columns] for cohort in study.cohorts])
+    slopes = linear.coefficients.filter(like="coefficient").iloc[1:]  # The first row is the intercept.
+    used = slopes.index[slopes.any(axis=1)]
+    values = final_input(linear.model, X)[used]
     predictions = linear.model.predict_table(X)
     table = pd.concat([values.reset_index(drop=True), predictions.reset_index(drop=True)], axis=1)
-    return table.set_axis(X.index).rename(columns=partial(as_in_table, study))
+    return table.set_axis(X.index).rename(columns=partial(_as_in_table, study))
 
 
-def as_in_table(study: Study, feature: str) -> str:
-    """A column of the user's table goes by its own name, without that of its view."""
+def _as_in_table(study: Study, feature: str) -> str:
+    """Call a column of the user's table by its own name, without that of its view."""
     view, _, name = feature.partition("__")
     return name if view == "clinical" or view in study.roles.views else feature
 
 
 def signature_section(study: Study, result: Evaluation) -> Section:
     if linear := signature_of(study, result):
-        assert linear.coefficients is not None
-        equation = linear.coefficients.rename(index=partial(as_in_table, study))
-        findings = replace(findings_for(study, linear), coefficients=equation)
+        findings = replace(findings_for(study, linear), coefficients=equation_of(study, linear))
         return signature(telling_of(findings), _nomogram(study, linear))
-    sparse = [name for name, kind in study.lineup.kinds.items() if kind != "kernel"]
-    why = (
-        "Harmonised features depend on each patient’s site, so the LASSO has no equation to work out by hand."
-        if "lasso" in study.settings.models
-        else "For an equation and a nomogram, add the LASSO to the study’s models."
-    )
-    selected = signature(telling_of(findings_for(study, result[sparse[0]]))).blocks if sparse else []
-    return Section("The signature", [Paragraph(why), *selected])
+    if "lasso" in study.settings.models:
+        why = "Harmonised features depend on each patient’s site, so the LASSO has no equation to work out by hand."
+    else:
+        why = "For an equation and a nomogram, add the LASSO to the study’s models."
+    blocks: list[Block] = [Paragraph(why)]
+    # A model that selects features can at least list them.
+    if sparse := [name for name, kind in study.lineup.kinds.items() if kind != "kernel"]:
+        findings = findings_for(study, result[sparse[0]])
+        blocks += signature(telling_of(findings)).blocks
+    return Section("The signature", blocks)
 
 
 def _nomogram(study: Study, linear: Evaluation) -> list[Block]:
-    table = linear.coefficients
-    assert table is not None
-    if "coefficient" not in table:
+    equation = linear.coefficients
+    assert equation is not None
+    if "coefficient" not in equation:
         return [Paragraph("With more than two classes, there is no nomogram: each probability depends on all sums.")]
-    intercept, table = table["coefficient"].iloc[0], table[1:]
-    table = table[table["coefficient"] != 0]
-    values = final_input(linear.model, study.cohorts[0].X)[table.index].replace([-np.inf, np.inf], np.nan)
-    values = values.fillna(table["if_missing"])
+    intercept = equation["coefficient"].iloc[0]
+    features = equation.iloc[1:]
+    features = features[features["coefficient"] != 0]
+    slopes = features["coefficient"]
+    values = final_input(linear.model, study.training.X)[slopes.index]
+    values = values.replace([-np.inf, np.inf], np.nan).fillna(features["if_missing"])
 
-    is_clinical = table.index.str.startswith("clinical__")
-    radiomic, terms = table["coefficient"][~is_clinical], []
+    is_clinical = slopes.index.str.startswith("clinical__")
+    radiomic = slopes[~is_clinical]
+    most_radiomic_rulers = _MOST_SINGLE_FEATURES // 2 if is_clinical.any() else _MOST_SINGLE_FEATURES
     note = "Read each value’s points off the top line, add them up, and go down from that total to the result."
-    if len(radiomic) > (_MOST_SINGLE_FEATURES // 2 if is_clinical.any() else _MOST_SINGLE_FEATURES):
-        terms.append(_number_ruler("Radiomic score", values[radiomic.index] @ radiomic, 1))
+    terms = []
+    if len(radiomic) > most_radiomic_rulers:
+        terms.append(_number_ruler("Radiomic score", values[radiomic.index] @ radiomic, slope=1))
         note += " The radiomic score is the equation’s sum over the radiomic features, without the intercept."
     else:
-        terms += [
-            _number_ruler(as_in_table(study, str(name)).replace("__", ": "), values[name], slope)
-            for name, slope in radiomic.items()
-        ]
-    terms += _clinical_rulers(study, table["coefficient"][is_clinical], values)
+        for name, slope in radiomic.items():
+            title = _as_in_table(study, str(name)).replace("__", ": ")
+            terms.append(_number_ruler(title, values[name], slope))
+    terms += _clinical_rulers(study, slopes[is_clinical], values)
     if not terms:
         return []
-    results = _result_rulers(study, linear, intercept + values @ table["coefficient"])
+    results = _result_rulers(study, linear, sums=intercept + values @ slopes)
     draw = partial(plot_nomogram, intercept, terms, results)
-    return [Figure("Nomogram", note, draw, size=(8, 0.3 + 0.58 * (len(terms) + len(results) + 2)))]
+    n_rulers = len(terms) + len(results) + 2  # With those of the points and of their total.
+    return [Figure("Nomogram", note, draw, size=(8, 0.3 + 0.58 * n_rulers))]
 
 
 def _number_ruler(name: str, values: pd.Series, slope: float) -> Ruler:
@@ -97,27 +109,41 @@ def _number_ruler(name: str, values: pd.Series, slope: float) -> Ruler:
 def _clinical_rulers(study: Study, slopes: pd.Series, values: pd.DataFrame) -> list[Ruler]:
     rulers = []
     for name in study.roles.clinical:
-        term, column = f"clinical__{name}", study.cohorts[0].X[name]
+        term = f"clinical__{name}"
         if term in slopes:
             rulers.append(_number_ruler(name, values[term], slopes[term]))
-        elif len(own := slopes[slopes.index.str.startswith(f"{term}=")]):
-            effects = {str(indicator).removeprefix(f"{term}="): slope for indicator, slope in own.items()}
-            rest = [str(value) for value in column.dropna().unique() if str(value) not in effects]
-            effects |= {rest[0] if len(rest) == 1 else "any other": 0} if rest else {}
-            rulers.append(Ruler(name, list(effects), np.array(list(effects.values()))))
+            continue
+        # A column of categories has an indicator for each, named <term>=<category>.
+        indicators = slopes[slopes.index.str.startswith(f"{term}=")]
+        if len(indicators):
+            effects = {str(indicator).removeprefix(f"{term}="): slope for indicator, slope in indicators.items()}
+            rulers.append(_category_ruler(name, study.training.X[name], effects))
     return rulers
 
 
-def _result_rulers(study: Study, linear: Evaluation, sums: Array) -> list[Ruler]:
-    name, marks = study.target.columns[0], [f"{probability:g}" for probability in _PROBABILITIES]
+def _category_ruler(name: str, column: pd.Series, effects: dict[str, float]) -> Ruler:
+    """Mark each category that has an effect, and all others together at 0."""
+    others = [str(value) for value in column.dropna().unique() if str(value) not in effects]
+    if others:
+        mark = others[0] if len(others) == 1 else "any other"
+        effects = effects | {mark: 0}
+    return Ruler(name, list(effects), np.array(list(effects.values())))
+
+
+def _result_rulers(study: Study, linear: Evaluation, sums: pd.Series) -> list[Ruler]:
+    """Mark results at the sums of the equation that give them."""
+    name = study.target.columns[0]
+    marks = [f"{probability:g}" for probability in _PROBABILITIES]
     if study.target.kind == "classes":
         return [Ruler(f"Probability of {name} “{study.target.positive}”", marks, logit(_PROBABILITIES))]
     if study.target.kind == "continuous":
-        return [_number_ruler(f"Predicted {name}", pd.Series(sums), 1)]
+        return [_number_ruler(f"Predicted {name}", sums, slope=1)]
     model = linear.model
     baselines = model.baseline_hazard_.survival(np.zeros(1), np.array(model.times))[0]
-    return [
-        Ruler(f"Probability of no event by time {time:g}", marks, np.log(np.log(_PROBABILITIES) / np.log(baseline)))
-        for time, baseline in zip(model.times, baselines, strict=True)
-        if 0 < baseline < 1
-    ]
+    rulers = []
+    for time, baseline in zip(model.times, baselines, strict=True):
+        if 0 < baseline < 1:
+            # Cox's model has S(t) = S₀(t) ** exp(sum), here solved for the sum.
+            positions = np.log(np.log(_PROBABILITIES) / np.log(baseline))
+            rulers.append(Ruler(f"Probability of no event by time {time:g}", marks, positions))
+    return rulers

@@ -28,24 +28,28 @@ class _Standing(NamedTuple):
 
 
 def _standings(study: Study, telling: Telling) -> list[_Standing]:
-    validation, outcome = telling.findings.cohorts[0], telling.findings.outcome
+    validation = telling.findings.cohorts[0]
+    outcome = telling.findings.outcome
     if not study.roles.site or "site" not in validation.comparisons.index.get_level_values(-1):
         return []
     within = outcome.headlines_within(validation.rows, validation.design, _sites_of_rows(study, validation))
-    return [
-        _Standing(telling.subject(part), part.comparisons.loc["site"].rename({outcome.headline: "value"}), own)
-        for part, (_, own) in zip(telling.parts(validation), within.iterrows(), strict=True)
-    ]
+    standings = []
+    for part, (_, within_sites) in zip(telling.parts(validation), within.iterrows(), strict=True):
+        site_alone = part.comparisons.loc["site"].rename({outcome.headline: "value"})
+        standings.append(_Standing(telling.subject(part), site_alone, within_sites))
+    return standings
 
 
 def warnings_of_confounding(study: Study, telling: Telling) -> list[Paragraph]:
-    """For the report's lead."""
+    """Warn, in the report's lead, where the site alone predicts the outcome."""
     paragraphs = []
     for subject, alone, within in _standings(study, telling):
-        if not alone["low"] > telling.chance:
+        beats_chance = alone["low"] > telling.chance  # False too where there is no interval.
+        if not beats_chance:
             continue
         text = f"The {study.roles.site} alone gives {telling.headline} {score(alone['value'])}"
-        text += f" for {subject}" if subject else ""
+        if subject:
+            text += f" for {subject}"
         text += ", so the model may be recognising a hospital’s scanners or patients, and not the disease. "
         if pd.isna(within["value"]):
             text += (
@@ -62,7 +66,6 @@ def warnings_of_confounding(study: Study, telling: Telling) -> list[Paragraph]:
 def by_site(study: Study, telling: Telling) -> Section:
     if not study.roles.site:
         return Section("Results by site", [])
-    findings, outcome = telling.findings, telling.findings.outcome
     blocks: list[Block] = []
     for subject, alone, within in _standings(study, telling):
         text = f"The site alone gives {telling.headline} {estimate(alone)}. "
@@ -72,21 +75,29 @@ def by_site(study: Study, telling: Telling) -> Section:
             text += f"Comparing only patients of one site, the model gives {estimate(within)}."
         blocks.append(Paragraph(text, f"{subject}." if subject else ""))
 
-    for cohort in findings.cohorts:
-        sites, records = _sites_of_rows(study, cohort), []
-        for site in np.unique(sites):
-            rows = cohort.rows[sites == site]
-            y = cohort.sample.y[rows["row"].unique()]
-            record = {str(study.roles.site): site, "Cases": f"{len(y):,}"} | telling.tally(y)
-            headlines = outcome.headlines(rows, design_of(rows, cohort.sample))
-            for part, (_, found) in zip(telling.parts(cohort), headlines.iterrows(), strict=True):
-                record[f"{telling.headline} (95% CI){f', “{part.label}”' if telling.subject(part) else ''}"] = estimate(
-                    found
-                )
-            if outcome.are_classes:
-                record["Called right"] = percent((rows["true"] == rows["predicted"]).mean())
-            records.append(record)
+    for cohort in telling.findings.cohorts:
+        sites = _sites_of_rows(study, cohort)
+        records = [
+            {study.roles.site: site} | _results_of(telling, cohort, cohort.rows[sites == site])
+            for site in np.unique(sites)
+        ]
         note = "A dash means that the site has no pair of patients to compare."
         if len(records) > 1:
             blocks.append(Table(f"{cohort.title}: {count(len(records), 'site')}", pd.DataFrame(records), note))
     return Section("Results by site", blocks)
+
+
+def _results_of(telling: Telling, cohort: Scored, rows: pd.DataFrame) -> dict[str, str]:
+    """Word the size and the results of one site's rows of the long table."""
+    outcome = telling.findings.outcome
+    y = cohort.sample.y[rows["row"].unique()]
+    cells = {"Cases": f"{len(y):,}"} | telling.tally(y)
+    headlines = outcome.headlines(rows, design_of(rows, cohort.sample))
+    for part, (_, headline) in zip(telling.parts(cohort), headlines.iterrows(), strict=True):
+        title = f"{telling.headline} (95% CI)"
+        if telling.subject(part):
+            title += f", “{part.label}”"
+        cells[title] = estimate(headline)
+    if outcome.are_classes:
+        cells["Called right"] = percent((rows["true"] == rows["predicted"]).mean())
+    return cells

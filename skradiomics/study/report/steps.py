@@ -1,12 +1,14 @@
 """A pipeline's image steps and features in words, under IBSI's reporting items."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from skradiomics._spelling import in_words
+from skradiomics._typing import Estimator
 from skradiomics.features.catalogue import CATALOGUE, resolve
 from skradiomics.features.counting import directions_at
 from skradiomics.features.extractor import TextureExtractor
@@ -47,70 +49,81 @@ _FAMILIES = {
     "gldm": "dependence",
     "ngtdm": "grey-tone difference",
 }
+_TEXTURE_FAMILIES = ("glcm", "glrlm", "glszm", "gldzm", "gldm", "ngtdm")
+_AXES = ("slice", "row", "column")
 _INTERPOLATIONS = {"linear": "linear", "cubic": "cubic B-spline", "nearest": "nearest-neighbour"}
 _REFERENCES = {"image": "the whole image", "nonzero": "the image’s non-zero voxels", "region": "the region"}
 _QUANTIZERS = {"uniform": "bins of equal width", "equal": "bins of equal probability", "lloyd": "Lloyd-Max bins"}
 
 
-def describe_steps(pipelines: Iterable[Any]) -> dict[str, str]:
-    """For each of :data:`ITEMS` that the pipelines have, a phrase that says all that they do under it."""
-    phrases: dict[str, list[str]] = {item: [] for item in ITEMS}
-    keys: list[str] = []
-    pipelines = list(pipelines)
+class _Phrase(NamedTuple):
+    item: str
+    """One of :data:`ITEMS`."""
+    text: str
+
+
+def describe_steps(pipelines: Sequence[Pipeline]) -> dict[str, str]:
+    """Say all that the pipelines do under each of :data:`ITEMS` that they have."""
+    texts: dict[str, list[str]] = {item: [] for item in ITEMS}
+    keys: set[str] = set()
     for pipeline in pipelines:
-        found = [pair for step in walk(pipeline) for pair in _describe(step)]
-        for item, phrase in found:
-            is_of_filtered = item == "Discretisation" and "Filters" in dict(found) and len(pipelines) > 1
-            phrases[item].append(
-                f"{phrase} for filtered images" if is_of_filtered and phrase not in phrases[item] else phrase
-            )
-        keys += resolve(pipeline[-1].features)
-    families = Counter(CATALOGUE[key].family for key in set(keys))
-    phrases["Features"] = [
-        in_words(f"{families[family]} {name}" for family, name in _FAMILIES.items() if families[family])
-    ]
-    if families.keys().isdisjoint(["glcm", "glrlm", "glszm", "gldzm", "gldm", "ngtdm"]):
-        del phrases["Texture"]
-    return {item: ", and ".join(dict.fromkeys(found)) for item, found in phrases.items() if found}
+        phrases = [phrase for step in walk(pipeline) if (phrase := _describe(step))]
+        is_filtered_view = len(pipelines) > 1 and any(phrase.item == "Filters" for phrase in phrases)
+        for item, text in phrases:
+            if is_filtered_view and item == "Discretisation" and text not in texts[item]:
+                text += " for filtered images"
+            texts[item].append(text)
+        keys.update(resolve(pipeline[-1].features))
+    sizes = Counter(CATALOGUE[key].family for key in keys)
+    texts["Features"] = [in_words(f"{sizes[family]} {name}" for family, name in _FAMILIES.items() if sizes[family])]
+    if sizes.keys().isdisjoint(_TEXTURE_FAMILIES):
+        del texts["Texture"]
+    return {item: ", and ".join(dict.fromkeys(found)) for item, found in texts.items() if found}
 
 
-def _numbers(values: Any) -> str:
-    return in_words(
-        value if isinstance(value, str) else f"{value:.3g}" for value in np.array(values, dtype=object).ravel()
-    )
+def _numbers(values: object) -> str:
+    """Word a parameter that is one number or name, or a list of them."""
+    listed = np.array(values, dtype=object).ravel()
+    return in_words(value if isinstance(value, str) else f"{value:.3g}" for value in listed)
 
 
-def _describe(step: Any) -> list[tuple[str, str]]:
+def _describe(step: Estimator) -> _Phrase | None:
     match step:
         case IntensityNormalizer():
-            phrase = f"z-scores over {_REFERENCES[step.over]}"
-            phrase += f", limited to ±{step.clip:g}" if step.clip else ""
-            return [("Normalisation", phrase + (f", times {step.scale:g}" if step.scale != 1 else ""))]
+            return _Phrase("Normalisation", _normalization(step))
         case IsotropicResampler():
-            return [("Interpolation", _interpolation(step))]
+            return _Phrase("Interpolation", _interpolation(step))
         case RegionMargin():
-            return [("Ring", f"the voxels within {step.margin:g} mm around the region, as a second region")]
+            return _Phrase("Ring", f"the voxels within {step.margin:g} mm around the region, as a second region")
         case Resegmenter():
-            return [("Re-segmentation", _resegmentation(step))]
+            return _Phrase("Re-segmentation", _resegmentation(step))
         case WaveletSubbands():
-            return [("Filters", _wavelets(step))]
+            return _Phrase("Filters", _wavelets(step))
         case Reslicer():
-            return [("Interpolation", f"with the planes across the {['slice', 'row', 'column'][step.axis]}s as slices")]
+            return _Phrase("Interpolation", f"with the planes across the {_AXES[step.axis]}s as slices")
         case WaveletBandPass():
-            return [("Filters", f"a wavelet band-pass ({step.wavelet}) at ratios of {_numbers(step.ratio)}")]
+            return _Phrase("Filters", f"a wavelet band-pass ({step.wavelet}) at ratios of {_numbers(step.ratio)}")
         case LaplacianOfGaussian():
-            return [
-                ("Filters", f"the Laplacian of Gaussian at σ = {_numbers(step.sigma)} mm with nearest-value padding")
-            ]
+            sigmas = _numbers(step.sigma)
+            return _Phrase("Filters", f"the Laplacian of Gaussian at σ = {sigmas} mm with nearest-value padding")
         case GradientMagnitude():
-            return [("Filters", "the gradient magnitude")]
+            return _Phrase("Filters", "the gradient magnitude")
         case IntensityTransform():
-            return [("Filters", f"the {_numbers(step.function)} of the intensities")]
+            return _Phrase("Filters", f"the {_numbers(step.function)} of the intensities")
         case Quantizer():
-            return [("Discretisation", _discretization(step))]
+            return _Phrase("Discretisation", _discretization(step))
         case TextureExtractor():
-            return [("Texture", _texture(step))]
-    return []
+            return _Phrase("Texture", _texture(step))
+    return None
+
+
+def _normalization(step: IntensityNormalizer) -> str:
+    text = f"z-scores over {_REFERENCES[step.over]}"
+    if step.clip:
+        text += f", limited to ±{step.clip:g}"
+    if step.scale != 1:
+        text += f", times {step.scale:g}"
+    return text
 
 
 def _wavelets(step: WaveletSubbands) -> str:
@@ -126,20 +139,27 @@ def _interpolation(step: IsotropicResampler) -> str:
     if isinstance(step.spacing, Mapping):
         size = in_words(f"{length:g} mm between {axis}s" for axis, length in step.spacing.items())
     else:
-        size = f"{'pixels' if step.slicewise else 'cubic voxels'} of {_numbers(step.spacing)} mm"
-    mask = "at a threshold of 0.5" if step.mask_interpolation == "linear" else ""
-    return (
-        f"{_INTERPOLATIONS[step.interpolation]}, to {size}, with the grids aligned at their "
-        f"{'centres' if step.grid == 'center' else 'corners'}"
-        f"{' and intensities rounded to whole numbers' if step.round_intensities else ''}, "
-        f"and {_INTERPOLATIONS[step.mask_interpolation]} for the mask {mask}"
-    ).strip()
+        cells = "pixels" if step.slicewise else "cubic voxels"
+        size = f"{cells} of {_numbers(step.spacing)} mm"
+    anchors = "centres" if step.grid == "center" else "corners"
+    text = f"{_INTERPOLATIONS[step.interpolation]}, to {size}, with the grids aligned at their {anchors}"
+    if step.round_intensities:
+        text += " and intensities rounded to whole numbers"
+    text += f", and {_INTERPOLATIONS[step.mask_interpolation]} for the mask"
+    if step.mask_interpolation == "linear":
+        text += " at a threshold of 0.5"
+    return text
 
 
 def _resegmentation(step: Resegmenter) -> str:
     low, high = step.intensity_range or (None, None)
-    limits = [f"{word} {limit:g}" for word, limit in [("below", low), ("above", high)] if limit is not None]
-    limits += [f"beyond {step.n_sigma:g} standard deviations"] if step.n_sigma else []
+    limits = []
+    if low is not None:
+        limits.append(f"below {low:g}")
+    if high is not None:
+        limits.append(f"above {high:g}")
+    if step.n_sigma:
+        limits.append(f"beyond {step.n_sigma:g} standard deviations")
     return f"without the voxels {in_words(limits, 'or')}"
 
 
@@ -156,9 +176,11 @@ def _texture(step: TextureExtractor) -> str:
     space = "in 3D" if step.dimension == "3d" else "within slices, summed over them"
     n_neighbors = 2 * len(directions_at(settings.distances, step.dimension))
     combined = "averaged over the directions" if step.aggregation == "average" else "merged over the directions"
+    distances = in_words(settings.distances, "or")
+    if settings.distances != (1,):
+        distances += " (1 for runs and zones)"
     return (
-        f"matrices {space}, with {n_neighbors} neighbours at a Chebyshev distance of "
-        f"{in_words(settings.distances, 'or')}{'' if settings.distances == (1,) else ' (1 for runs and zones)'} and no "
-        f"weighting; co-occurrence was symmetric and, like run lengths, {combined}, and dependence had a coarseness "
+        f"matrices {space}, with {n_neighbors} neighbours at a Chebyshev distance of {distances} and no weighting; "
+        f"co-occurrence was symmetric and, like run lengths, {combined}, and dependence had a coarseness "
         f"of {settings.dependence_tolerance}"
     )
