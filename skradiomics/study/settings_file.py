@@ -118,7 +118,10 @@ def save_settings(settings: StudySettings, path: Path) -> None:
     """Write the settings that decide a study's results."""
     chosen = {name: value for name, value in vars(settings).items() if name not in _OF_ONE_RUN}
     if isinstance(settings.features, Mapping):
-        chosen["features"] = {view: as_list(columns) for view, columns in settings.features.items()}
+        chosen["features"] = {
+            view: [columns] if isinstance(columns, str) else list(columns)
+            for view, columns in settings.features.items()
+        }
     content = _plain({name: value for name, value in chosen.items() if value is not None})
     content = _with_paths(content, lambda file: _relative(Path(file).expanduser(), path.parent))
     not_set = [name for name, value in chosen.items() if value is None]

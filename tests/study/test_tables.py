@@ -269,3 +269,10 @@ def test_options_beside_a_settings_file_undo_only_what_they_replace(tmp_path):
     path.write_text(path.read_text() + "[features]\nvolume = 'days'\n")
     with pytest.raises(ValueError, match="Move it above"):
         load_settings(path)
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_view_given_as_a_pandas_index_is_written_to_the_settings_file(table):
+    columns = table.filter(like="firstorder").columns
+    run_study(StudySettings("c.csv", "grade", "out", features={"ct": columns}, **QUICK))
+    assert load_settings("out/study.toml").features == {"ct": columns.tolist()}
