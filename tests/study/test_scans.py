@@ -176,3 +176,10 @@ def test_real_scans_of_another_kind_are_marked(data, cohort):
     fitted = TrainingRange(views).fit(cohort[0])
     sarcomas = load_cohort(data / "sarcoma/cohort.csv")["pet"][:4].to_frame("flair")
     assert all(fitted.unusual(sarcomas))
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_the_methods_do_not_take_all_for_the_name_of_a_label(files):
+    reading = {"images": "t1ce", "masks": "outline", "label": "all"}
+    run_study(StudySettings("c/cohort.csv", "grade", "out", spacing=4, folds=2, repeats=1, models="kernel", **reading))
+    assert "The region was all of the mask." in Path("out/report.html").read_text(encoding="utf-8")

@@ -113,7 +113,7 @@ def _region(sources: list[Source]) -> str:
     if len({source.label for source in sources}) > 1:
         return "the label that each row gives its mask"
     label = sources[0].label
-    if label is None or label == "all":
+    if label is None or label == ("all",):
         return "all of the mask"
     return f"label {in_words(label)} of the mask"
 
