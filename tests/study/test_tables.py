@@ -129,9 +129,10 @@ def test_the_kind_of_outcome_and_the_event(table):
         "continuous",
     ]
     assert prepared("grade")[0].target.positive == "high"
-    assert prepared(time="days", event="died")[0].arguments(0)[1]["event"].tolist() == (table.died == "yes").tolist()
+    study, _ = prepared(time="days", event="died")
+    assert study.arguments(study.training).y["event"].tolist() == (table.died == "yes").tolist()
     study, _ = prepared(time="days", event="stage", positive="iii")
-    assert study.arguments(0)[1]["event"].tolist() == (table.stage == "III").tolist()
+    assert study.arguments(study.training).y["event"].tolist() == (table.stage == "III").tolist()
     table.rename(columns={"died": "censored"}).to_csv("c.csv", index=False)
     with pytest.raises(ValueError, match="may mark those without an event"):
         prepared(time="days", event="censored")
@@ -268,3 +269,10 @@ def test_options_beside_a_settings_file_undo_only_what_they_replace(tmp_path):
     path.write_text(path.read_text() + "[features]\nvolume = 'days'\n")
     with pytest.raises(ValueError, match="Move it above"):
         load_settings(path)
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_view_given_as_a_pandas_index_is_written_to_the_settings_file(table):
+    columns = table.filter(like="firstorder").columns
+    run_study(StudySettings("c.csv", "grade", "out", features={"ct": columns}, **QUICK))
+    assert load_settings("out/study.toml").features == {"ct": columns.tolist()}
