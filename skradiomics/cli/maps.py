@@ -22,7 +22,7 @@ from skradiomics.cli.options import (
 @overwrite_option
 @click.option("--features", multiple=True, help="A feature such as glcm_Contrast, or a family.  [default: texture]")
 @scan_options
-@click.option("--model", type=FILE, help="In place of those: map the texture features that weigh most in this model.")
+@click.option("--model", type=FILE, help="Use this model's steps, and by default its weightiest features.")
 @click.option("--top", type=click.IntRange(min=1), default=3, show_default=True, help="How many of a model's features.")
 @trust_option
 @click.option("--radius", type=click.IntRange(1, 10), help="A window reaches so many voxels each way.  [default: 1]")

@@ -95,7 +95,9 @@ def _families(described: pd.DataFrame, names: pd.Series, prefixes: pd.Series) ->
         families = pd.Series(described["family"].to_numpy()).fillna(families)
     # A view's few columns of no family, such as clinical ones, each stand for themselves.
     n_without_family = families.isna().groupby(prefixes.fillna("")).transform("sum")
-    variables = names.str.replace(r"^.*__|=.*$", "", regex=True)  # Of "clinical__sex=M", "sex".
+    variables = names.str.replace(r"^.*__", "", regex=True).str.replace(
+        r"(?<=.)=.*$", "", regex=True
+    )  # "sex=M": "sex".
     return families.astype(object).fillna(variables.where(n_without_family <= _MOST_SINGLE_COLUMNS, "other"))
 
 

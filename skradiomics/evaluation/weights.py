@@ -2,20 +2,23 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from skradiomics._typing import Array, Estimator
 from skradiomics.fusion.base import MultiKernelModel
-from skradiomics.model_selection.walk import final_input_names, last_estimator
+from skradiomics.model_selection.walk import final_input_names, last_estimator, walk
 from skradiomics.selection.lasso import Lasso
+from skradiomics.selection.ranks import RankNormalizer
 
 _FEATURES_AT_ONCE = 256
+_SCALERS = (MinMaxScaler, RankNormalizer, RobustScaler, StandardScaler)
 
 
 def feature_weights(model: Estimator, columns: pd.Index) -> pd.Series:
     """The weights of the features that reach a model's last estimator, in descending order.
 
     Of our models, it is how far one standard deviation of a feature moves the score of an average training patient.
-    Of others, it is their own ``feature_importances_`` or the size of their ``coef_``.
+    Of others, it is their own ``feature_importances_``, or the size of their ``coef_`` on scaled features.
     """
     estimator = last_estimator(model)
     names = final_input_names(model, columns)
@@ -24,12 +27,14 @@ def feature_weights(model: Estimator, columns: pd.Index) -> pd.Series:
         weights = _slopes_at_the_mean(estimator)
     elif isinstance(estimator, Lasso):
         weights = estimator.coef_ * estimator.scale_
+    elif hasattr(estimator, "coef_") and any(isinstance(step, _SCALERS) for step in walk(model)):
+        weights = estimator.coef_  # Without scaling, a coefficient would mostly tell its feature's unit.
     else:
-        weights = getattr(estimator, "feature_importances_", getattr(estimator, "coef_", None))
+        weights = getattr(estimator, "feature_importances_", None)
     if weights is None or names is None:
         raise ValueError(
-            f"Cannot tell which features weigh most in a model that ends in {type(estimator).__name__}. "
-            "Name the features to map."
+            "Cannot tell which features weigh most in this model. That needs steps that name their outputs, and one "
+            "of our models, importances, or coefficients of scaled features. Name the features to map, with --features."
         )
     largest = np.abs(np.atleast_2d(weights)).max(axis=0)  # Over the classes.
     return pd.Series(largest, names).sort_values(ascending=False, kind="stable")

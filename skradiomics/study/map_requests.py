@@ -1,17 +1,20 @@
 """Decides which maps each patient gets: those that the user chooses, or those that weigh most in a model."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
-from skradiomics._spelling import abridge
+from skradiomics._spelling import abridge, count
 from skradiomics._typing import Estimator, FilePath
 from skradiomics.cohort.joining import Say
 from skradiomics.cohort.loading import Reading, read_cohort
 from skradiomics.cohort.parts import PartChoices
+from skradiomics.features.catalogue import resolve
 from skradiomics.features.pyradiomics import window_options
 from skradiomics.features.tracing import Origin, trace_features
 from skradiomics.persistence.trust import Trusted
@@ -52,11 +55,16 @@ def requests_by_choices(
 
 
 def requests_by_model(
-    cohort: FilePath, reading: Reading, model: FilePath | Estimator, top: int, trusted: Trusted, say: Say
+    cohort: FilePath,
+    reading: Reading,
+    model: FilePath | Estimator,
+    features: str | Sequence[str] | None,
+    top: int,
+    trusted: Trusted,
+    say: Say,
 ) -> list[MapRequest]:
-    """Ask for the ``top`` features that weigh most in a model, among those that have a map."""
+    """Ask for a model's variants of these features; without any, for its ``top`` ones among those with a map."""
     # Not at the top, so that maps without a model do not wait for these.
-    from skradiomics.evaluation.weights import feature_weights
     from skradiomics.persistence.manifest import describe_inputs, describe_study, scans_among
     from skradiomics.persistence.model_file import load_model
     from skradiomics.study.model_inputs import find_scan_problems, model_inputs, read_for_model
@@ -74,21 +82,51 @@ def requests_by_model(
     X = model_inputs(scan_inputs, table)
     problems = find_scan_problems(X, table, scan_inputs, facts)
     X = X.reindex(columns=list(inputs) or X.columns)  # Only its scans are read.
-    weights = feature_weights(model, X.columns)
-    used = weights.index[weights > 0]
+    if X.shape[1] != getattr(model, "n_features_in_", X.shape[1]):
+        raise ValueError(
+            f"The model takes {count(model.n_features_in_, 'scan')} per patient, and the table has {X.shape[1]}. "
+            "Name them in its order with --image."
+        )
 
     requests = [MapRequest(str(patient), problems=problems.get(row, [])) for row, patient in enumerate(X.index)]
     chosen: list[str] = []
     for row, request in enumerate(requests):
-        if request.problems:
-            continue
-        origins = trace_features(model, X.iloc[[row]])
-        chosen = [name for name in used if name in origins][:top]
-        if not chosen:
-            listed = abridge([str(name) for name in used], most=5)
-            raise ValueError(f"This model uses no texture or first-order feature, so it has no map. It uses {listed}.")
-        request.origins = {name: origins[name] for name in chosen}
-    for name in chosen:
-        rank = weights.index.get_loc(name) + 1
-        say(f"{name} is number {rank} by weight among the model's {len(weights):,} features.")
+        if not request.problems:
+            origins = trace_features(model, X.iloc[[row]])
+            chosen = chosen or (
+                _named(origins, features) if features else _weightiest(origins, model, X.columns, top, say)
+            )
+            request.origins = {name: origins[name] for name in chosen}
     return requests
+
+
+def _named(origins: dict[str, Origin], features: str | Sequence[str]) -> list[str]:
+    keys = resolve(features)
+    names = [name for name, origin in origins.items() if origin.key in keys]
+    if not names:
+        raise ValueError(
+            f"The model does not compute {abridge(list(keys), most=5)}. Leave out the model or the features."
+        )
+    return names
+
+
+def _weightiest(origins: dict[str, Origin], model: Estimator, columns: pd.Index, top: int, say: Say) -> list[str]:
+    from skradiomics.evaluation.weights import feature_weights
+
+    weights = feature_weights(model, columns)
+    used = [str(name) for name in weights.index[weights > 0]]
+    chosen: list[str] = []
+    for rank, name in enumerate(used, start=1):
+        # A ColumnTransformer after the extractor puts its own prefix before a name.
+        parts = name.split("__")
+        endings = ["__".join(parts[start:]) for start in range(len(parts))]
+        own = next((ending for ending in endings if ending in origins), None)
+        if own and own not in chosen and len(chosen) < top:
+            chosen.append(own)
+            say(f"{own} is number {rank} by weight among the model's {len(weights):,} features.")
+    if not chosen:
+        raise ValueError(
+            f"No feature with a weight in this model has a map: they are {abridge(used, most=5)}. "
+            "Name the features to map, with --features."
+        )
+    return chosen

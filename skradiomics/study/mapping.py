@@ -17,7 +17,8 @@ from skradiomics.errors import FailedScansWarning
 from skradiomics.features.maps import mappable
 from skradiomics.io.writing import write_table
 from skradiomics.persistence.trust import Trusted
-from skradiomics.study.map_files import INDEX, file_names, write_maps
+from skradiomics.study.map_files import write_maps
+from skradiomics.study.map_folder import EXTENSIONS, INDEX, INDEX_COLUMNS, make_room, plan_files
 from skradiomics.study.map_requests import requests_by_choices, requests_by_model
 
 
@@ -55,7 +56,7 @@ def map_cohort(
         As in :func:`extract_cohort`, but by default ``"texture"`` without filters. A parameter file's
         ``voxelSetting`` is honoured, and its shape features are left out.
     model : path or fitted estimator, optional
-        In place of those: map the texture features that weigh most in it, after its own steps.
+        Map the texture features that weigh most in it, or else ``features``, after its own steps.
     top : int, default=3
         How many of those.
     trusted : bool or list of str, default=False
@@ -70,7 +71,7 @@ def map_cohort(
     jobs : int, default=-1
         Threads.
     overwrite : bool, default=False
-        Write into a folder that is not empty.
+        Replace an earlier run's maps. No other file is ever replaced.
     say : callable, optional
         Such as ``print``. It is told which features a model's are, and what was written.
     **reading
@@ -79,7 +80,7 @@ def map_cohort(
     Returns
     -------
     DataFrame
-        The content of ``maps.csv``: ``patient``, ``feature`` and ``file``.
+        The content of ``maps.csv``: ``patient``, the ``row``'s position from 1, ``feature`` and ``file``.
 
     Examples
     --------
@@ -88,8 +89,8 @@ def map_cohort(
     say = say or (lambda line: None)
     folder = Path(output).expanduser()
     if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not overwrite):
-        raise ValueError(f"{folder} is not an empty folder. Give another, or write into it with --overwrite.")
-    if extension not in ("nii.gz", "nrrd"):
+        raise ValueError(f"{folder} is not an empty folder. Give another, or replace its maps with --overwrite.")
+    if extension not in EXTENSIONS:
         raise ValueError(f'extension must be "nii.gz" or "nrrd"; got {extension!r}.')
     if features:
         mappable(features)  # Refuses those that have no map.
@@ -97,30 +98,32 @@ def map_cohort(
     choices = PartChoices(params, features or default_features, modality, spacing, ring)
     if model is None:
         requests = requests_by_choices(cohort, Reading(**reading), choices, jobs, say)
-    elif features or params or choices.are_a_studys:
-        raise ValueError(
-            "A model has its own features and steps. Leave out features, params, modality, spacing and ring."
-        )
+    elif params or choices.are_a_studys:
+        raise ValueError("A model has its own steps. Leave out params, modality, spacing and ring.")
     else:
-        requests = requests_by_model(cohort, Reading(**reading), model, top, trusted, say)
+        requests = requests_by_model(cohort, Reading(**reading), model, features, top, trusted, say)
     window: dict[str, Any] = {"crop": crop, "n_jobs": jobs}
     if radius is not None:
         window["radius"] = radius
     if slicewise:
         window["dimension"] = "2d"
 
+    planned = plan_files(requests, folder, extension)
+    make_room(folder, requests, planned)
     rows = []
     failures: list[str] = []
-    subfolders = file_names(request.patient for request in requests)
-    for request, subfolder in progress(zip(requests, subfolders, strict=True), len(requests), "Maps", unit="patient"):
-        failures += request.problems
-        files = write_maps(request, window, folder / subfolder, extension, failures)
-        for feature, file in files.items():
-            rows.append((request.patient, feature, file.relative_to(folder).as_posix()))
+    try:
+        for row in progress(range(len(requests)), len(requests), "Maps", unit="patient"):
+            request, targets = requests[row], planned[row]
+            failures += request.problems
+            for feature in write_maps(request, window, targets, failures):
+                rows.append((request.patient, row + 1, feature, targets.maps[feature].relative_to(folder).as_posix()))
+    finally:  # After an interruption too, so that the next run knows these files for ours.
+        index = pd.DataFrame(rows, columns=INDEX_COLUMNS)
+        if rows:
+            write_table(index, folder / INDEX)
     if not rows:
         raise ValueError(f"No map could be made:{bullets(failures)}")
-    index = pd.DataFrame(rows, columns=["patient", "feature", "file"])
-    write_table(index, folder / INDEX)
     say(f"Wrote {count(len(index), 'map')} of {count(index['patient'].nunique(), 'patient')} to {folder}.")
     if failures:
         warnings.warn(FailedScansWarning(failures, len(requests)), stacklevel=2)

@@ -127,7 +127,7 @@ def _normalization(step: IntensityNormalizer) -> str:
 
 
 def _wavelets(step: WaveletSubbands) -> str:
-    bands = "bands" if step.band == "all" else "detail bands"
+    bands = f"{'four' if step.slicewise else 'eight'} bands" if step.band == "all" else "detail bands"
     within = ", slice by slice," if step.slicewise else ""
     level = _numbers(np.add(step.level, step.start_level))
     return (
