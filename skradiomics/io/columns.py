@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from skradiomics._spelling import abridge, suggest
@@ -11,9 +12,9 @@ _CASE = re.compile(r"case[ _.-]?id", re.IGNORECASE)
 
 
 class ColumnNames:
-    """Finds the columns of a table, which errors name, in any letter case."""
+    """Finds a table's columns in any letter case. ``table`` is what errors call it."""
 
-    def __init__(self, columns: Iterable[str], table: object) -> None:
+    def __init__(self, columns: Iterable[str], table: Path | str) -> None:
         self._table = table
         self._columns: dict[str, str] = {}
         for name in columns:
@@ -49,10 +50,14 @@ def find_id_columns(columns: Iterable[object], chosen: str | None = None) -> IdC
     names = [name for name in columns if isinstance(name, str)]
     own = [name for name in names if name.casefold() == (chosen or "id").casefold()]
     others = [name for name in names if names_patients(name) or _CASE.fullmatch(name)]
-    rows = own if chosen else own + others
     # Beside a column of patients, "id" and "case_id" may number the lesions of each.
-    patients = list(filter(names_patients, others)) or own + others
-    return IdColumns(next(iter(rows), None), tuple(dict.fromkeys([*patients, *(own if chosen else ())])))
+    patients = [name for name in others if names_patients(name)] or own + others
+    if chosen:
+        rows = own
+        patients += own
+    else:
+        rows = own + others
+    return IdColumns(row=rows[0] if rows else None, patient=tuple(dict.fromkeys(patients)))
 
 
 def names_patients(column: object) -> bool:

@@ -40,25 +40,30 @@ def _read_dicom_mask(path: Path) -> Segmentation:
     return DicomSegmentation(masks[0]) if masks[0].Modality == "SEG" else StructureSet(masks[0])
 
 
+def _itk_files(path: Path) -> list[Path]:
+    data_file = Header.read(path).data_file
+    return [path] if data_file == path else [path, data_file]
+
+
 _NIFTI = _Format(
-    nifti.SINGLE_EXTENSIONS + nifti.PAIR_EXTENSIONS,
-    nifti.read_nifti,
-    lambda path: LabelMap(nifti.read_nifti(path)),
-    nifti.nifti_files,
+    extensions=nifti.SINGLE_EXTENSIONS + nifti.PAIR_EXTENSIONS,
+    read_image=nifti.read_nifti,
+    read_mask=lambda path: LabelMap(nifti.read_nifti(path)),
+    files=nifti.nifti_files,
 )
 _ITK = _Format(
-    (".nrrd", ".nhdr", ".mha", ".mhd"),
-    itk.read_itk,
-    itk.read_itk_mask,
-    lambda path: list(dict.fromkeys([path, Header.read(path).data_file])),
+    extensions=(".nrrd", ".nhdr", ".mha", ".mhd"),
+    read_image=itk.read_itk,
+    read_mask=itk.read_itk_mask,
+    files=_itk_files,
 )
 _PICTURES = _Format(
-    pictures.EXTENSIONS,
-    pictures.read_pictures,
-    lambda path: LabelMap(pictures.read_pictures(path, as_mask=True)),
-    pictures.picture_files,
+    extensions=pictures.EXTENSIONS,
+    read_image=pictures.read_pictures,
+    read_mask=lambda path: LabelMap(pictures.read_pictures(path, as_mask=True)),
+    files=pictures.picture_files,
 )
-_DICOM = _Format((".dcm",), read_series, _read_dicom_mask, dicom_files)
+_DICOM = _Format(extensions=(".dcm",), read_image=read_series, read_mask=_read_dicom_mask, files=dicom_files)
 EXTENSIONS = _NIFTI.extensions + _ITK.extensions + _DICOM.extensions + _PICTURES.extensions
 
 
@@ -74,7 +79,7 @@ def read_mask(path: Path) -> Segmentation:
 
 
 def acquisition_of(path: Path) -> Acquisition:
-    """What can be known without reading the image. Whatever is wrong with it shows when it is read."""
+    """Read what a header says of the acquisition, without the voxels. A fault shows when the image is read."""
     if path.name.lower().endswith(nifti.SINGLE_EXTENSIONS + _ITK.extensions):
         return UNKNOWN
     try:
@@ -85,7 +90,7 @@ def acquisition_of(path: Path) -> Acquisition:
 
 
 def files_of(path: Path) -> list[Path]:
-    """Every file that reading a path would read."""
+    """List every file that reading a path would read."""
     with reading(path, "the file"):
         return _format(path).files(path)
 
@@ -107,7 +112,9 @@ def looks_like_image(path: Path) -> bool:
     try:
         if is_series_path(path):
             return True
-        return holds_images(path) or bool(pictures.picture_files(path)) if path.is_dir() else is_dicom(path)
+        if path.is_dir():
+            return holds_images(path) or bool(pictures.picture_files(path))
+        return is_dicom(path)
     except Exception:  # A damaged series, which reading will report; or free text that no file system takes.
         return os.path.isdir(path)  # noqa: PTH112 (Path's raises on such text)
 
@@ -131,7 +138,7 @@ def _format(path: Path) -> _Format:
 
 
 @contextmanager
-def reading(source: object, role: str) -> Iterator[None]:
+def reading(source: Path | Raster, role: str) -> Iterator[None]:
     """Word whatever goes wrong with an image or a mask as our own error."""
     try:
         yield
@@ -144,21 +151,27 @@ def reading(source: object, role: str) -> Iterator[None]:
             raise
         if isinstance(error, OSError) and error.filename:  # The system's refusal, which says nothing of the content.
             raise ScanError(f"Cannot open {error.filename}: {error.strerror}. Check your access to it.") from error
-        reason = (str(error).strip().splitlines() or [type(error).__name__])[-1][:200]
+        lines = str(error).strip().splitlines()
+        reason = lines[-1][:200] if lines else type(error).__name__
         raise ScanError(
             f"Cannot read {role}, which may be truncated or corrupt ({reason}). Copy or export it again."
         ) from error
 
 
 def content_digest(path: Path) -> str:
-    """A digest of one file, remembered for as long as the file stays as it is."""
+    """Hash one file. The digest is remembered for as long as the file stays as it is."""
     stat = path.stat()
-    settled = has_settled(max(stat.st_mtime_ns, stat.st_ctime_ns))
-    digest = _remembered_digest if settled else _remembered_digest.__wrapped__
-    return digest(path, (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino))
+    if not has_settled(max(stat.st_mtime_ns, stat.st_ctime_ns)):
+        return _sha256(path)
+    return _remembered_digest(path, (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino))
 
 
 @functools.lru_cache(maxsize=1 << 16)
 def _remembered_digest(path: Path, version: tuple[int, ...]) -> str:
+    """Hash a file once for each ``version``, which serves only as a part of the cache's key."""
+    return _sha256(path)
+
+
+def _sha256(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -11,7 +11,7 @@ import numpy as np
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
 from skradiomics.io.itk_headers import Header
-from skradiomics.io.raster import Marked, Raster, check_size, make_raster
+from skradiomics.io.raster import REVERSED_AXES, Marked, Raster, check_size, make_raster
 from skradiomics.io.segments import LabelMap, Segment, Segmentation
 from skradiomics.volume import LPS_TO_RAS
 
@@ -23,8 +23,9 @@ def read_itk(path: Path) -> Raster:
     """Read a ``.nrrd``, ``.nhdr``, ``.mha`` or ``.mhd`` file."""
     header = Header.read(path)
     reader = _open(header)
+    raster = _raster(_read_voxels(reader, header), reader, header)
     # Without an origin an image is at 0, which is where a viewer puts it when a mask is drawn on it.
-    return replace(_raster(_read_voxels(reader, header), reader, header), placed=True)
+    return replace(raster, placed=True)
 
 
 def read_itk_mask(path: Path) -> Segmentation:
@@ -41,7 +42,8 @@ def from_simpleitk(image: "Image") -> Raster:
     """Convert a SimpleITK image."""
     import SimpleITK
 
-    return make_raster(_spatial_axes_first(SimpleITK.GetArrayFromImage(image), image), _affine(image, [1, 1, 1]))
+    voxels = _spatial_axes_first(SimpleITK.GetArrayFromImage(image), image)
+    return make_raster(voxels, _affine(image, mm_per_unit=[1, 1, 1]))
 
 
 def _open(header: Header) -> "ImageFileReader":
@@ -60,10 +62,14 @@ def _read_voxels(reader: "ImageFileReader", header: Header) -> Array:
     import SimpleITK
 
     n_channels = reader.GetNumberOfComponents()
-    shape = reader.GetSize()[::-1] + ((n_channels,) if n_channels > 1 else ())
+    shape = reader.GetSize()[::-1]
+    if n_channels > 1:
+        shape += (n_channels,)
     check_size(shape)
+    # SimpleITK tells the NumPy type of a pixel type only by way of an image.
     dtype = SimpleITK.GetArrayFromImage(SimpleITK.Image([1, 1], reader.GetPixelID())).dtype
-    n_bytes = math.prod(shape) * (1 if header.is_text else dtype.itemsize)
+    least_bytes_per_value = 1 if header.is_text else dtype.itemsize
+    n_bytes = math.prod(shape) * least_bytes_per_value
     if dtype.kind == "c":
         raise ScanError("Its voxels are complex numbers. Convert them to real numbers.")
 
@@ -84,7 +90,7 @@ def _read_voxels(reader: "ImageFileReader", header: Header) -> Array:
 
 
 def _spatial_axes_first(voxels: Array, geometry: "Image | ImageFileReader") -> Array:
-    """ITK's order, (time, slice, row, column, channel), as (slice, row, column, time, channel)."""
+    """Turn ITK's order, (time, slice, row, column, channel), into (slice, row, column, time, channel)."""
     n_axes = geometry.GetDimension()
     if n_axes == 2:
         return voxels[np.newaxis]
@@ -92,6 +98,7 @@ def _spatial_axes_first(voxels: Array, geometry: "Image | ImageFileReader") -> A
 
 
 def _affine(geometry: "Image | ImageFileReader", mm_per_unit: list[float]) -> Array:
+    """Build the affine from (slice, row, column) to RAS+ mm. ITK's geometry goes from (column, row, slice) to LPS+."""
     n_axes = geometry.GetDimension()
     spatial = min(n_axes, 3)
     axes = np.reshape(geometry.GetDirection(), (n_axes, n_axes)) * geometry.GetSpacing()
@@ -99,11 +106,11 @@ def _affine(geometry: "Image | ImageFileReader", mm_per_unit: list[float]) -> Ar
     affine[:spatial, :spatial] = axes[:spatial, :spatial]
     affine[:spatial, 3] = geometry.GetOrigin()[:spatial]
     affine[:spatial] *= np.array(mm_per_unit)[:spatial, np.newaxis]
-    return LPS_TO_RAS @ affine[:, [2, 1, 0, 3]]
+    return LPS_TO_RAS @ affine[:, REVERSED_AXES]
 
 
 def _raster(voxels: Array, reader: "ImageFileReader", header: Header) -> Raster:
-    raster = make_raster(voxels, _affine(reader, header.mm_per_unit), header.has_position)
+    raster = make_raster(voxels, _affine(reader, header.mm_per_unit), placed=header.has_position)
     return raster if header.has_voxel_size else raster.without_size()
 
 
@@ -111,19 +118,19 @@ class SlicerSegmentation(Segmentation):
     """A ``.seg.nrrd`` file. Overlapping segments lie in different layers, and may share a value."""
 
     def __init__(self, voxels: Array, reader: "ImageFileReader", header: Header) -> None:
-        self._reader, self._header = reader, header
+        self._reader = reader
+        self._header = header
         self._layers = voxels.reshape(*voxels.shape[:3], -1)
         fields = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
-        numbers = itertools.takewhile(lambda n: f"Segment{n}_Name" in fields, itertools.count())
-        # Files from before Slicer 4.11 have one layer per segment, and neither field.
-        self.segments = [
-            Segment(
-                int(fields.get(f"Segment{n}_LabelValue", 1)),
-                fields[f"Segment{n}_Name"],
-                int(fields.get(f"Segment{n}_Layer", n)),
-            )
-            for n in numbers
-        ]
+        self.segments = []
+        for number in itertools.count():
+            prefix = f"Segment{number}"
+            if f"{prefix}_Name" not in fields:
+                break
+            # Files from before Slicer 4.11 have one layer per segment, and neither field.
+            value = int(fields.get(f"{prefix}_LabelValue", 1))
+            layer = int(fields.get(f"{prefix}_Layer", number))
+            self.segments.append(Segment(value, fields[f"{prefix}_Name"], layer))
 
     def region(self, chosen: list[Segment], image: Raster) -> Marked:
         voxels = np.any([self._layers[..., segment.layer] == segment.value for segment in chosen], axis=0)

@@ -7,30 +7,37 @@ left slightly off orthonormal. ISA-L inflates them twice as fast as zlib.
 import math
 import re
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 from isal import igzip
 
+from skradiomics._typing import Array
 from skradiomics.errors import ScanError
-from skradiomics.io.raster import MM_PER_UNIT, Raster, check_size, make_raster
+from skradiomics.io.raster import MM_PER_UNIT, REVERSED_AXES, Raster, check_size, make_raster
 from skradiomics.volume import format_size
+
+if TYPE_CHECKING:
+    from nibabel import AnalyzeHeader, AnalyzeImage
+    from nibabel.arrayproxy import ArrayLike as StoredVoxels
 
 SINGLE_EXTENSIONS = (".nii", ".nii.gz")
 PAIR_EXTENSIONS = (".hdr", ".img", ".hdr.gz", ".img.gz")
 _CHUNK_BYTES = 1 << 22
 _GZIP_START = b"\x1f\x8b\x08"
+_SPACE_UNITS = {1: "m", 3: "um"}
+"""By their code in the lowest three bits of ``xyzt_units``. Any other is taken for mm."""
 
 
 def nifti_files(path: Path) -> list[Path]:
-    """The file with the header, then that with the voxels if it is another."""
+    """List the file with the header, then that with the voxels if it is another."""
     if path.name.lower().endswith(SINGLE_EXTENSIONS):
         return [path]
     stem = re.sub(r"\.(hdr|img)(\.gz)?$", "", path.name, flags=re.IGNORECASE)
     files = []
     for part in ("hdr", "img"):
         names = [f"{stem}.{part}", f"{stem}.{part}.gz", f"{stem}.{part.upper()}", f"{stem}.{part.upper()}.GZ"]
-        found = [file for name in names if (file := path.with_name(name)).is_file()]
+        found = [file for file in map(path.with_name, names) if file.is_file()]
         if not found:
             raise ScanError(f"It is one of a pair of files, and {names[0]} is not beside it. Copy both.")
         files.append(path if path in found else found[0])
@@ -58,65 +65,73 @@ def read_nifti(path: Path) -> Raster:
             "Copy or export it again."
         )
     stored = np.ndarray(shape, header.get_data_dtype(), content, header.get_data_offset(), order="F")
-    return _convert(header, header.get_best_affine(), apply_read_scaling(stored, *header.get_slope_inter()))
+    slope, intercept = header.get_slope_inter()
+    return _convert(header, header.get_best_affine(), apply_read_scaling(stored, slope, intercept))
 
 
 def _open(path: Path) -> IO[bytes]:
-    """By its content, since browsers unpack a download and keep its name. Bare voxels can start in any way."""
+    """Open a file, and unpack it if its content says so: browsers unpack a download and keep its name."""
     with path.open("rb") as stream:
-        is_packed = stream.read(len(_GZIP_START)) == _GZIP_START and path.suffix.lower() != ".img"
+        start = stream.read(len(_GZIP_START))
+    is_packed = start == _GZIP_START and path.suffix.lower() != ".img"  # Bare voxels can start in any way.
     return igzip.open(path) if is_packed else path.open("rb")
 
 
-def _read_header(path: Path, is_single: bool) -> Any:
+def _read_header(path: Path, is_single: bool) -> "AnalyzeHeader":
     from nibabel import Nifti1Header, Nifti2Header, Spm2AnalyzeHeader
 
     with _open(path) as stream:
         start = stream.read(Nifti2Header.sizeof_hdr)
-    kind: Any = Spm2AnalyzeHeader
     if Nifti2Header.may_contain_header(start):
-        kind = Nifti2Header
+        header: Nifti1Header = Nifti2Header(start)
     elif is_single or Nifti1Header.may_contain_header(start):
-        kind = Nifti1Header
-    header = kind(start[: kind.sizeof_hdr])
+        header = Nifti1Header(start[: Nifti1Header.sizeof_hdr])
+    else:
+        return Spm2AnalyzeHeader(start[: Spm2AnalyzeHeader.sizeof_hdr])
     if is_single and not header.get_data_offset():  # The standard has the voxels start after the header even so.
         header.set_data_offset(header.single_vox_offset)
     return header
 
 
-def from_nibabel(image: Any) -> Raster:
+def from_nibabel(image: "AnalyzeImage") -> Raster:
     """Convert a nibabel image."""
     return _convert(image.header, image.affine, image.dataobj)
 
 
-def _convert(header: Any, affine: Any, stored: Any) -> Raster:
-    """The sform gives the position if it is set, else the qform."""
+def _convert(header: "AnalyzeHeader", affine: Array | None, stored: "StoredVoxels") -> Raster:
+    """Make a raster of what nibabel has read. The sform gives the position if it is set, else the qform."""
     placed = affine is not None and not _is_guessed(header, affine)
     if affine is None or (not placed and "sform_code" in header):
-        affine = np.diag([*(*header.get_zooms(), 1, 1)[:3], 1])
+        sizes = (*header.get_zooms(), 1, 1)[:3]
+        affine = np.diag([*sizes, 1])
     affine = np.array(affine, dtype=float)
     _check_sizes_agree(header, affine)
     if hasattr(header, "get_xyzt_units"):
         space_code = int(header["xyzt_units"]) % 8  # Read apart from the unit of time, which nibabel may not know.
-        affine[:3] *= MM_PER_UNIT[{1: "m", 3: "um"}.get(space_code, "mm")]
+        affine[:3] *= MM_PER_UNIT[_SPACE_UNITS.get(space_code, "mm")]
 
     voxels = np.asarray(stored)
-    if voxels.dtype.names:
-        voxels = np.stack([voxels[channel] for channel in voxels.dtype.names[:3]], axis=-1)
-        voxels = voxels.reshape(*(*stored.shape, 1, 1)[:3], -1)
+    if voxels.dtype.names:  # Colours are the fields of a structured array.
+        spatial_shape = (*voxels.shape, 1, 1)[:3]
+        channels = [voxels[name] for name in voxels.dtype.names[:3]]
+        voxels = np.stack(channels, axis=-1).reshape(*spatial_shape, -1)
     voxels = voxels.reshape(voxels.shape + (1,) * (3 - voxels.ndim))
-    return make_raster(np.swapaxes(voxels, 0, 2), affine[:, [2, 1, 0, 3]], placed)
+    return make_raster(np.swapaxes(voxels, 0, 2), affine[:, REVERSED_AXES], placed=placed)
 
 
-def _is_guessed(header: Any, affine: Any) -> bool:
+def _is_guessed(header: "AnalyzeHeader", affine: Array) -> bool:
     """Whether nibabel made the affine up. Analyze has no orientation that programs agree on."""
     if "sform_code" in header:
-        return header["sform_code"] == header["qform_code"] == 0 and np.array_equal(affine, header.get_base_affine())
+        has_no_form = header["sform_code"] == 0 and header["qform_code"] == 0
+        return has_no_form and np.array_equal(affine, header.get_base_affine())
     return "orient" in header and np.array_equal(affine, header.get_best_affine())
 
 
-def _check_sizes_agree(header: Any, affine: Any) -> None:
-    """Scripts save an array with an identity affine and then set pixdim. Programs differ in which they believe."""
+def _check_sizes_agree(header: "AnalyzeHeader", affine: Array) -> None:
+    """Refuse a header with two voxel sizes, since programs differ in which they believe.
+
+    Scripts make one by saving an array with an identity affine, and then setting pixdim.
+    """
     stated = np.abs(header.get_zooms()[:3])
     lengths = np.linalg.norm(affine[:3, : len(stated)], axis=0)
     differs = (stated > 0) & ~np.isclose(stated, 1, atol=1e-3)

@@ -11,7 +11,7 @@ MAX_VALUES = 10_000
 
 
 def read_parameters(path: Path) -> Any:
-    """A file's content. YAML is version 1.2, as in PyRadiomics, so ``5e1`` is a number."""
+    """Read a file's content. YAML is version 1.2, as in PyRadiomics, so ``5e1`` is a number."""
     from ruamel.yaml import YAML, YAMLError
 
     if path.stat().st_size > MAX_BYTES:
@@ -23,7 +23,7 @@ def read_parameters(path: Path) -> Any:
         else:
             _check_size_of_yaml(content)
             parameters = YAML(typ="safe", pure=True).load(content)
-        _count_values(parameters, 0)
+        _count_values(parameters, depth=0)
     except (RecursionError, OverflowError):
         raise ValueError(
             f"{path} is above the limit of {MAX_DEPTH} nested levels or of {MAX_VALUES:,} values, with its aliases "
@@ -44,7 +44,10 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _check_size_of_yaml(content: bytes) -> None:
-    """Before anything is built: the parser's time grows with the square of the depth, and merges copy their aliases."""
+    """Raise OverflowError for YAML above the limits, before anything is built of it.
+
+    The parser's time grows with the square of the depth, and merges copy their aliases.
+    """
     from ruamel.yaml import YAML, events
 
     open_nodes: list[tuple[str | None, int]] = []
@@ -56,17 +59,23 @@ def _check_size_of_yaml(content: bytes) -> None:
         elif isinstance(event, events.CollectionEndEvent):
             anchor, n_before = open_nodes.pop()
             sizes[anchor] = n_values - n_before
-        n_values += sizes.get(event.anchor, 1) if isinstance(event, events.AliasEvent) else 1
+        if isinstance(event, events.AliasEvent):
+            n_values += sizes.get(event.anchor, 1)
+        else:
+            n_values += 1
         if len(open_nodes) > MAX_DEPTH or n_values > MAX_VALUES:
             raise OverflowError
 
 
-def _count_values(value: Any, depth: int) -> int:
-    """Also ends an alias that contains itself."""
+def _count_values(value: object, depth: int) -> int:
+    """Count what is nested in a value, and raise OverflowError above the limits, as for an alias that holds itself."""
     if depth > MAX_DEPTH:
         raise OverflowError
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    count = 1 + sum(_count_values(item, depth + 1) for item in items)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if not isinstance(value, list):
+        return 1
+    count = 1 + sum(_count_values(item, depth + 1) for item in value)
     if count > MAX_VALUES:
         raise OverflowError
     return count

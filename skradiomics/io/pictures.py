@@ -21,7 +21,7 @@ _ORIENTATION = 274
 
 
 def picture_files(path: Path) -> list[Path]:
-    """The file itself, or the pictures directly in a folder."""
+    """List the file itself, or the pictures directly in a folder."""
     files = sorted(path.iterdir()) if path.is_dir() else [path]
     return [file for file in files if file.suffix.lower() in EXTENSIONS and not file.name.startswith(".")]
 
@@ -33,7 +33,7 @@ def read_pictures(path: Path, as_mask: bool = False) -> Raster:
     if len(files) == 1:
         return first
     check_size((len(files), *first.voxels.shape))
-    planes = [first.voxels, *(_read_file(file, as_mask).voxels for file in files[1:])]
+    planes = [first.voxels] + [_read_file(file, as_mask).voxels for file in files[1:]]
     shapes = {plane.shape for plane in planes}
     if shapes != {(1, *first.voxels.shape[1:])}:
         raise ScanError(f"Its files are not slices of one size: {sorted(shapes)}. Keep only the slices of one volume.")
@@ -42,26 +42,37 @@ def read_pictures(path: Path, as_mask: bool = False) -> Raster:
 
 def are_slices(files: list[Path]) -> bool:
     """Whether pictures are named as one numbered series, though it may have a gap."""
-    return len({tuple(re.split(r"\d+", file.name.lower())) for file in files}) == 1
+    without_numbers = {tuple(re.split(r"\d+", file.name.lower())) for file in files}
+    return len(without_numbers) == 1
 
 
 def _in_order(files: list[Path]) -> list[Path]:
-    """Slices whose names differ in one number, which leaves none out."""
+    """Sort slices by the one number in which their names differ, and refuse a series with a gap."""
     if len(files) == 1:
         return files
-    numbers = [tuple(map(int, re.findall(r"\d+", file.name))) for file in files]
-    varying = [column for column in zip(*numbers, strict=False) if len(set(column)) > 1]
-    if not are_slices(files) or len(varying) != 1 or len(set(varying[0])) < len(files):
+    numbers = _slice_numbers(files)
+    if numbers is None:
         raise ScanError(
             f"Its {len(files)} pictures, from {files[0].name} to {files[-1].name}, are not one numbered series. "
             "Keep in the folder only slices whose names differ in one number."
         )
-    by_number = dict(sorted(zip(varying[0], files, strict=True)))
-    steps = np.diff(list(by_number))
+    ordered = [file for _, file in sorted(zip(numbers, files, strict=True))]
+    steps = np.diff(sorted(numbers))
     if steps.max() > steps.min():
-        before = list(by_number.values())[steps.argmax()]
-        raise ScanError(f"A slice is missing after {before.name}. Export the whole series again.")
-    return list(by_number.values())
+        raise ScanError(f"A slice is missing after {ordered[steps.argmax()].name}. Export the whole series again.")
+    return ordered
+
+
+def _slice_numbers(files: list[Path]) -> list[int] | None:
+    """Find the number that tells each file from all others; None unless their names differ in just that."""
+    if not are_slices(files):
+        return None
+    numbers = [[int(digits) for digits in re.findall(r"\d+", file.name)] for file in files]
+    varying = [at for at, first in enumerate(numbers[0]) if any(own[at] != first for own in numbers)]
+    if len(varying) != 1:
+        return None
+    slice_numbers = [own[varying[0]] for own in numbers]
+    return slice_numbers if len(set(slice_numbers)) == len(files) else None
 
 
 def _read_file(file: Path, as_mask: bool) -> Raster:
@@ -84,7 +95,8 @@ def _read_file(file: Path, as_mask: bool) -> Raster:
 
 
 def _pixels(picture: "Image", file: Path, as_mask: bool) -> Array:
-    is_deep = any(str(tile[3]).endswith(";16B") for tile in getattr(picture, "tile", ()))
+    raw_modes = [str(raw_mode) for _, _, _, raw_mode in getattr(picture, "tile", ())]
+    is_deep = any(raw_mode.endswith(";16B") for raw_mode in raw_modes)
     if is_deep and len(picture.getbands()) > 1:  # Pillow would keep their upper 8 bits.
         raise ScanError(f"{file.name} has several channels of 16 bits. Save it with one grey channel.")
     if picture.getexif().get(_ORIENTATION, 1) not in (0, 1):
@@ -92,12 +104,17 @@ def _pixels(picture: "Image", file: Path, as_mask: bool) -> Array:
     if picture.mode in ("L", "I", "I;16", "RGB") or (as_mask and _holds_labels(picture)):
         return np.asarray(picture)
     pixels = np.asarray(picture.convert("RGBA"))
-    # What is transparent in a mask is not marked.
-    return pixels[..., :3] * (pixels[..., 3:] > 0) if as_mask else pixels
+    if not as_mask:
+        return pixels
+    colors, opacity = pixels[..., :3], pixels[..., 3:]
+    return colors * (opacity > 0)  # What is transparent in a mask is not marked.
 
 
 def _holds_labels(picture: "Image") -> bool:
-    """Labelling tools store each label with a colour to show it in. Optimisers number colours in any order."""
+    """Whether the numbers of a palette's colours are labels, as they are taken to be if only 0 is black.
+
+    Labelling tools store each label with a colour to show it in. Optimisers number colours in any order.
+    """
     if picture.mode != "P":
         return False
     is_blank = ~np.asarray(picture.convert("RGBA"))[..., :3].any(axis=2)
@@ -105,7 +122,7 @@ def _holds_labels(picture: "Image") -> bool:
 
 
 def _physical_scale(file: Path) -> tuple[float, float, float] | None:
-    """Of a PNG, from a chunk that Pillow passes over. A resolution for screen or print is none."""
+    """Read a PNG's pixel size, from a chunk that Pillow passes over. A resolution for screen or print is none."""
     import SimpleITK
 
     reader = SimpleITK.ImageFileReader()
@@ -113,4 +130,6 @@ def _physical_scale(file: Path) -> tuple[float, float, float] | None:
     reader.SetFileName(str(file))
     reader.ReadImageInformation()
     width, height = reader.GetSpacing()
-    return None if width == height == 1 else (1, height, width)
+    if (width, height) == (1, 1):
+        return None
+    return 1, height, width

@@ -2,10 +2,12 @@
 
 import hashlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import numpy.typing as npt
 
 from skradiomics._lazy import lazy
 from skradiomics._typing import Array
@@ -14,6 +16,11 @@ from skradiomics.boxes import Box, bounding_box, moved_box, slices
 from skradiomics.errors import ScanError
 from skradiomics.volume import LPS_TO_RAS, format_size
 
+Spacing: TypeAlias = float | Sequence[float] | Array
+"""A user's voxel size in mm: one for all axes, or one for each."""
+
+REVERSED_AXES = [2, 1, 0, 3]
+"""Indexes an affine's rows or columns, to go between (x, y, z) and (slice, row, column)."""
 MAX_VOXELS = 2**31
 MM_PER_UNIT = {
     **dict.fromkeys(["m", "meter", "meters", "metre", "metres"], 1000.0),
@@ -36,7 +43,9 @@ class Provenance(NamedTuple):
     def is_among(self, referenced: set[str]) -> bool | None:
         """Whether a mask's references lead to this image; None if either side has none."""
         referenced = referenced - {""}
-        return not self.uids.isdisjoint(referenced) if self.uids and referenced else None
+        if not (self.uids and referenced):
+            return None
+        return not self.uids.isdisjoint(referenced)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +94,10 @@ class Marked(NamedTuple):
 
     @classmethod
     def of(cls, grid: Raster, marked: Array | None = None, first_slice: int = 0) -> "Marked":
-        """By default the grid's own voxels are the booleans. Others may cover only its slices from ``first_slice``."""
+        """Crop booleans to their bounding box.
+
+        By default they are the grid's own voxels. Others may cover only its slices from ``first_slice`` on.
+        """
         marked = grid.voxels if marked is None else marked
         box = bounding_box(marked)
         return cls(grid, moved_box(box, (first_slice, 0, 0)), marked[slices(box)])
@@ -102,7 +114,7 @@ def check_size(shape: tuple[int, ...]) -> None:
         )
 
 
-def make_raster(voxels: Any, affine: Array, placed: bool = True) -> Raster:
+def make_raster(voxels: Array, affine: Array, placed: bool = True) -> Raster:
     """Check voxels ordered (slice, row, column, extra axes...) and their affine."""
     if voxels.dtype.kind not in "buif":
         raise ScanError(f"Its voxels are of type {voxels.dtype}. Convert them to real numbers.")
@@ -110,15 +122,16 @@ def make_raster(voxels: Any, affine: Array, placed: bool = True) -> Raster:
     return Raster(drop_channels(voxels), affine, placed)
 
 
-def make_unplaced(voxels: Any, spacing: Any = None) -> Raster:
-    """A raster without a position, oriented as SimpleITK orients an array."""
+def make_unplaced(voxels: Array, spacing: Sequence[float] | None = None) -> Raster:
+    """Make a raster without a position, oriented as SimpleITK orients an array."""
     sizes = (1, 1, 1) if spacing is None else spacing
-    raster = make_raster(voxels, LPS_TO_RAS @ np.diag([*sizes, 1.0])[[2, 1, 0, 3]], placed=False)
+    affine = LPS_TO_RAS @ np.diag([*sizes, 1.0])[REVERSED_AXES]
+    raster = make_raster(voxels, affine, placed=False)
     return raster.without_size() if spacing is None else raster
 
 
 def drop_channels(voxels: Array) -> Array:
-    """Of voxels ordered (slice, row, column, extra axes...), the one grey value that each has."""
+    """Reduce voxels ordered (slice, row, column, extra axes...) to the one grey value that each has."""
     if voxels.ndim == 3:
         return voxels
     channels = voxels.reshape(*voxels.shape[:3], -1)
@@ -145,7 +158,9 @@ def _check_axes(affine: Array) -> None:
             f"{affine[:3, 3].tolist()}. Correct the header."
         )
     directions = affine[:3, :3] / lengths
-    shear = math.degrees(math.asin(min(1, np.abs(directions.T @ directions - np.eye(3)).max())))
+    # The cosine between two axes is the sine of the angle by which they miss a right one.
+    largest_cosine = np.abs(directions.T @ directions - np.eye(3)).max()
+    shear = math.degrees(math.asin(min(1, largest_cosine)))
     if shear > _MAX_SHEAR_DEGREES:
         raise ScanError(
             f"Its axes are sheared by {shear:.2f}°, as after a tilted gantry or an affine registration. "
@@ -153,12 +168,15 @@ def _check_axes(affine: Array) -> None:
         )
 
 
-def from_array(array: Any, spacing: Any = None, image_shape: tuple[int, ...] | None = None) -> Raster:
+def from_array(
+    array: npt.ArrayLike, spacing: Spacing | None = None, image_shape: tuple[int, ...] | None = None
+) -> Raster:
     """Wrap a copy of an array. One that already has ``image_shape`` is that image's mask, and so no picture."""
     voxels = np.array(array, order="C")
     if voxels.dtype == bool:  # Pillow stores True as 255, where kernels count on 1.
         voxels = np.asarray(voxels.view(np.uint8) != 0)
-    if not 1 <= voxels.ndim <= 3 and voxels.shape[3:] not in ((1,), (3,)):
+    is_volume_with_channels = voxels.shape[3:] in ((1,), (3,))
+    if voxels.ndim not in (1, 2, 3) and not is_volume_with_channels:
         raise ScanError(f"An array must be ordered (slice, row, column); got the shape {voxels.shape}.")
     check_size(voxels.shape)
     if voxels.shape != image_shape and _is_picture(voxels, spacing):
@@ -168,20 +186,23 @@ def from_array(array: Any, spacing: Any = None, image_shape: tuple[int, ...] | N
     return make_unplaced(voxels.reshape((1,) * (3 - n_axes) + voxels.shape), sizes)
 
 
-def _is_picture(voxels: Array, spacing: Any) -> bool:
+def _is_picture(voxels: Array, spacing: Spacing | None) -> bool:
     """Whether three axes are (row, column, colour), as picture libraries give them."""
     if voxels.ndim != 3 or voxels.shape[2] not in (3, 4) or voxels.dtype.kind not in "buif":
         return False
     if _is_grey(voxels):
         return bool(voxels[..., 0].min() < voxels[..., 0].max())  # A flat volume has equal columns too.
-    return voxels.dtype == np.uint8 and min(voxels.shape[:2]) >= _SMALLEST_PICTURE and np.size(spacing) != 3
+    has_three_sizes = spacing is not None and np.size(spacing) == 3
+    return voxels.dtype == np.uint8 and min(voxels.shape[:2]) >= _SMALLEST_PICTURE and not has_three_sizes
 
 
-def voxel_sizes(spacing: Any, n_axes: int) -> tuple[float, ...]:
-    """A user's ``spacing`` for an image of so many axes, as the sizes along slices, rows and columns."""
+def voxel_sizes(spacing: Spacing, n_axes: int) -> tuple[float, ...]:
+    """Check a user's ``spacing`` for an image of so many axes, and return the sizes along slices, rows and columns."""
     sizes = np.asarray(spacing, dtype=float)
     if sizes.shape not in {(), (n_axes,), (3,)} or not (sizes > 0).all():
         raise ScanError(
             f"spacing must be {n_axes} positive sizes in mm, in the order of the array's axes; got {spacing!r}."
         )
-    return (1.0,) * (3 - sizes.size) + tuple(sizes.tolist()) if sizes.ndim else (float(sizes),) * 3
+    if sizes.ndim == 0:
+        return (float(sizes),) * 3
+    return (1.0,) * (3 - sizes.size) + tuple(sizes.tolist())

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,15 +11,20 @@ from skradiomics._typing import Array
 from skradiomics.errors import ScanError
 from skradiomics.io.raster import Marked, Provenance, Raster
 
-Label = tuple[float | str, ...] | None
+LabelLike: TypeAlias = float | str | Iterable[float | str] | None
+"""A label as a user gives it: a value, the name of a segment, several of those, or "all"."""
+Label: TypeAlias = tuple[float | str, ...] | None
 MAX_LABELS = 150
 """A mask with more values is taken for an image, unless a label is chosen in it."""
 _FEW_LABELS = 10
 _SLAB_VOXELS = 2**20
+_EMPTY = "The region is empty: 0 voxels are marked. Check the segmentation and its export."
 
 
 def _show(label: float | str) -> str:
-    return repr(label) if isinstance(label, str) else f"{label:.0f}" if label % 1 == 0 else f"{label:g}"
+    if isinstance(label, str):
+        return repr(label)
+    return f"{label:.0f}" if label % 1 == 0 else f"{label:g}"
 
 
 class Segment(NamedTuple):
@@ -28,7 +33,7 @@ class Segment(NamedTuple):
     layer: int = 0
 
     def matches(self, item: float | str) -> bool:
-        """A number given as text, as on a command line, counts as that number."""
+        """Whether an item of a label is this segment's value, also as text, which is how a command line gives it."""
         return item in (self.value, _show(self.value))
 
     def __str__(self) -> str:
@@ -45,6 +50,7 @@ class Segmentation:
         raise NotImplementedError
 
     def provenance(self, chosen: list[Segment]) -> Provenance:
+        """Whose those segments are, as far as the file says."""
         return Provenance()
 
     def check_usable(self, label: Label) -> None:
@@ -55,20 +61,22 @@ class LabelMap(Segmentation):
     """An image whose values are labels."""
 
     def __init__(self, raster: Raster) -> None:
-        self._raster = raster = replace(raster, voxels=np.asarray(raster.voxels))
-        if raster.voxels.dtype == bool:
+        voxels = np.asarray(raster.voxels)
+        self._raster = replace(raster, voxels=voxels)
+        if voxels.dtype == bool:
             self.segments = [Segment(1)]
             return
-        self._thickness = max(1, _SLAB_VOXELS // raster.voxels[0].size)
+        self._thickness = max(1, _SLAB_VOXELS // voxels[0].size)
         self._slabs = self._values_by_slab()
         stored = np.unique(np.concatenate(self._slabs))
         if _stand_for_integers(stored[stored != 0], has_zeros=0 in stored):
-            self._raster = replace(raster, voxels=np.rint(raster.voxels))
-            self._slabs, stored = self._values_by_slab(), np.unique(np.rint(stored))
+            self._raster = replace(raster, voxels=np.rint(voxels))
+            self._slabs = self._values_by_slab()
+            stored = np.unique(np.rint(stored))
         self.segments = [Segment(value) for value in stored[stored != 0].tolist()]
 
     def _values_by_slab(self) -> list[Array]:
-        """So that each of an atlas's structures is looked for only in the slices that hold it."""
+        """List the values in each slab of slices, so that an atlas's structure is looked for only where it lies."""
         voxels = self._raster.voxels
         return [_distinct(voxels[start : start + self._thickness]) for start in range(0, len(voxels), self._thickness)]
 
@@ -86,18 +94,20 @@ class LabelMap(Segmentation):
         values = {segment.value for segment in chosen}
         slabs = [number for number, found in enumerate(self._slabs) if not values.isdisjoint(found.tolist())]
         first = slabs[0] * self._thickness
-        voxels = self._raster.voxels[first : (slabs[-1] + 1) * self._thickness]
+        stop = (slabs[-1] + 1) * self._thickness
+        voxels = self._raster.voxels[first:stop]
         if len(chosen) == len(self.segments):
-            return Marked.of(self._raster, voxels != 0, first)
+            return Marked.of(self._raster, voxels != 0, first_slice=first)
         # In the mask's own type, or all its voxels would be converted.
         labels = np.array(list(values), dtype=voxels.dtype)
-        region = Marked.of(self._raster, voxels == labels[0] if len(labels) == 1 else np.isin(voxels, labels), first)
+        marked = voxels == labels[0] if len(labels) == 1 else np.isin(voxels, labels)
+        region = Marked.of(self._raster, marked, first_slice=first)
         if len(self.segments) > MAX_LABELS and _is_scattered(region.voxels) and self._resembles_a_scan(image):
             raise self._is_an_image()
         return region
 
     def _resembles_a_scan(self, image: Raster) -> bool:
-        """A scan has a few very common intensities; and where the columns are swapped, the image is the label map."""
+        """Whether a few values are very common, as in a scan; or the image has few, as if the two were swapped."""
         voxels = self._raster.voxels
         _, counts = np.unique(voxels[voxels != 0], return_counts=True)
         return counts.max() > 10 * np.median(counts) or len(np.unique(image.voxels)) <= MAX_LABELS
@@ -113,18 +123,25 @@ class LabelMap(Segmentation):
 
 def is_label_map(voxels: Array) -> bool:
     """Whether an image holds a background of 0 and a few whole numbers."""
+    # A sample settles it for a scan, and mostly that of one slice does, which spares decoding the others.
     middle = len(voxels) // 2
-    for some in (slice(middle, middle + 1), slice(None)):
-        if len(np.unique(voxels[some, :: 1 + voxels.shape[1] // 16, :: 1 + voxels.shape[2] // 16])) > _FEW_LABELS:
-            return False  # A sample settles it for a scan.
+    row_step = 1 + voxels.shape[1] // 16
+    column_step = 1 + voxels.shape[2] // 16
+    for planes in (slice(middle, middle + 1), slice(None)):
+        if len(np.unique(voxels[planes, ::row_step, ::column_step])) > _FEW_LABELS:
+            return False
     voxels = np.asarray(voxels)
     labels = np.unique(voxels[voxels != 0]).astype(float)
-    return 0 < len(labels) < _FEW_LABELS and not voxels.all() and bool(np.allclose(labels, labels.round().clip(1)))
+    if not 0 < len(labels) < _FEW_LABELS or voxels.all():
+        return False
+    return bool(np.allclose(labels, labels.round().clip(min=1)))
 
 
 def _distinct(voxels: Array) -> Array:
+    """Find the distinct values. A label map consists of long runs, so only the first of each is sorted."""
     flat = voxels.ravel()
-    values = np.append(flat[1:][flat[1:] != flat[:-1]], flat[0])  # A label map consists of long runs.
+    starts_run = flat[1:] != flat[:-1]
+    values = np.append(flat[1:][starts_run], flat[0])
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         raise ScanError("It holds NaN or infinite values. Set its background to 0.")
     return np.unique(values).astype(float)
@@ -138,15 +155,17 @@ def _stand_for_integers(values: Array, has_zeros: bool) -> bool:
     # Scaling to 8 bits moves labels much further than arithmetic does, but never splits one label into two values.
     labels = np.append(whole, 0) if has_zeros else whole
     is_one_to_one = len(np.unique(labels)) == len(labels)
-    return bool(np.abs(values - whole).max() <= (0.25 if is_one_to_one else 1e-4))
+    tolerance = 0.25 if is_one_to_one else 1e-4
+    return bool(np.abs(values - whole).max() <= tolerance)
 
 
 def _is_scattered(region: Array) -> bool:
     """Whether most voxels of a region have no neighbour further along their row."""
-    return bool(2 * np.count_nonzero(region[..., 1:] & region[..., :-1]) < np.count_nonzero(region) - 1)
+    n_with_neighbor = np.count_nonzero(region[..., 1:] & region[..., :-1])
+    return bool(2 * n_with_neighbor < np.count_nonzero(region) - 1)
 
 
-def normalize_label(label: Any) -> Label:
+def normalize_label(label: LabelLike) -> Label:
     """Give a value, a name or a list of them one hashable form."""
     if label is None:
         return None
@@ -163,22 +182,28 @@ class Selection(NamedTuple):
 
 
 def select_region(mask: Segmentation, label: Label, image: Raster) -> Selection:
-    """The region that ``label`` names, which is not empty."""
+    """Take the region that ``label`` names out of a mask, and refuse an empty one."""
     mask.check_usable(label)
-    if mask.segments:
-        chosen, absent = _choose(mask.segments, label)
-        flags = _compare_provenance(mask.provenance(chosen), image.provenance)
-        flags += [f"The mask has no label {_show(item)}, so the region is that of the others." for item in absent]
-        region = mask.region(chosen, image)
-        if region.voxels.size:
-            return Selection(region, flags + ([region.doubt] if region.doubt else []))
-    raise ScanError("The region is empty: 0 voxels are marked. Check the segmentation and its export.")
+    if not mask.segments:
+        raise ScanError(_EMPTY)
+    chosen, absent = _choose(mask.segments, label)
+    flags = _compare_provenance(mask.provenance(chosen), image.provenance)
+    flags += [f"The mask has no label {_show(item)}, so the region is that of the others." for item in absent]
+    region = mask.region(chosen, image)
+    if not region.voxels.size:
+        raise ScanError(_EMPTY)
+    if region.doubt:
+        flags.append(region.doubt)
+    return Selection(region, flags)
 
 
 def _compare_provenance(mask: Provenance, image: Provenance) -> list[str]:
-    """Either of the two can differ in a right pair, as anonymisers and some writers change them."""
-    frames, patients = {mask.frame_of_reference, image.frame_of_reference}, {mask.patient, image.patient}
-    other_frame, other_patient = len(frames - {""}) == 2, len(patients - {""}) == 2
+    """Flag a mask of another patient or another frame of reference, and refuse one where both differ.
+
+    Either of the two can differ in a right pair, as anonymisers and some writers change them.
+    """
+    other_frame = _contradict(mask.frame_of_reference, image.frame_of_reference)
+    other_patient = _contradict(mask.patient, image.patient)
     if other_frame and other_patient:
         raise ScanError(
             f"It is of another patient ({mask.patient!r}, where the image is of {image.patient!r}) and another "
@@ -186,31 +211,44 @@ def _compare_provenance(mask: Provenance, image: Provenance) -> list[str]:
         )
     if other_frame:
         return ["The mask is of another frame of reference than the image. Check that it lies on the lesion."]
-    return ["The mask names another patient than the image. Check that it belongs to it."] if other_patient else []
+    if other_patient:
+        return ["The mask names another patient than the image. Check that it belongs to it."]
+    return []
+
+
+def _contradict(first: str, second: str) -> bool:
+    return bool(first) and bool(second) and first != second
 
 
 def _choose(segments: list[Segment], label: Label) -> tuple[list[Segment], list[float | str]]:
-    """The segments that a label names, and those of its items that the mask lacks."""
+    """Find the segments that a label names, and those of its items that the mask lacks."""
     if label == ("all",) or (label is None and len(segments) == 1):
         return segments, []
+    if label is None:
+        raise ScanError(f"It holds several labels: {_offer(segments)}")
+    chosen: list[Segment] = []
+    absent = []
+    for item in label:
+        by_name = [segment for segment in segments if segment.name and segment.name == item]
+        found = by_name or [segment for segment in segments if segment.matches(item)]
+        if len(found) > 1:
+            raise ScanError(f"It has more than one label {_show(item)}; it holds {_offer(segments)}")
+        if not found:
+            absent.append(item)
+        elif found[0] not in chosen:
+            chosen.append(found[0])
+    if not chosen:
+        raise ScanError(f"It has no label {' or '.join(map(_show, absent))}; it holds {_offer(segments)}")
+    return chosen, absent
+
+
+def _offer(segments: list[Segment]) -> str:
+    """List a mask's segments for an error, and say how to choose one."""
+    listed = ", ".join(map(str, segments[:MAX_LABELS]))
+    if len(segments) > MAX_LABELS:
+        listed += " and more"
     example = _show(segments[0].name or segments[0].value)
-    listed = ", ".join(map(str, segments[:MAX_LABELS])) + (" and more" if len(segments) > MAX_LABELS else "")
-    advice = (
+    return (
         f"{listed}. Choose with Scan(image, mask, label={example}), "
         f'load_cohort(table, label={example}) or --label; a list or "all" joins labels.'
     )
-    if label is None:
-        raise ScanError(f"It holds several labels: {advice}")
-    chosen: dict[Segment, None] = {}
-    absent = []
-    for item in label:
-        found = [s for s in segments if s.name and s.name == item] or [s for s in segments if s.matches(item)]
-        if len(found) > 1:
-            raise ScanError(f"It has more than one label {_show(item)}; it holds {advice}")
-        if found:
-            chosen[found[0]] = None
-        else:
-            absent.append(item)
-    if not chosen:
-        raise ScanError(f"It has no label {' or '.join(map(_show, absent))}; it holds {advice}")
-    return list(chosen), absent

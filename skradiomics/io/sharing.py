@@ -13,7 +13,8 @@ T = TypeVar("T")
 
 class _Shared(NamedTuple):
     paths: frozenset[Path]
-    results: dict[tuple[Any, Path], Any]
+    results: dict[tuple[Callable[[Path], object], Path], Any]
+    """By the function that read a path, and that path."""
     lock: threading.RLock
 
 
@@ -23,13 +24,16 @@ _SHARED: ContextVar[tuple[_Shared, ...]] = ContextVar("shared", default=())
 def sharing(paths: Iterable[object]) -> AbstractContextManager[None]:
     """Within this, :func:`once` keeps what it gets from each path that is listed more than once."""
     files = [path for path in paths if isinstance(path, Path)]
-    repeated = len(files) > 1 and frozenset(path for path, n in Counter(files).items() if n > 1)
+    if len(files) < 2:
+        return nullcontext()
+    repeated = frozenset(path for path, count in Counter(files).items() if count > 1)
     return _keeping(repeated) if repeated else nullcontext()
 
 
 @contextmanager
 def _keeping(repeated: frozenset[Path]) -> Iterator[None]:
-    token = _SHARED.set((*_SHARED.get(), _Shared(repeated, {}, threading.RLock())))
+    shared = _Shared(paths=repeated, results={}, lock=threading.RLock())
+    token = _SHARED.set((*_SHARED.get(), shared))
     try:
         yield
     finally:
@@ -37,7 +41,7 @@ def _keeping(repeated: frozenset[Path]) -> Iterator[None]:
 
 
 def once(read: Callable[[Path], T], path: Path) -> T:
-    """``read(path)``, which the caller must not change."""
+    """Return ``read(path)``, from an earlier call if the path is being shared. The caller must not change it."""
     for shared in _SHARED.get():
         if path in shared.paths:
             with shared.lock:

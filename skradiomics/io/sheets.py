@@ -29,7 +29,7 @@ class Sheet(NamedTuple):
     """Empty for a workbook."""
 
     def under_header(self, start: int) -> pd.DataFrame:
-        """The cells below the row ``start``, which names them, indexed by row number."""
+        """Return the cells below the row ``start``, which names them, indexed by row number."""
         header = dict(enumerate(self.rows[start]))
         body = {number: row for number, row in self.rows.items() if number > start}
         if not body:
@@ -40,7 +40,7 @@ class Sheet(NamedTuple):
                 raise ValueError(
                     f"Row {number} of {self.path} has more cells than the header. Put quotes around its separators."
                 )
-            used.update(itertools.compress(itertools.count(), row))
+            used.update(itertools.compress(range(len(row)), row))  # The positions of its filled cells.
         positions = sorted(used)
         cells = [[row[position] if position < len(row) else "" for position in positions] for row in body.values()]
         names = [header.get(position) or f"Unnamed: {position}" for position in positions]
@@ -54,17 +54,9 @@ def read_sheet(path: Path) -> Sheet:
     if path.suffix.lower() in _OTHER_FORMATS:
         raise ValueError(f"{path} is a {path.suffix} file, which is not supported. Save it as .xlsx or CSV.")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        return Sheet(path, _filled(_workbook_rows(path)), "")
-    try:
-        text = _content(path).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx.') from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(
-            f'Line {line} of {path} has a null character: it is damaged, or not UTF-8. Save it as "CSV UTF-8".'
-        )
-    lines = io.StringIO(text + "\n", newline=None).readlines()
+        return Sheet(path, _filled(_workbook_rows(path)), separator="")
+
+    lines = io.StringIO(_read_text(path) + "\n", newline=None).readlines()
     separator = _find_separator(lines)
     rows = _filled([unescape(cell.strip()) for cell in row] for row in _records(lines, separator, path))
     if len(rows) > 1 and all(len(row) == 1 and " " in row[0] for row in rows.values()):
@@ -74,9 +66,23 @@ def read_sheet(path: Path) -> Sheet:
     return Sheet(path, rows, separator)
 
 
-def _content(path: Path) -> bytes:
+def _read_text(path: Path) -> str:
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+        text = _read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx.') from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(
+            f'Line {line} of {path} has a null character: it is damaged, or not UTF-8. Save it as "CSV UTF-8".'
+        )
+    return text
+
+
+def _read_bytes(path: Path) -> bytes:
+    is_packed = path.suffix.lower() == ".gz"
+    try:
+        with gzip.open(path) if is_packed else path.open("rb") as stream:
             content = stream.read(_MAX_BYTES + 1)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"Cannot unpack the table {path} ({error}). Copy it again.") from error
@@ -94,18 +100,23 @@ def _find_separator(lines: list[str]) -> str:
 
     sample = "".join(itertools.islice(filter(str.strip, lines), _SAMPLE_LINES))
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=_SEPARATORS)
-    return (dialect and dialect.delimiter) or ","  # One column has none.
+    if dialect is None or not dialect.delimiter:  # One column has none.
+        return ","
+    return dialect.delimiter
 
 
 def _records(lines: list[str], separator: str, path: Path) -> Iterator[list[str]]:
+    """Split lines into rows of cells, and refuse a stray quote."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    start = width = 0
+    start = 0
+    width = 0
     try:
         for row in reader:
             if any("\n" in cell for cell in row):
                 _check_quotes(lines[start : reader.line_num], separator, width)
             yield row
-            start, width = reader.line_num, max(width, len(row))
+            start = reader.line_num
+            width = max(width, len(row))
     except csv.Error as error:
         raise ValueError(
             f"Line {start + 1} of {path} opens a quote that is not closed where it should be ({error}), "
@@ -114,7 +125,8 @@ def _records(lines: list[str], separator: str, path: Path) -> Iterator[list[str]
 
 
 def _check_quotes(lines: list[str], separator: str, width: int) -> None:
-    """Tell a cell with line breaks from rows that a stray quote has run together."""
+    """Tell a cell with line breaks from rows that a stray quote has run together, which raise ``csv.Error``."""
+    # The strict reader refuses a quote that ends within a cell, or never.
     next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
     # In prose a space follows each comma, and between cells mostly none does.
     n_separators = sum(line.count(separator) - line.count(separator + " ") for line in lines)

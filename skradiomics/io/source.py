@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,12 +19,12 @@ from skradiomics.errors import ScanError
 from skradiomics.io import itk, nifti, pictures
 from skradiomics.io.alignment import align
 from skradiomics.io.formats import acquisition_of, file_digest, read_image, read_mask, reading
-from skradiomics.io.raster import Marked, Raster, from_array, voxel_sizes
-from skradiomics.io.segments import Label, LabelMap, is_label_map, normalize_label, select_region
+from skradiomics.io.raster import Marked, Raster, Spacing, from_array, voxel_sizes
+from skradiomics.io.segments import Label, LabelLike, LabelMap, is_label_map, normalize_label, select_region
 from skradiomics.io.sharing import once
 from skradiomics.volume import Volume, format_size, moved_affine
 
-Stored = Path | Raster
+Stored: TypeAlias = Path | Raster
 _HAS_A_SIZE = "spacing is for arrays, and for files without a voxel size. This image has one: leave it out."
 _NO_SIZE = "The file has no voxel size, so it is taken as 1 mm. Give it with spacing=, or in a column 'spacing'."
 
@@ -51,7 +51,7 @@ class Loaded(NamedTuple):
     """What is worth a look, though it need not be wrong."""
 
     def mask(self, box: Lattice) -> Array:
-        """The region in a box that holds all of it."""
+        """Lay the region out in a box that holds all of it."""
         if box == self.box:
             return np.ascontiguousarray(self.region)
         mask = np.zeros(tuple(map(len, box)), dtype=bool)
@@ -61,17 +61,20 @@ class Loaded(NamedTuple):
         return mask
 
     def cut(self, box: Lattice) -> Volume:
-        """A box that holds the whole region. It may share its memory with the scan, so no step writes to its input."""
+        """Cut out a box that holds the whole region.
+
+        It may share its memory with the scan, so no step writes to its input.
+        """
         window = slices(box)
-        image = np.require(self.image.voxels[window], np.float64, ["C", "W", "A"])
+        image = np.require(self.image.voxels[window], np.float64, ["C_CONTIGUOUS", "WRITEABLE", "ALIGNED"])
         if self.image.voxels.dtype.kind == "f" and not math.isfinite(_total(image.reshape(-1))):
             image = self._filled()[window].astype(np.float64, order="C")
         mask = self.mask(box)
         affine = moved_affine(self.image.affine, [axis.start for axis in without_gaps(box)])
-        return Volume(image, mask, self.image.spacing, affine, mask, acquisition=self.image.acquisition)
+        return Volume(image, mask, self.image.spacing, affine, shape_mask=mask, acquisition=self.image.acquisition)
 
     def _filled(self) -> Array:
-        """The image with each NaN or infinity replaced by the nearest finite voxel."""
+        """Replace each NaN or infinity outside the region by the nearest finite voxel."""
         from scipy import ndimage
 
         voxels = np.asarray(self.image.voxels)
@@ -109,7 +112,7 @@ class Source:
     """The patient's, in kg, for a PET that lacks it."""
 
     @classmethod
-    def of(cls, image: Any, mask: Any, label: Any, spacing: Any) -> "Source":
+    def of(cls, image: Any, mask: Any, label: LabelLike, spacing: Spacing | None) -> "Source":
         """Accept paths, arrays, SimpleITK images and nibabel images."""
         if label is not None and mask is None:
             raise ValueError("label picks a region out of a mask. Call Scan(image, mask, label=...).")
@@ -118,36 +121,29 @@ class Source:
         if spacing is not None and not _is_array(image):
             if not isinstance(stored, Path) or stored.name.lower().endswith(nifti.SINGLE_EXTENSIONS):
                 raise ValueError(_HAS_A_SIZE)
-            voxel_sizes(spacing, 2)  # Refuses what is no size.
-            voxel_size = VoxelSize(tuple(map(float, spacing)) if np.ndim(spacing) else float(spacing))
+            voxel_sizes(spacing, n_axes=2)  # Refuses what is no size.
+            sizes = np.asarray(spacing, dtype=float)
+            voxel_size = VoxelSize(tuple(sizes.tolist()) if sizes.ndim else float(sizes))
         image_shape = stored.voxels.shape if isinstance(stored, Raster) else None
-        stored_mask = None if mask is None else _store(mask, None, image_shape)
+        stored_mask = None if mask is None else _store(mask, spacing=None, image_shape=image_shape)
         return cls(stored, stored_mask, normalize_label(label), voxel_size=voxel_size)
 
     def named(self, patient: str, column: str | None) -> "Source":
-        """A copy for errors to call so. It is made for every scan, and ``dataclasses.replace`` is much slower."""
+        """Return a copy whose errors name this patient and column."""
+        # It is made for every scan, and dataclasses.replace is much slower.
         fields: dict[str, Any] = {**self.__dict__, "patient": patient, "column": column}
         return Source(**fields)
 
     def digest(self) -> str | None:
-        """Of the present content of the image and the mask, and of the label; None if a file cannot be read."""
+        """Hash the present content of the image and the mask, and how they are read; None if a file cannot be read."""
         try:
-            contents = _digest(self.image), self.mask and _digest(self.mask)
+            image = _digest(self.image)
+            mask = None if self.mask is None else _digest(self.mask)
         except ScanError:
             return None
-        return hashlib.sha256(
-            repr(
-                (
-                    contents,
-                    self.label,
-                    self.change,
-                    self.voxel_size,
-                    self.is_presumed_image,
-                    self.keeps_units,
-                    self.weight,
-                )
-            ).encode()
-        ).hexdigest()
+        options = (self.label, self.change, self.voxel_size, self.is_presumed_image, self.keeps_units, self.weight)
+        key = ((image, mask), *options)
+        return hashlib.sha256(repr(key).encode()).hexdigest()
 
     @property
     def files(self) -> list[Stored | None]:
@@ -165,14 +161,16 @@ class Source:
         return self.change(loaded) if self.change else loaded
 
     def read_image(self) -> Raster:
-        """The image alone, as stored."""
+        """Read the image alone, as stored."""
         image = once(read_image, self.image) if isinstance(self.image, Path) else self.image
-        if self.weight and (uptake := image.acquisition.uptake) and not uptake.weight:
-            return replace(image, acquisition=image.acquisition._replace(uptake=uptake._replace(weight=self.weight)))
+        uptake = image.acquisition.uptake
+        if self.weight and uptake and not uptake.weight:
+            acquisition = image.acquisition._replace(uptake=uptake._replace(weight=self.weight))
+            return replace(image, acquisition=acquisition)
         return image
 
     def acquisition(self) -> Acquisition:
-        """Without reading the voxels, and so without what SUV needs."""
+        """Read how the image was acquired, without its voxels, and so without what SUV needs."""
         return once(acquisition_of, self.image) if isinstance(self.image, Path) else self.image.acquisition
 
     def _with_region(self, image: Raster) -> Loaded:
@@ -184,7 +182,8 @@ class Source:
         flags: list[str] = []
         if self.mask is None:
             shape = image.voxels.shape
-            region, alignment = Marked(image, whole_box(shape), np.ones(shape, dtype=bool)), "no mask"
+            region = Marked(image, whole_box(shape), np.ones(shape, dtype=bool))
+            alignment = "no mask"
         else:
             with reading(self.mask, "the mask"):
                 mask = once(read_mask, self.mask) if isinstance(self.mask, Path) else LabelMap(self.mask)
@@ -192,18 +191,21 @@ class Source:
             region, alignment = align(selected, image)
         if isinstance(self.image, Path):
             image = self._with_voxel_size(image, self.image)
-            flags += [] if image.sized else [_NO_SIZE]
+            if not image.sized:
+                flags.append(_NO_SIZE)
         return Loaded(image, region.box, region.voxels, alignment, tuple(flags))
 
     def _with_voxel_size(self, image: Raster, path: Path) -> Raster:
-        """A picture's own resolution may be that of a printer, so it always gives way."""
+        """Give the user's voxel size to an image that has none of its own."""
         if self.voxel_size is None:
             return image
-        if image.sized and path.suffix.lower() not in pictures.EXTENSIONS and not (path.is_dir() and not image.placed):
+        # A picture's own resolution may be that of a printer, so it always gives way.
+        is_picture = path.suffix.lower() in pictures.EXTENSIONS or (path.is_dir() and not image.placed)
+        if image.sized and not is_picture:
             if self.voxel_size.is_fallback:
                 return image
             raise ScanError(_HAS_A_SIZE)
-        sizes = voxel_sizes(self.voxel_size.sizes, 2 if len(image.voxels) == 1 else 3)
+        sizes = voxel_sizes(self.voxel_size.sizes, n_axes=2 if len(image.voxels) == 1 else 3)
         affine = moved_affine(image.affine, (0, 0, 0), np.divide(sizes, image.spacing))
         return replace(image, affine=affine, sized=True)
 
@@ -211,10 +213,10 @@ class Source:
     def named_in_errors(self) -> Iterator[None]:
         """Put the patient, the column and the files in front of any :class:`ScanError`."""
         try:
-            try:
-                yield
-            except MemoryError as error:
-                raise ScanError("There is not enough memory for it. Use fewer jobs or a coarser spacing.") from error
+            yield
+        except MemoryError as error:
+            problem = "There is not enough memory for it. Use fewer jobs or a coarser spacing."
+            raise ScanError(self.explain(problem)) from error
         except ScanError as error:
             raise ScanError(self.explain(str(error))) from error.__cause__
 
@@ -237,18 +239,20 @@ class Source:
 
 @kernel(any_order=True)
 def _total(values: Array) -> float:
-    """Not finite if any value is not. One pass, without an array of flags."""
+    """Sum the values. The sum is not finite if any of them is not, which takes one pass and no array of flags."""
     total = 0.0
     for index in range(len(values)):
         total += values[index]
     return total
 
 
-def _is_array(value: Any) -> bool:
+def _is_array(value: object) -> bool:
+    """Whether it is neither a path nor an image of SimpleITK or nibabel, which are told without importing those."""
     return not (isinstance(value, str | os.PathLike) or hasattr(value, "GetSpacing") or hasattr(value, "dataobj"))
 
 
-def _store(value: Any, spacing: Any, image_shape: tuple[int, ...] | None = None) -> Stored:
+def _store(value: Any, spacing: Spacing | None, image_shape: tuple[int, ...] | None = None) -> Stored:
+    """Turn what a user gives into an absolute path, or into a raster with its own copy of the voxels."""
     if _is_array(value):
         return from_array(value, spacing, image_shape)
     if isinstance(value, str | os.PathLike):

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from skradiomics.io.raster import MM_PER_UNIT, Raster, check_size, make_unplaced
 if TYPE_CHECKING:
     from tifffile import TiffFile, TiffPage
 
-_MM_PER_RESOLUTION_UNIT = {2: 25.4, 3: 10.0}
+_MM_PER_INCH = 25.4
+_MM_PER_RESOLUTION_UNIT = {2: _MM_PER_INCH, 3: 10.0}
 _UNNAMED_OR_SLICES = "ZIQ"
 """tifffile's letters for an axis that can be the slices: depth, a sequence of pages, and unknown."""
 TURNED = (
@@ -21,17 +22,26 @@ TURNED = (
 )
 
 
+class _StatedSize(NamedTuple):
+    spacing: tuple[float, float, float] | None = None
+    includes_slices: bool = False
+    """Whether the distance between the slices is stated too."""
+
+
 def read_tiff(path: Path, as_mask: bool) -> Raster:
-    """The stored values. A palette holds a mask's labels, and is refused in an image."""
+    """Read the stored values. A palette holds a mask's labels, and is refused in an image."""
     import tifffile
 
     with tifffile.TiffFile(path) as tiff:
         series = tiff.series[0]
         page = series.keyframe
-        if sum(other.shape == series.shape for other in tiff.series) > 1:  # Written page by page.
-            shape, axes, read = (len(tiff.pages), *page.shape), "I" + page.axes, lambda: tiff.asarray(key=slice(None))
+        is_written_by_page = sum(other.shape == series.shape for other in tiff.series) > 1
+        if is_written_by_page:
+            shape = (len(tiff.pages), *page.shape)
+            axes = "I" + page.axes
         else:
-            shape, axes, read = series.shape, series.axes, series.asarray
+            shape = series.shape
+            axes = series.axes
         outer = [axis for axis, length in zip(axes, shape, strict=True) if axis not in "YXS" and length > 1]
         if len(outer) > 1 or any(axis not in _UNNAMED_OR_SLICES for axis in outer):
             raise ScanError(f"It has the axes {axes}: several time points or channels. Save the one that you want.")
@@ -40,16 +50,17 @@ def read_tiff(path: Path, as_mask: bool) -> Raster:
         if page.tags.valueof("Orientation", 1) not in (0, 1):
             raise ScanError(f"{path.name} {TURNED}")
         check_size(shape)
-        _check_complete(tiff, math.prod(shape) // page.size)
-        pixels = read()
+        _check_complete(tiff, n_slices=math.prod(shape) // page.size)
+        pixels = tiff.asarray(key=slice(None)) if is_written_by_page else series.asarray()
+        # "S" is the axis of a pixel's samples, such as its colours.
         pixels = np.moveaxis(pixels, axes.index("S"), -1) if "S" in axes else pixels[..., np.newaxis]
-        spacing, has_slice_spacing = _stated_spacing(tiff, page)
-    raster = make_unplaced(pixels.reshape(-1, *pixels.shape[-3:]), spacing)
-    return raster if has_slice_spacing or len(raster.voxels) == 1 else raster.without_size()
+        size = _stated_size(tiff, page)
+    raster = make_unplaced(pixels.reshape(-1, *pixels.shape[-3:]), size.spacing)
+    return raster if size.includes_slices or len(raster.voxels) == 1 else raster.without_size()
 
 
 def _check_complete(tiff: "TiffFile", n_slices: int) -> None:
-    """Of a file that is cut short, tifffile logs the fact and returns the pages that are left."""
+    """Refuse a file that is cut short, of which tifffile only logs the fact and returns the pages that are left."""
     tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
     ends_properly = tiff.filehandle.read(tiff.tiff.offsetsize) == bytes(tiff.tiff.offsetsize)
     are_pages_whole = all(page.dataoffsets for page in tiff.pages)
@@ -57,17 +68,21 @@ def _check_complete(tiff: "TiffFile", n_slices: int) -> None:
         raise ScanError("It is truncated: some of its pages are missing. Copy or export it again.")
 
 
-def _stated_spacing(tiff: "TiffFile", page: "TiffPage") -> tuple[tuple[float, float, float] | None, bool]:
-    """The voxel size, and whether that includes the slices' spacing. A resolution for screen or print is none."""
+def _stated_size(tiff: "TiffFile", page: "TiffPage") -> _StatedSize:
+    """Read the voxel size from ImageJ's description, else from the resolution. One for screen or print is none."""
     across, down = page.resolution
     if not (across > 0 and down > 0):
-        return None, False
+        return _StatedSize()
     imagej = tiff.imagej_metadata or {}
-    if mm := MM_PER_UNIT.get(str(imagej.get("unit")).replace("\\u00B5", "µ")):
-        return (mm * float(imagej.get("spacing", 1 / mm)), mm / down, mm / across), "spacing" in imagej
+    imagej_unit = str(imagej.get("unit")).replace("\\u00B5", "µ")
+    if mm := MM_PER_UNIT.get(imagej_unit):
+        between_slices = mm * float(imagej.get("spacing", 1 / mm))
+        return _StatedSize((between_slices, mm / down, mm / across), includes_slices="spacing" in imagej)
     mm = _MM_PER_RESOLUTION_UNIT.get(page.resolutionunit)
     if mm is None:
-        return None, False
-    dots_per_inch = across * 25.4 / mm
+        return _StatedSize()
+    dots_per_inch = across * _MM_PER_INCH / mm
     is_for_print = across == down and abs(dots_per_inch - round(dots_per_inch)) < 0.02
-    return (None if is_for_print else (1, mm / down, mm / across)), False
+    if is_for_print:
+        return _StatedSize()
+    return _StatedSize((1, mm / down, mm / across))

@@ -13,6 +13,7 @@ from skradiomics.io.cells import as_typed, escape
 
 _XLSX_COLUMNS = 16_384
 _WIDEST = 80
+"""In characters, for a column of a workbook."""
 
 
 def check_replaceable(path: Path, overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:
@@ -62,10 +63,7 @@ def write_table(table: pd.DataFrame, path: Path, copied: Iterable[str] = ()) -> 
     """
     with whole_or_not_at_all(path) as partial:
         if partial.suffix == ".csv":
-            escaped = table.copy(deep=False)
-            for name in table.select_dtypes(exclude="number"):
-                escaped[name] = table[name].map(escape)
-            escaped.rename(columns=escape).to_csv(partial, index=False)
+            _write_csv(table, partial)
             return
         typed = table.copy(deep=False)
         for name in copied:
@@ -77,13 +75,20 @@ def write_table(table: pd.DataFrame, path: Path, copied: Iterable[str] = ()) -> 
 
 
 def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
-    """A sheet for each table, with columns wide enough to read. No text becomes a formula."""
+    """Write a sheet for each table, with columns wide enough to read. No text becomes a formula."""
     with whole_or_not_at_all(path) as partial:
         _write_xlsx(tables, partial, fit_columns=True)
 
 
+def _write_csv(table: pd.DataFrame, path: Path) -> None:
+    escaped = table.copy(deep=False)
+    for name in table.select_dtypes(exclude="number"):
+        escaped[name] = table[name].map(escape)
+    escaped.rename(columns=escape).to_csv(path, index=False)
+
+
 def _write_xlsx(tables: Mapping[str, pd.DataFrame], path: Path, fit_columns: bool = False) -> None:
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, TYPE_ERROR, TYPE_FORMULA, TYPE_STRING
 
     def storable(cell: object) -> object:
         return ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", cell) if isinstance(cell, str) else cell
@@ -92,10 +97,11 @@ def _write_xlsx(tables: Mapping[str, pd.DataFrame], path: Path, fit_columns: boo
         for name, table in tables.items():
             cells = table.replace(ILLEGAL_CHARACTERS_RE, "\N{REPLACEMENT CHARACTER}", regex=True)
             cells.rename(columns=storable).to_excel(writer, sheet_name=name, index=False)
-            for column in writer.sheets[name].iter_cols():
+            sheet = writer.sheets[name]
+            for column in sheet.iter_cols():
                 for cell in column:
-                    if cell.data_type in ("f", "e"):
-                        cell.data_type = "s"
+                    if cell.data_type in (TYPE_FORMULA, TYPE_ERROR):  # openpyxl takes "=A1" and "#N/A" for those.
+                        cell.data_type = TYPE_STRING
                 if fit_columns:
                     longest = max(len(str(cell.value or "")) for cell in column)
-                    writer.sheets[name].column_dimensions[column[0].column_letter].width = min(longest + 2, _WIDEST)
+                    sheet.column_dimensions[column[0].column_letter].width = min(longest + 2, _WIDEST)

@@ -6,12 +6,14 @@ import numpy as np
 
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
-from skradiomics.io.dicom.headers import attribute, file_name
+from skradiomics.io.dicom.headers import as_length, attribute, file_name
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
 PIXEL_ELEMENTS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_PER_FRAME_GROUPS = "PerFrameFunctionalGroupsSequence"
+_SHARED_GROUPS = "SharedFunctionalGroupsSequence"
 _MACROS = {
     "ImagePositionPatient": "PlanePositionSequence",
     "ImageOrientationPatient": "PlaneOrientationSequence",
@@ -32,23 +34,26 @@ _CENTIMETERS = 3
 
 
 class Frame(NamedTuple):
+    """A file of one slice, or one plane of a multi-frame file."""
+
     dataset: "Dataset"
     number: int
 
     def get(self, keyword: str) -> Any:
-        """An attribute of this frame, else of all frames, else of the file."""
-        for groups, index in (("PerFrameFunctionalGroupsSequence", self.number), ("SharedFunctionalGroupsSequence", 0)):
-            if items := attribute(self.dataset, groups):
-                macro = items[index].get(_MACROS[keyword]) if keyword in _MACROS else [items[index]]
-                if macro and macro[0].get(keyword) is not None:
-                    return macro[0].get(keyword)
+        """Look up an attribute of this frame, else of all frames, else of the file."""
+        for sequence, index in ((_PER_FRAME_GROUPS, self.number), (_SHARED_GROUPS, 0)):
+            if groups := attribute(self.dataset, sequence):
+                value = _from_functional_group(groups[index], keyword)
+                if value is not None:
+                    return value
         return attribute(self.dataset, keyword)
 
     def length(self, keyword: str) -> float | None:
-        """A thickness or a spacing, which some scanners write as 0 or with a sign."""
-        return abs(float(self.get(keyword) or 0)) or None
+        """Look up a thickness or a spacing in mm."""
+        return as_length(self.get(keyword))
 
     def geometry(self, keyword: str) -> Array:
+        """Look up numbers without which the voxels cannot be placed."""
         if (value := self.get(keyword)) is None:
             raise ScanError(
                 f"{file_name(self.dataset)} has no {keyword}, so the size or place of its voxels is "
@@ -62,20 +67,24 @@ class Frame(NamedTuple):
         if offsets := attribute(self.dataset, "GridFrameOffsetVector"):
             # A dose grid's planes are given from the first one, or as heights. Either way the first is at the position.
             heights = np.array(offsets, dtype=float, ndmin=1)
-            normal = np.cross(*self.geometry("ImageOrientationPatient").reshape(2, 3))
+            along_row, along_column = self.geometry("ImageOrientationPatient").reshape(2, 3)
+            normal = np.cross(along_row, along_column)
             position += (heights[self.number] - heights[0]) * normal
         return position
 
     def pixel_size(self) -> Array | None:
-        """Of a picture without a position: the distance between its rows and between its columns, in mm."""
+        """The distance between the rows and between the columns of a picture without a position, in mm."""
         for keyword in _PIXEL_SIZES:
             if (size := self.get(keyword)) and all(size):
                 return np.array(size, dtype=float)
-        sizes = {
-            (10 * abs(region.PhysicalDeltaY), 10 * abs(region.PhysicalDeltaX))
-            for region in self.dataset.get("SequenceOfUltrasoundRegions") or ()
-            if region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == _CENTIMETERS
-        }
+        return self._ultrasound_pixel_size()
+
+    def _ultrasound_pixel_size(self) -> Array | None:
+        sizes = set()
+        for region in self.dataset.get("SequenceOfUltrasoundRegions") or ():
+            units = region.get("PhysicalUnitsXDirection"), region.get("PhysicalUnitsYDirection")
+            if units == (_CENTIMETERS, _CENTIMETERS):
+                sizes.add((10 * abs(region.PhysicalDeltaY), 10 * abs(region.PhysicalDeltaX)))
         if len(sizes) > 1 and not np.allclose(list(sizes), min(sizes), rtol=1e-3):
             raise ScanError("It shows several ultrasound views at different scales. Export one view by itself.")
         return np.array(min(sizes)) if sizes else None
@@ -91,19 +100,28 @@ class Frame(NamedTuple):
         return self._unpacked_bits()
 
     def _unpacked_bits(self) -> Array:
-        """Frames of single bits follow each other without a gap, and pydicom misplaces those that start mid-byte."""
+        """Unpack single bits. Their frames follow without a gap, and pydicom misplaces those that start mid-byte."""
         shape = int(self.dataset.Rows), int(self.dataset.Columns)
         n_pixels = shape[0] * shape[1]
         first_byte, n_skipped = divmod(self.number * n_pixels, 8)
-        packed = np.frombuffer(self.dataset.PixelData, np.uint8, (n_skipped + n_pixels + 7) // 8, first_byte)
+        n_bytes = (n_skipped + n_pixels + 7) // 8
+        packed = np.frombuffer(self.dataset.PixelData, np.uint8, count=n_bytes, offset=first_byte)
         return np.unpackbits(packed, bitorder="little")[n_skipped : n_skipped + n_pixels].reshape(shape)
 
 
+def _from_functional_group(group: "Dataset", keyword: str) -> Any:
+    if keyword not in _MACROS:
+        return group.get(keyword)
+    macro = group.get(_MACROS[keyword])
+    return macro[0].get(keyword) if macro else None
+
+
 def count_frames(dataset: "Dataset") -> int:
-    """The number of frames, each of which must have a place."""
-    if (n_frames := int(attribute(dataset, "NumberOfFrames") or 1)) == 1:
+    """Count a file's frames, each of which must have a place."""
+    n_frames = int(attribute(dataset, "NumberOfFrames") or 1)
+    if n_frames == 1:
         return 1
-    places = dataset.get("PerFrameFunctionalGroupsSequence") or dataset.get("GridFrameOffsetVector") or ()
+    places = dataset.get(_PER_FRAME_GROUPS) or dataset.get("GridFrameOffsetVector") or ()
     if n_frames > 1 and n_frames != len(places):
         raise ScanError(
             f"It has {n_frames:,} frames without a position each, as a cine loop has. "
@@ -123,10 +141,18 @@ def shared_orientation(frames: list[Frame]) -> tuple[Array, Array]:
     if max(np.ptp(orientations, axis=0).max(), np.ptp(sizes, axis=0).max()) > 1e-3:
         raise ScanError("Its slices differ in orientation or pixel size. Take out any localizer.")
     along_row, along_column = orientations[0].reshape(2, 3)
-    return along_column * sizes[0, 0], along_row * sizes[0, 1]
+    between_rows, between_columns = sizes[0, 0], sizes[0, 1]
+    return along_column * between_rows, along_row * between_columns
+
+
+def unit_normal(next_row: Array, next_column: Array) -> Array:
+    """The direction across the slices. It is zero if the two steps span no plane."""
+    normal = np.cross(next_column, next_row)
+    return normal / (np.linalg.norm(normal) or 1)
 
 
 def _check_decoder(dataset: "Dataset") -> None:
+    """Refuse pixels that nothing installed can decode, and say what would."""
     from pydicom.pixels import get_decoder
 
     syntax = dataset.file_meta.TransferSyntaxUID

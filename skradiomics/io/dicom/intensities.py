@@ -1,5 +1,6 @@
 """From stored pixels to the quantity that they stand for."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,34 +15,37 @@ _MAPPING_FIELDS = ("RealWorldValueSlope", "RealWorldValueIntercept", "RealWorldV
 
 
 def are_mapped(frames: list[Frame]) -> bool:
+    """Whether the real values come from a real-world value mapping, as they do only if no frame is rescaled."""
     return any(frame.get(_MAPPINGS) for frame in frames) and not any(map(_is_rescaled, frames))
 
 
 def real_planes(frames: list[Frame]) -> Iterator[Array]:
-    """Each frame in real units. A series is either rescaled or mapped throughout, so that its units never mix."""
+    """Yield each frame in real units. A series is either rescaled or mapped throughout, so that its units never mix."""
     is_mapped = are_mapped(frames)
-    for frame, following in zip(frames, [*frames[1:], None], strict=True):
-        stored = take_pixels(frame, is_last=following is None or following.dataset is not frame.dataset)
+    for frame, following in itertools.zip_longest(frames, frames[1:]):
+        is_last_of_file = following is None or following.dataset is not frame.dataset
+        stored = take_pixels(frame, is_last=is_last_of_file)
         yield _map_to_real_world(stored, frame) if is_mapped else real_values(stored, frame)
 
 
 def take_pixels(frame: Frame, is_last: bool) -> Array:
-    """A frame's stored grey values. After its file's last frame, the file's bytes are freed."""
+    """Decode a frame's stored grey values. After its file's last frame, the file's bytes are freed."""
     if attribute(frame.dataset, "PhotometricInterpretation") == "PALETTE COLOR":
         raise ScanError("It is a palette colour image, whose values only number its colours. Export it in grey.")
     stored = frame.stored_pixels()
-    for keyword in PIXEL_ELEMENTS if is_last else ():
-        frame.dataset.pop(keyword, None)
+    if is_last:
+        for keyword in PIXEL_ELEMENTS:
+            frame.dataset.pop(keyword, None)
     return stored
 
 
 def real_values(stored: Array, frame: Frame) -> Array:
-    """Some of the pixels of a frame that has no real-world mapping."""
+    """Convert pixels of a frame that has no real-world mapping to real units."""
     return _rescale(_as_displayed(stored, frame), frame)
 
 
 def _as_displayed(stored: Array, frame: Frame) -> Array:
-    """MONOCHROME1 stores white as its lowest value. It is turned round within its bits, as ITK does."""
+    """Turn MONOCHROME1, which stores white as its lowest value, round within its bits, as ITK does."""
     if attribute(frame.dataset, "PhotometricInterpretation") != "MONOCHROME1":
         return stored
     if stored.dtype.kind == "u":
@@ -68,6 +72,7 @@ def _rescale(stored: Array, frame: Frame) -> Array:
 
 
 def _map_to_real_world(stored: Array, frame: Frame) -> Array:
+    """Apply the frame's one real-world value mapping. What its table does not list becomes NaN."""
     mappings = list(frame.get(_MAPPINGS) or ())
     distinct = {str([mapping.get(field) for field in _MAPPING_FIELDS]) for mapping in mappings}
     if len(distinct) != 1:

@@ -32,6 +32,10 @@ class Patch(NamedTuple):
     low: Array
     high: Array
 
+    def overlaps(self, other: "Patch") -> bool:
+        """Whether the two boxes meet, seen from above."""
+        return bool((self.low <= other.high).all() and (other.low <= self.high).all())
+
 
 class Clues(NamedTuple):
     """What a file says about the slices that it was drawn on."""
@@ -44,7 +48,9 @@ class Clues(NamedTuple):
     """The file's structures. It is slow, and so only called when all else has failed."""
 
 
-class Stack(NamedTuple):
+class Slicing(NamedTuple):
+    """The evenly spaced slices that a region's planes lie on."""
+
     places: Array
     """Each plane's slice, counted from the lowest plane."""
     spacing: float
@@ -52,14 +58,14 @@ class Stack(NamedTuple):
     """What was taken for granted where the file leaves the thickness open."""
 
 
-def find_stack(heights: Array, image_spacing: float | None, clues: Clues) -> Stack:
+def find_slicing(heights: Array, image_spacing: float | None, clues: Clues) -> Slicing:
     """Put planes on evenly spaced slices.
 
     ``heights`` are in mm. If the planes are parallel to the image's slices, those lie at the
     multiples of ``image_spacing``; otherwise that is None.
     """
-    if clues.spacing and (stack := _on_grid(heights, clues.spacing)):
-        return stack
+    if clues.spacing and (slicing := _on_grid(heights, clues.spacing)):
+        return slicing
     gaps = np.diff(np.sort(heights))
     closest = gaps[gaps > _SAME_PLANE_MM].min(initial=math.inf)
 
@@ -71,13 +77,13 @@ def find_stack(heights: Array, image_spacing: float | None, clues: Clues) -> Sta
     if clues.thickness:
         # Slices may overlap or leave a gap, so neighbours tell their spacing better than their thickness does.
         spacing = closest if closest < _NEIGHBORS * clues.thickness else clues.thickness
-        if stack := _on_grid(heights, spacing):
-            return stack
-    return _stack_from_overlaps(heights, on_image, clues)
+        if slicing := _on_grid(heights, spacing):
+            return slicing
+    return _slicing_from_overlaps(heights, on_image, clues)
 
 
-def _stack_from_overlaps(heights: Array, on_image: Stack | None, clues: Clues) -> Stack:
-    """A structure that runs through several slices has outlines that lie over each other, one slice apart."""
+def _slicing_from_overlaps(heights: Array, on_image: Slicing | None, clues: Clues) -> Slicing:
+    """Infer the spacing from outlines that lie over each other, which within a structure are one slice apart."""
     steps = np.array([step for patches in clues.structures() for step in _steps_between_overlaps(patches)])
     spacing = steps.min(initial=math.inf)
     own = _on_grid(heights, spacing) if spacing < _THICKEST_MM else None
@@ -88,9 +94,12 @@ def _stack_from_overlaps(heights: Array, on_image: Stack | None, clues: Clues) -
     if spacing < _NEIGHBORS * on_image.spacing:
         return on_image
     if own is None:
-        doubt = "The mask refers to another series, whose slices are taken to be as thick as the image's."
-        return on_image._replace(doubt=doubt if clues.drawn_on_image is False else "")
-    if clues.drawn_on_image is None and np.count_nonzero(steps < _NEIGHBORS * spacing) == 1:
+        if clues.drawn_on_image is False:
+            doubt = "The mask refers to another series, whose slices are taken to be as thick as the image's."
+            return on_image._replace(doubt=doubt)
+        return on_image
+    rests_on_one_pair = np.count_nonzero(steps < _NEIGHBORS * spacing) == 1
+    if clues.drawn_on_image is None and rests_on_one_pair:
         if round(spacing, 1) >= round(_THICKEST_MM):
             return on_image
         raise ScanError(
@@ -113,28 +122,29 @@ def _steps_between_overlaps(patches: list[Patch]) -> list[float]:
     return [
         above[0].height - below[0].height
         for below, above in itertools.pairwise(planes)
-        if any((a.low <= b.high).all() and (b.low <= a.high).all() for a in below for b in above)
+        if any(lower.overlaps(upper) for lower, upper in itertools.product(below, above))
     ]
 
 
-def _on_image(heights: Array, spacing: float | None, closest: float) -> Stack | None:
-    """The planes as slices of the image, if each lies on one of its own."""
+def _on_image(heights: Array, spacing: float | None, closest: float) -> Slicing | None:
+    """Put the planes on the image's slices, if each lies on one of its own."""
     if spacing is None:
         return None
     places = np.rint(heights / spacing)
     shares_a_slice = 0.05 * spacing < closest < 0.5 * spacing
     if shares_a_slice or np.abs(heights / spacing - places).max() > OFF_PLANE:
         return None
-    return Stack((places - places.min()).astype(np.int64), spacing)
+    return Slicing((places - places.min()).astype(np.int64), spacing)
 
 
-def _on_grid(heights: Array, spacing: float) -> Stack | None:
-    """The planes as slices that are about ``spacing`` apart, if they fit."""
+def _on_grid(heights: Array, spacing: float) -> Slicing | None:
+    """Put the planes on slices that are about ``spacing`` apart, if they fit."""
     order = np.argsort(heights)
     places = np.empty(len(heights), dtype=np.int64)
     # Gap by gap, so that the rounding of the spacing does not add up.
-    places[order] = np.concatenate([[0], np.rint(np.diff(heights[order]) / spacing).cumsum()])
+    slices_per_gap = np.rint(np.diff(heights[order]) / spacing)
+    places[order] = np.concatenate([[0], slices_per_gap.cumsum()])
     exact = np.ptp(heights) / places.max() if places.max() else spacing
     misfit = np.abs(heights - heights.min() - places * exact).max()
     fits = misfit <= OFF_PLANE * spacing and math.isclose(exact, spacing, rel_tol=0.05)
-    return Stack(places, float(exact)) if fits else None
+    return Slicing(places, float(exact)) if fits else None

@@ -17,7 +17,9 @@ class _Filled(NamedTuple):
     inside: Array
     """The centres strictly within the path."""
     path: Array
+    """The centres that the path passes through."""
     signed_area: float
+    """Its sign is the direction of the path."""
 
 
 def fill_plane(contours: list[Array], plane: Array, exclusive: bool) -> None:
@@ -28,15 +30,22 @@ def fill_plane(contours: list[Array], plane: Array, exclusive: bool) -> None:
     """
     polygons = [_fill(corners) for corners in contours]
     if exclusive:
-        odd = np.zeros_like(plane)
-        for polygon in polygons:
-            odd[polygon.window] ^= polygon.inside
-            plane[polygon.window] |= polygon.path
-        plane |= odd
-        return
+        _mark_odd(polygons, plane)
+    else:
+        _mark_nested(polygons, plane)
 
+
+def _mark_odd(polygons: list[_Filled], plane: Array) -> None:
+    odd = np.zeros_like(plane)
+    for polygon in polygons:
+        odd[polygon.window] ^= polygon.inside
+        plane[polygon.window] |= polygon.path
+    plane |= odd
+
+
+def _mark_nested(polygons: list[_Filled], plane: Array) -> None:
     # From large to small, so that whatever surrounds a polygon comes before it.
-    polygons.sort(key=lambda polygon: -abs(polygon.signed_area))
+    polygons = sorted(polygons, key=lambda polygon: -abs(polygon.signed_area))
     lows = np.array([polygon.corners.min(axis=0) for polygon in polygons])
     highs = np.array([polygon.corners.max(axis=0) for polygon in polygons])
     depths: list[int] = []
@@ -44,12 +53,14 @@ def fill_plane(contours: list[Array], plane: Array, exclusive: bool) -> None:
     for index, polygon in enumerate(polygons):
         boxed_in = ((lows[:index] <= lows[index]) & (highs[index] <= highs[:index])).all(axis=1)
         around = [outer for outer in np.flatnonzero(boxed_in).tolist() if _surrounds(polygons[outer], polygon)]
-        depths.append(1 + max((depths[outer] for outer in around), default=-1))
-        is_hole = depths[index] % 2 == 1
+        depth = max((depths[outer] + 1 for outer in around), default=0)
+        depths.append(depth)
+        is_hole = depth % 2 == 1
         if not is_hole:
             regions[index] = polygon.inside | polygon.path
+            continue
         for outer in around:
-            if is_hole and outer in regions:
+            if outer in regions:
                 regions[outer][_within(polygons[outer], polygon)] &= ~polygon.inside
     for index, region in regions.items():
         plane[polygons[index].window] |= region
@@ -58,12 +69,14 @@ def fill_plane(contours: list[Array], plane: Array, exclusive: bool) -> None:
 def _surrounds(outer: _Filled, inner: _Filled) -> bool:
     from skimage.measure import points_in_poly
 
+    # As complex numbers, the corners can be compared whole.
     shares_all_corners = np.isin(inner.corners @ (1, 1j), outer.corners @ (1, 1j)).all()
     if shares_all_corners or np.isclose(abs(inner.signed_area), abs(outer.signed_area), rtol=1e-6):
         # A contour that is listed twice, even with fewer points, is no hole. But a tracer that follows
         # pixel centres passes round a ring of one pixel's width twice, once in each direction.
         is_traced = np.array_equal(inner.corners, inner.corners.round()) and _has_no_corner(inner)
-        if not (is_traced and inner.signed_area * outer.signed_area < 0):
+        is_reversed = inner.signed_area * outer.signed_area < 0
+        if not (is_traced and is_reversed):
             return False
     covered = (outer.inside | outer.path)[_within(outer, inner)]
     return bool(covered[inner.inside].all() and points_in_poly(inner.corners, outer.corners).all())
@@ -76,27 +89,34 @@ def _has_no_corner(polygon: _Filled) -> bool:
 
 def _within(outer: _Filled, inner: _Filled) -> tuple[slice, ...]:
     """The inner polygon's window, counted from the corner of the outer's."""
-    return tuple(slice(i.start - o.start, i.stop - o.start) for o, i in zip(outer.window, inner.window, strict=True))
+    return tuple(
+        slice(own.start - around.start, own.stop - around.start)
+        for around, own in zip(outer.window, inner.window, strict=True)
+    )
 
 
 def _fill(corners: Array) -> _Filled:
-    """Walk along each row of pixel centres, and switch at every edge that it crosses."""
+    """Fill a polygon by the even-odd rule: walk along each row of pixel centres, and switch at every edge."""
     top, left = np.floor(corners.min(axis=0)).astype(int)
     bottom, right = np.ceil(corners.max(axis=0)).astype(int) + 1
     row, column = (corners - (top, left)).T
     next_row, next_column = np.roll(row, -1), np.roll(column, -1)
 
     # An edge crosses the rows from its lower end up to, but without, its upper end.
-    first, stop = np.ceil(np.minimum(row, next_row)).astype(int), np.ceil(np.maximum(row, next_row)).astype(int)
+    first = np.ceil(np.minimum(row, next_row)).astype(int)
+    stop = np.ceil(np.maximum(row, next_row)).astype(int)
+    # From here on there is one entry for each crossing of an edge and a row.
     edge = np.repeat(np.arange(len(row)), stop - first)
-    crossed = first[edge] + np.arange(len(edge)) - np.searchsorted(edge, edge)
-    at = column[edge] + (crossed - row[edge]) * (next_column - column)[edge] / (next_row - row)[edge]
+    number_along_edge = np.arange(len(edge)) - np.searchsorted(edge, edge)
+    at_row = first[edge] + number_along_edge
+    at_column = column[edge] + (at_row - row[edge]) * (next_column - column)[edge] / (next_row - row)[edge]
     switches = np.zeros((bottom - top, right - left), dtype=bool)
-    np.logical_xor.at(switches, (crossed, np.ceil(at - _ON_PATH).astype(int)), True)
+    np.logical_xor.at(switches, (at_row, np.ceil(at_column - _ON_PATH).astype(int)), True)
 
+    # The path meets a centre at a crossing, at a corner, or along an edge that lies in a row.
     path = np.zeros_like(switches)
-    hits_center = np.abs(at - at.round()) < _ON_PATH
-    path[crossed[hits_center], at[hits_center].round().astype(int)] = True
+    hits_center = np.abs(at_column - at_column.round()) < _ON_PATH
+    path[at_row[hits_center], at_column[hits_center].round().astype(int)] = True
     is_center = (row % 1 == 0) & (column % 1 == 0)
     path[row[is_center].astype(int), column[is_center].astype(int)] = True
     for along in np.flatnonzero((row == next_row) & (row % 1 == 0)):
@@ -104,5 +124,5 @@ def _fill(corners: Array) -> _Filled:
         path[int(row[along]), int(np.ceil(start)) : int(end) + 1] = True
 
     inside = np.logical_xor.accumulate(switches, axis=1) & ~path
-    area = float(row @ next_column - column @ next_row) / 2
-    return _Filled(corners, (slice(top, bottom), slice(left, right)), inside, path, area)
+    signed_area = float(row @ next_column - column @ next_row) / 2  # The shoelace formula.
+    return _Filled(corners, (slice(top, bottom), slice(left, right)), inside, path, signed_area)

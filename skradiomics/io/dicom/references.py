@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from skradiomics.io.dicom.headers import read_header
+from skradiomics.io.dicom.headers import nested_items, read_header
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -16,28 +16,36 @@ class References(NamedTuple):
 
 
 def read_references(path: Path) -> References:
-    """Empty if the file is damaged, which reading it as a mask reports."""
+    """Read what a mask refers to. That is nothing if the file is damaged, which reading it as a mask reports."""
     try:
         dataset = read_header(path)
-        frames = _below([dataset], "ReferencedFrameOfReferenceSequence")
-        series = _below(frames, "RTReferencedStudySequence", "RTReferencedSeriesSequence")
-        series += _below([dataset], "ReferencedSeriesSequence")
-        contours = [] if series else _below([dataset], "ROIContourSequence", "ContourSequence")
-        images = _below(series + contours, "ContourImageSequence") + _below(series, "ReferencedInstanceSequence")
-        uids = _values(series, "SeriesInstanceUID") | _values(images, "ReferencedSOPInstanceUID")
-        structures = _below([dataset], "StructureSetROISequence")
-        frame_uids = _values(structures, "ReferencedFrameOfReferenceUID") or _values(
-            [*frames, dataset], "FrameOfReferenceUID"
-        )
+        return References(_referenced_uids(dataset), _referenced_frames(dataset))
     except Exception:  # pydicom fails in many ways.
         return References()
-    return References(uids, frame_uids)
 
 
-def _below(items: list["Dataset"], *sequences: str) -> list["Dataset"]:
-    for keyword in sequences:
-        items = [inner for item in items for inner in item.get(keyword) or ()]
-    return items
+def series_of_structure_set(dataset: "Dataset") -> list["Dataset"]:
+    """List the items in which a structure set names its series."""
+    return nested_items(
+        [dataset], "ReferencedFrameOfReferenceSequence", "RTReferencedStudySequence", "RTReferencedSeriesSequence"
+    )
+
+
+def _referenced_uids(dataset: "Dataset") -> frozenset[str]:
+    series = series_of_structure_set(dataset) + nested_items([dataset], "ReferencedSeriesSequence")
+    if series:
+        images = nested_items(series, "ContourImageSequence") + nested_items(series, "ReferencedInstanceSequence")
+    else:
+        images = nested_items([dataset], "ROIContourSequence", "ContourSequence", "ContourImageSequence")
+    return _values(series, "SeriesInstanceUID") | _values(images, "ReferencedSOPInstanceUID")
+
+
+def _referenced_frames(dataset: "Dataset") -> frozenset[str]:
+    structures = nested_items([dataset], "StructureSetROISequence")
+    if of_structures := _values(structures, "ReferencedFrameOfReferenceUID"):
+        return of_structures
+    frames = nested_items([dataset], "ReferencedFrameOfReferenceSequence")
+    return _values([*frames, dataset], "FrameOfReferenceUID")
 
 
 def _values(items: list["Dataset"], keyword: str) -> frozenset[str]:

@@ -1,15 +1,16 @@
 """DICOM RT structure sets: contours, filled on the planes that they were drawn on."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from skradiomics._typing import Array
 from skradiomics.errors import ScanError
-from skradiomics.io.dicom.headers import text_of
-from skradiomics.io.dicom.planes import OFF_PLANE, Clues, Patch, find_stack
+from skradiomics.io.dicom.headers import as_length, nested_items, text_of
+from skradiomics.io.dicom.planes import OFF_PLANE, Clues, Patch, find_slicing
 from skradiomics.io.dicom.polygons import fill_plane
+from skradiomics.io.dicom.references import series_of_structure_set
 from skradiomics.io.raster import Marked, Provenance, Raster, check_size
 from skradiomics.io.segments import Segment, Segmentation
 from skradiomics.volume import LPS_TO_RAS, moved_affine
@@ -21,7 +22,17 @@ _FINER = 9
 """Parts per pixel for contours that miss every centre of a coarser image. Odd, so that centres stay centres."""
 
 
+class _Outline(NamedTuple):
+    """One structure's closed contours."""
+
+    contours: list[Array]
+    """Each one's corners, in LPS+ mm."""
+    is_exclusive: bool
+
+
 class StructureSet(Segmentation):
+    """An RTSTRUCT file. Its segments are the structures that have closed contours."""
+
     def __init__(self, dataset: "Dataset") -> None:
         self._dataset = dataset
         self._structures = {int(roi.ReferencedROINumber): roi for roi in dataset.get("ROIContourSequence") or ()}
@@ -36,48 +47,48 @@ class StructureSet(Segmentation):
         frame = text_of(self._descriptions[int(chosen[0].value)], "ReferencedFrameOfReferenceUID")
         frames = self._dataset.get("ReferencedFrameOfReferenceSequence") or [self._dataset]
         frame = frame or text_of(frames[0], "FrameOfReferenceUID")
-        return Provenance(text_of(self._dataset, "PatientID"), frame, frozenset())
+        return Provenance(text_of(self._dataset, "PatientID"), frame)
 
     def region(self, chosen: list[Segment], image: Raster) -> Marked:
         if not image.placed:
             raise ScanError("The image has no position in the patient to draw contours on. Give it with its header.")
         structures = [self._structures[int(segment.value)] for segment in chosen]
-        outlines = [[_points(contour) for contour in _closed_contours(structure)] for structure in structures]
-        every = [points for outline in outlines for points in outline]
-        grid, axis = _drawing_grid(every, image)
+        outlines = [_read_outline(structure) for structure in structures]
+        contours = [points for outline in outlines for points in outline.contours]
+        grid, axis = _drawing_grid(contours, image)
+        is_image_grid = grid is image.affine
         spacing = float(np.linalg.norm(grid[:3, axis]))
-        heights = np.array([_to_indices(points, grid)[:, axis].mean() for points in every]) * spacing
+        heights = np.array([_to_indices(points, grid)[:, axis].mean() for points in contours]) * spacing
 
         clues = self._clues(structures, image, grid, axis)
-        stack = find_stack(heights, spacing if grid is image.affine else None, clues)
-        start, step = np.zeros(3), np.ones(3)
-        start[axis], step[axis] = heights.min() / spacing, stack.spacing / spacing
-        exclusive = [_is_exclusive(structure) for structure in structures]
-        region = _fill(outlines, exclusive, stack.places, moved_affine(grid, start, step), axis)
-        if not region.voxels.any() and not (grid is image.affine and stack.spacing == spacing):
+        slicing = find_slicing(heights, spacing if is_image_grid else None, clues)
+        # The grid's planes move onto the slices that were drawn on.
+        start = np.zeros(3)
+        start[axis] = heights.min() / spacing
+        step = np.ones(3)
+        step[axis] = slicing.spacing / spacing
+        region = _fill(outlines, slicing.places, moved_affine(grid, start, step), axis)
+
+        is_drawn_on_image_slices = is_image_grid and slicing.spacing == spacing
+        if not region.voxels.any() and not is_drawn_on_image_slices:
             step[np.arange(3) != axis] /= _FINER
-            region = _fill(outlines, exclusive, stack.places, moved_affine(grid, start, step), axis)
-        return Marked.of(region)._replace(doubt=stack.doubt)
+            region = _fill(outlines, slicing.places, moved_affine(grid, start, step), axis)
+        return Marked.of(region)._replace(doubt=slicing.doubt)
 
     def _clues(self, structures: list["Dataset"], image: Raster, grid: Array, axis: int) -> Clues:
         planes = structures[0].get("SourcePixelPlanesCharacteristicsSequence")
-        spacing = planes[0].get("SpacingBetweenSlices") if planes else None
-        thickness = _closed_contours(structures[0])[0].get("ContourSlabThickness")
+        first_contour = _closed_contours(structures[0])[0]
         return Clues(
-            abs(float(spacing or 0)) or None,
-            abs(float(thickness or 0)) or None,
-            self._is_drawn_on(structures, image, axis),
-            lambda: (list(_patches(structure, grid, axis)) for structure in self._structures.values()),
+            spacing=as_length(planes[0].get("SpacingBetweenSlices")) if planes else None,
+            thickness=as_length(first_contour.get("ContourSlabThickness")),
+            drawn_on_image=self._is_drawn_on(structures, image, axis),
+            structures=lambda: (list(_patches(structure, grid, axis)) for structure in self._structures.values()),
         )
 
     def _is_drawn_on(self, structures: list["Dataset"], image: Raster, axis: int) -> bool | None:
+        """Whether the file refers to this image; None if that cannot be told."""
         contours = [contour for structure in structures for contour in _closed_contours(structure)]
-        series = [
-            one
-            for frame in self._dataset.get("ReferencedFrameOfReferenceSequence") or ()
-            for study in frame.get("RTReferencedStudySequence") or ()
-            for one in study.get("RTReferencedSeriesSequence") or ()
-        ]
+        series = series_of_structure_set(self._dataset)
         uids = _referenced_images(contours)
         if len(series) == 1:
             listed = _referenced_images(series)
@@ -92,17 +103,18 @@ def _closed_contours(structure: "Dataset") -> list["Dataset"]:
     return [contour for contour in contours if text_of(contour, "ContourGeometricType").startswith("CLOSED")]
 
 
-def _is_exclusive(structure: "Dataset") -> bool:
-    return any(contour.ContourGeometricType == "CLOSEDPLANAR_XOR" for contour in _closed_contours(structure))
+def _read_outline(structure: "Dataset") -> _Outline:
+    contours = _closed_contours(structure)
+    is_exclusive = any(contour.ContourGeometricType == "CLOSEDPLANAR_XOR" for contour in contours)
+    return _Outline([_points(contour) for contour in contours], is_exclusive)
 
 
 def _referenced_images(items: list["Dataset"]) -> set[str]:
-    images = (image for item in items for image in item.get("ContourImageSequence") or ())
-    return {text_of(image, "ReferencedSOPInstanceUID") for image in images}
+    return {text_of(image, "ReferencedSOPInstanceUID") for image in nested_items(items, "ContourImageSequence")}
 
 
 def _points(contour: "Dataset") -> Array:
-    """A contour's corners in LPS+ mm."""
+    """Read a contour's corners, in LPS+ mm."""
     # From the bytes: that is much faster than pydicom's objects, and a contour above 64 kB comes in no other form.
     element = contour.get_item("ContourData")
     text = bytes(element.value or b"").strip(b" \0") if element is not None else b""
@@ -116,18 +128,24 @@ def _points(contour: "Dataset") -> Array:
 
 
 def _to_indices(points: Array, grid: Array) -> Array:
-    return np.linalg.solve(grid[:3, :3], (points @ LPS_TO_RAS[:3, :3] - grid[:3, 3]).T).T
+    """Convert points in LPS+ mm to the indices of the grid with this affine."""
+    from_origin = points @ LPS_TO_RAS[:3, :3] - grid[:3, 3]
+    return np.linalg.solve(grid[:3, :3], from_origin.T).T
 
 
 def _drawing_grid(contours: list[Array], image: Raster) -> tuple[Array, int]:
-    """The affine of a grid with planes parallel to the contours, and the axis across them: the image's if it can be."""
+    """Choose a grid whose planes are parallel to the contours, which is the image's if it can be.
+
+    Returns its affine, and its axis across those planes.
+    """
     extents = np.max([np.ptp(_to_indices(points, image.affine), axis=0) for points in contours], axis=0)
     axis = int(extents.round(2).argmin())
     if extents[axis] <= OFF_PLANE:
         return image.affine, axis
 
     centered = np.concatenate([points - points.mean(axis=0) for points in contours]) @ LPS_TO_RAS[:3, :3]
-    _, directions = np.linalg.eigh(centered.T @ centered)  # The first is the one along which they do not extend.
+    # The contours' principal axes. The first is the one along which they do not extend.
+    _, directions = np.linalg.eigh(centered.T @ centered)
     size = min(image.spacing)
     if np.abs(centered @ directions[:, 0]).max() > size / 2:
         raise ScanError("Its contours lie in planes that are not parallel. Export the structure as a label map.")
@@ -145,27 +163,28 @@ def _patches(structure: "Dataset", grid: Array, axis: int) -> Iterator[Patch]:
             yield Patch(float(height), corners.min(axis=0), corners.max(axis=0))
 
 
-def _fill(outlines: list[list[Array]], exclusive: list[bool], places: Array, grid: Array, axis: int) -> Raster:
+def _fill(outlines: list[_Outline], places: Array, grid: Array, axis: int) -> Raster:
     """Fill structures on the part of a grid that lies around them. ``places`` has each contour's plane in turn."""
-    corners = [_pixel_corners(outline, grid, axis) for outline in outlines]
+    corners = [_pixel_corners(outline.contours, grid, axis) for outline in outlines]
     every = np.concatenate([contour for structure in corners for contour in structure])
     start, end = np.floor(every.min(axis=0)), np.ceil(every.max(axis=0))
-    shape = (int(places.max()) + 1, *(end - start + 1).astype(int).tolist())
+    n_rows, n_columns = (end - start + 1).astype(int).tolist()
+    shape = (int(places.max()) + 1, n_rows, n_columns)
     check_size(shape)
 
     voxels = np.zeros(shape, dtype=bool)
     remaining_places = iter(places.tolist())
-    for structure, is_exclusive in zip(corners, exclusive, strict=True):
+    for structure, outline in zip(corners, outlines, strict=True):
         planes: dict[int, list[Array]] = {}
         for contour in structure:
             planes.setdefault(next(remaining_places), []).append(contour - start)
         for place, contours in planes.items():
-            fill_plane(contours, voxels[place], is_exclusive)
+            fill_plane(contours, voxels[place], exclusive=outline.is_exclusive)
     return Raster(np.moveaxis(voxels, 0, axis), moved_affine(grid, np.insert(start, axis, 0)))
 
 
 def _pixel_corners(contours: list[Array], grid: Array, axis: int) -> list[Array]:
-    """Contours as (row, column) in their planes. What misses a pixel centre only by rounding is put on it."""
+    """Convert contours to (row, column) in their planes. What misses a pixel centre only by rounding is put on it."""
     sizes = np.delete(np.linalg.norm(grid[:3, :3], axis=0), axis)
     tolerance = np.clip(_rounding(np.concatenate(contours)) / sizes, 2e-3, 0.2)
     corners = [np.delete(_to_indices(points, grid), axis, axis=1) for points in contours]
@@ -176,5 +195,5 @@ def _rounding(points: Array) -> float:
     """How far the number of decimals that was written can move a point, in mm."""
     for decimals in (1, 2, 3):
         if np.allclose(points, points.round(decimals), rtol=0, atol=1e-9):
-            return 3**0.5 / 2 * 10**-decimals
+            return 3**0.5 / 2 * 10**-decimals  # Half a unit of the last decimal, along each of three axes.
     return 0

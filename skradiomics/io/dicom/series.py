@@ -12,7 +12,7 @@ from skradiomics._typing import Array
 from skradiomics.acquisition import Acquisition
 from skradiomics.errors import ScanError
 from skradiomics.io.dicom.files import dicom_files, each_dicom_file
-from skradiomics.io.dicom.frames import PIXEL_ELEMENTS, Frame, count_frames, frames_of, shared_orientation
+from skradiomics.io.dicom.frames import PIXEL_ELEMENTS, Frame, count_frames, frames_of, shared_orientation, unit_normal
 from skradiomics.io.dicom.headers import attribute, file_name, read_header, text_of
 from skradiomics.io.dicom.intensities import are_mapped
 from skradiomics.io.dicom.scanner import read_acquisition
@@ -40,28 +40,36 @@ def read_series(path: Path) -> Raster:
     check_size((sum(map(count_frames, datasets)), *shapes.pop()))
     frames = [frame for dataset in datasets for frame in frames_of(dataset)]
     if len(frames) == 1 and _is_picture(frames[0]):
-        order, raster = np.array([0]), _read_picture(frames[0])
+        order = np.array([0])
+        raster = _read_picture(frames[0])
     else:
         order, affine = _stack(frames)
         raster = make_raster(read_voxels(frames, order), LPS_TO_RAS @ affine)
 
-    uids = {text_of(dataset, keyword) for dataset in datasets for keyword in ("SOPInstanceUID", "SeriesInstanceUID")}
-    patient, frame_of_reference = text_of(datasets[0], "PatientID"), text_of(datasets[0], "FrameOfReferenceUID")
     acquisition = read_acquisition(datasets[0])
     if acquisition.modality == "PT":
-        acquisition = acquisition._replace(
-            uptake=read_uptake([frames[index].dataset for index in order], are_mapped(frames))
-        )
-    provenance = Provenance(patient, frame_of_reference, frozenset(uids - {""}))
-    return replace(raster, provenance=provenance, acquisition=acquisition)
+        slices = [frames[index].dataset for index in order]
+        acquisition = acquisition._replace(uptake=read_uptake(slices, is_mapped=are_mapped(frames)))
+    return replace(raster, provenance=_provenance(datasets), acquisition=acquisition)
 
 
 def peek_acquisition(path: Path) -> Acquisition:
-    """From the first slice's header alone."""
-    headers = (header for header in map(read_header, each_dicom_file(path)) if _is_image(header))
-    first = next(headers)
-    scans = (header for header in itertools.chain([first], headers) if _kind(header) not in _DERIVED)
-    return read_acquisition(next(scans, first))
+    """Read the acquisition from the first slice's header alone. A derived grid counts only where there is no scan."""
+    images = filter(_is_image, map(read_header, each_dicom_file(path)))
+    first = next(images)
+    for header in itertools.chain([first], images):
+        if _kind(header) not in _DERIVED:
+            return read_acquisition(header)
+    return read_acquisition(first)
+
+
+def _provenance(datasets: list["Dataset"]) -> Provenance:
+    uids = {text_of(dataset, keyword) for dataset in datasets for keyword in ("SOPInstanceUID", "SeriesInstanceUID")}
+    return Provenance(
+        patient=text_of(datasets[0], "PatientID"),
+        frame_of_reference=text_of(datasets[0], "FrameOfReferenceUID"),
+        uids=frozenset(uids - {""}),
+    )
 
 
 def _is_picture(frame: Frame) -> bool:
@@ -70,9 +78,10 @@ def _is_picture(frame: Frame) -> bool:
 
 
 def _read_picture(frame: Frame) -> Raster:
-    """Ultrasound, a mammogram or a radiograph, which has no position in the patient."""
+    """Read ultrasound, a mammogram or a radiograph, which has no position in the patient."""
     size = frame.pixel_size()
-    return make_unplaced(read_voxels([frame], np.array([0])), None if size is None else (1, *size))
+    spacing = None if size is None else (1, *size)
+    return make_unplaced(read_voxels([frame], order=np.array([0])), spacing)
 
 
 def _kind(dataset: "Dataset") -> str:
@@ -82,6 +91,7 @@ def _kind(dataset: "Dataset") -> str:
 
 
 def _is_image(dataset: "Dataset") -> bool:
+    """Whether a file has pixels and is no segmentation. One that should have them and has none is refused."""
     kind = _kind(dataset)
     if any(keyword in dataset for keyword in PIXEL_ELEMENTS):
         return attribute(dataset, "Modality") != "SEG" and "Segmentation" not in kind
@@ -92,7 +102,7 @@ def _is_image(dataset: "Dataset") -> bool:
 
 
 def _one_series(files: list["Dataset"]) -> list["Dataset"]:
-    """The images among the files, without exact duplicates."""
+    """Keep the images among the files, without exact duplicates, and refuse them unless they are one series."""
     images = list(filter(_is_image, files))
     if not images:
         kinds = sorted(set(map(_kind, files)) - {""})
@@ -100,7 +110,8 @@ def _one_series(files: list["Dataset"]) -> list["Dataset"]:
         raise ScanError(
             f"It holds no DICOM images{others}. Give the folder of one series; or are image and mask swapped?"
         )
-    datasets = _without_copies([image for image in images if _kind(image) not in _DERIVED] or images)
+    scans = [image for image in images if _kind(image) not in _DERIVED]
+    datasets = _without_copies(scans or images)
 
     series = Counter(text_of(dataset, "SeriesInstanceUID") for dataset in datasets)
     if len(series) > 1:
@@ -117,25 +128,26 @@ def _one_series(files: list["Dataset"]) -> list["Dataset"]:
 def _without_copies(datasets: list["Dataset"]) -> list["Dataset"]:
     alike: dict[tuple[str, str], list[Dataset]] = {}
     for dataset in datasets:
-        kept = alike.setdefault((text_of(dataset, "SOPInstanceUID"), text_of(dataset, "ImagePositionPatient")), [])
+        key = text_of(dataset, "SOPInstanceUID"), text_of(dataset, "ImagePositionPatient")
+        kept = alike.setdefault(key, [])
         if not any(dataset == earlier for earlier in kept):
             kept.append(dataset)
     return [dataset for kept in alike.values() for dataset in kept]
 
 
 def _stack(frames: list[Frame]) -> tuple[Array, Array]:
-    """The frames' order along their normal, and the affine to LPS+ mm."""
+    """Find the frames' order along their normal, and the affine to LPS+ mm."""
     positions = np.array([frame.position() for frame in frames])
     next_row, next_column = shared_orientation(frames)
-    normal = np.cross(next_column, next_row)
-    normal /= np.linalg.norm(normal) or 1
+    normal = unit_normal(next_row, next_column)
     order = np.argsort(positions @ normal, kind="stable")
     positions = positions[order]
     if len(frames) > 1:
         step = (positions[-1] - positions[0]) / (len(frames) - 1)
         _check_even(positions, step, normal)
     else:
-        step = normal * (frames[0].length("SpacingBetweenSlices") or abs(frames[0].geometry("SliceThickness")))
+        thickness = frames[0].length("SpacingBetweenSlices") or abs(frames[0].geometry("SliceThickness"))
+        step = normal * thickness
 
     affine = np.eye(4)
     affine[:3] = np.column_stack([step, next_row, next_column, positions[0]])
@@ -143,6 +155,7 @@ def _stack(frames: list[Frame]) -> tuple[Array, Array]:
 
 
 def _check_even(positions: Array, step: Array, normal: Array) -> None:
+    """Refuse sorted slices that repeat a position, or that stray from a regular grid."""
     heights = positions @ normal
     gaps = np.diff(heights)
     if gaps.min() < 1e-3:
@@ -152,7 +165,7 @@ def _check_even(positions: Array, step: Array, normal: Array) -> None:
         )
     errors = positions - positions[0] - np.arange(len(positions))[:, None] * step
     if np.abs(errors).max() > _UNEVENNESS * gaps.mean():
-        usual = np.sort(gaps)[(len(gaps) - 1) // 2]
+        usual = np.sort(gaps)[(len(gaps) - 1) // 2]  # The lower median, which is a gap that occurs.
         worst = np.abs(gaps - usual).argmax()
         raise ScanError(
             f"A slice is missing, or the slices are unevenly placed: those at {heights[worst]:.2f} and "

@@ -1,10 +1,12 @@
 """The voxels of a series, of which only the slices that are asked for are decoded."""
 
+import math
 import threading
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
+import numpy.typing as npt
 
 from skradiomics._lazy import lazy
 from skradiomics._typing import Array
@@ -14,37 +16,43 @@ from skradiomics.io.dicom.headers import attribute, file_name
 from skradiomics.io.dicom.intensities import are_mapped, real_planes, real_values, take_pixels
 
 _PLAIN_SYNTAXES = ("1.2.840.10008.1.2", "1.2.840.10008.1.2.1")
+"""Implicit and Explicit VR Little Endian."""
+_PIXEL_DATA = 0x7FE00010
 
 
-def read_voxels(frames: list[Frame], order: Array) -> "Array | Stack":
-    """``order`` sorts the frames into slices. All are decoded now, unless their sizes show that they are whole."""
+def read_voxels(frames: list[Frame], order: Array) -> Array:
+    """Stack frames as slices in that order. All are decoded at once, unless their sizes show that they are whole."""
     if len(frames) > 1 and all(map(_is_plainly_whole, frames)) and not are_mapped(frames):
-        return Stack([frames[index] for index in order])
+        return cast(Array, Stack([frames[index] for index in order]))
     return _decode_all(frames, order)
 
 
 def _is_plainly_whole(frame: Frame) -> bool:
     """Whether a file holds one uncompressed grey slice, with every byte that its header promises."""
+    from pydicom.dataelem import RawDataElement
+
     dataset = frame.dataset
-    pixels: Any = dataset.get_item(0x7FE00010, keep_deferred=True)
-    if not hasattr(pixels, "value_tell") or dataset.file_meta.TransferSyntaxUID not in _PLAIN_SYNTAXES:
+    pixels = dataset.get_item(_PIXEL_DATA, keep_deferred=True)
+    if not isinstance(pixels, RawDataElement) or dataset.file_meta.TransferSyntaxUID not in _PLAIN_SYNTAXES:
         return False
-    rows, columns, bits = (attribute(dataset, keyword) or 0 for keyword in ("Rows", "Columns", "BitsAllocated"))
+    n_bits = math.prod(attribute(dataset, keyword) or 0 for keyword in ("Rows", "Columns", "BitsAllocated"))
     fits_file = pixels.value_tell + pixels.length <= Path(str(dataset.filename)).stat().st_size
-    return fits_file and 8 * pixels.length == rows * columns * bits
+    return fits_file and 8 * pixels.length == n_bits
 
 
 def _decode_all(frames: list[Frame], order: Array) -> Array:
     voxels = None
     for plane, place in zip(real_planes(frames), np.argsort(order), strict=True):
-        voxels = np.zeros((len(frames), *plane.shape), dtype=np.float32) if voxels is None else voxels
+        if voxels is None:  # Only a decoded plane tells whether there are channels.
+            voxels = np.zeros((len(frames), *plane.shape), dtype=np.float32)
         voxels = _with_plane(voxels, place, plane)
     assert voxels is not None
     return voxels
 
 
 def _with_plane(voxels: Array, place: int, plane: Array) -> Array:
-    if not np.array_equal(plane, plane.astype(voxels.dtype)):  # Half the memory, for as long as that is exact.
+    """Put a plane in its place. The voxels stay in single precision, at half the memory, while that is exact."""
+    if not np.array_equal(plane, plane.astype(voxels.dtype)):
         voxels = voxels.astype(np.float64, copy=False)
     voxels[place] = plane
     return voxels
@@ -60,17 +68,19 @@ class Stack:
         self._frames = frames
         self._stored: dict[int, Array] = {}
         self._lock = threading.Lock()
-        self.shape = (len(frames), *self._pixels(len(frames) // 2).shape)
+        middle = self._pixels(len(frames) // 2)
+        self.shape = (len(frames), *middle.shape)
 
     def __len__(self) -> int:
         return len(self._frames)
 
-    def __getitem__(self, window: tuple[Any, ...]) -> Array:
+    def __getitem__(self, window: tuple[slice | Array, ...]) -> Array:
+        # A box with gaps comes as the three arrays of np.ix_. Within one plane, the last two lose their first axis.
         in_plane = tuple(part if isinstance(part, slice) else part[0] for part in window[1:])
         wanted = np.arange(len(self))[window[0]].ravel().tolist()
         return np.stack([real_values(self._pixels(index)[in_plane], self._frames[index]) for index in wanted])
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.asarray(self._whole, dtype=dtype)
 
     @lazy
