@@ -1,15 +1,15 @@
 """Looks at every scan of a cohort before a long run."""
 
 import math
-import os
+from collections.abc import Hashable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skradiomics._parallel import in_parallel
+from skradiomics._typing import Array, FilePath, TableLike
 from skradiomics.boxes import grown_box
 from skradiomics.cohort.flags import Flag, flag_cohort, flag_region
 from skradiomics.errors import ScanError
@@ -24,10 +24,13 @@ from skradiomics.scan.table import read_column, scan_columns
 from skradiomics.volume import format_size
 
 _REGION = ["size", "spacing", "region_voxels", "region_mm3", "components", "minimum", "maximum", "alignment"]
-_COLUMNS = ["patient", "column", *_REGION, "flags", "problem", "flag_names", "level", "kind", "scanner", "kernel"]
+_FINDINGS = [*_REGION, "flags", "problem", "flag_names", "level", "kind", "scanner", "kernel"]
+_COLUMNS = ["patient", "column", *_FINDINGS]
+_UNREPORTED = ["fingerprint", "tile", "field"]
+"""What is found only to compare scans, and to draw the page."""
 
 
-def check_cohort(X: Any, page: str | os.PathLike[str] | None = None, *, n_jobs: int | None = -1) -> pd.DataFrame:
+def check_cohort(X: TableLike, page: FilePath | None = None, *, n_jobs: int | None = -1) -> pd.DataFrame:
     """Read every scan and say what it holds and what is wrong with it. Nothing is raised for a bad scan.
 
     Parameters
@@ -70,11 +73,11 @@ def check_cohort(X: Any, page: str | os.PathLike[str] | None = None, *, n_jobs: 
     if path:
         check_folder(path)
     scans = _list_scans(frame)
-    found = dict(
-        in_parallel(partial(_inspect, with_tile=bool(path)), dict(enumerate(scans["source"])), n_jobs, "Checking")
-    )
-    fields = [*_COLUMNS[2:], "fingerprint", "tile", "field"]
-    report = scans.join(pd.DataFrame([found[row] for row in scans.index], columns=fields))
+    inspect = partial(_inspect, with_tile=path is not None)
+    found = dict(in_parallel(inspect, dict(enumerate(scans["source"])), n_jobs, "Checking"))
+    findings = pd.DataFrame([found[row] for row in scans.index], columns=_FINDINGS + _UNREPORTED)
+    report = scans.join(findings)
+
     _add_problems(report, patient_of_rows(frame))
     for row, flag in list(flag_cohort(report)):
         report["flags"][row].append(flag)
@@ -89,70 +92,95 @@ def check_cohort(X: Any, page: str | os.PathLike[str] | None = None, *, n_jobs: 
 
 
 def _list_scans(frame: pd.DataFrame) -> pd.DataFrame:
-    """Patient by patient."""
+    """List the scans patient by patient. ``image`` and ``region`` are equal where they are read from one source."""
     records = []
     for name in scan_columns(frame):
         rows = np.flatnonzero(frame[name].notna())
-        for row, source in zip(
-            rows, read_column(frame[name].iloc[rows].tolist(), str(name), frame.index[rows]).sources, strict=True
-        ):
-            identity = {"image": hash(source.image), "region": hash((source.mask, source.label))}
-            records.append({"patient": frame.index[row], "column": name, "row": row, "source": source, **identity})
+        column = read_column(frame[name].iloc[rows].tolist(), str(name), frame.index[rows])
+        for row, source in zip(rows, column.sources, strict=True):
+            records.append(
+                {
+                    "patient": frame.index[row],
+                    "column": name,
+                    "row": row,
+                    "source": source,
+                    "image": hash(source.image),
+                    "region": hash((source.mask, source.label)),
+                }
+            )
     if not records:
         raise ValueError("X holds no scans. Read the table with load_cohort, or wrap each path as Scan(image, mask).")
     return pd.DataFrame(records).sort_values("row", kind="stable", ignore_index=True)
 
 
-def _inspect(source: Source, with_tile: bool) -> dict[str, Any]:
+def _inspect(source: Source, with_tile: bool) -> dict[str, object]:
+    """Read one scan, and return its row of the report. One that fails keeps what was found until then."""
     from scipy import ndimage
 
-    found: dict[str, Any] = {"flags": [], "problem": "", "kind": "", "scanner": "", "kernel": ""}
+    flags: list[Flag] = []
+    found: dict[str, object] = {"flags": flags, "problem": "", "kind": "", "scanner": "", "kernel": ""}
     conversion = conversion_of(source, Recipe())
     try:
         with source.named_in_errors():
             loaded = source.load()
-            image, header, box = loaded.image, loaded.image.acquisition, loaded.box
+            image = loaded.image
+            header = image.acquisition
             found.update(
                 size=image.voxels.shape,
                 spacing=image.spacing,
                 alignment=loaded.alignment,
                 fingerprint=fingerprint(image),
+                kind=kind_of(header, is_converted=conversion.to == "bw"),
+                scanner=header.scanner,
+                kernel=header.kernel,
             )
-            found.update(kind=kind_of(header, conversion.to == "bw"), scanner=header.scanner, kernel=header.kernel)
-            found["flags"] += [Flag("mask", text) for text in loaded.flags]
-            found["flags"] += [Flag("suv", text) for text in header.uptake.notes] if header.uptake else []
+            flags.extend(Flag("mask", text) for text in loaded.flags)
+            if header.uptake:
+                flags.extend(Flag("suv", text) for text in header.uptake.notes)
+            box = loaded.box
             volume = conversion.convert(loaded.cut(box), box[0])
             if with_tile:
                 from skradiomics.plotting.tiles import draw_tile, field_of_view
 
                 field = field_of_view(np.multiply([len(axis) for axis in box], image.spacing))
                 around = grown_box(box, np.divide(field / 2, image.spacing), image.voxels.shape)
-                found.update(tile=draw_tile(conversion.convert(loaded.cut(around), around[0]), field), field=field)
+                surroundings = conversion.convert(loaded.cut(around), around[0])
+                found.update(tile=draw_tile(surroundings, field), field=field)
     except ScanError as error:
-        return found | {"problem": str(error)}
+        found["problem"] = str(error)
+        return found
+
+    pieces, _ = ndimage.label(volume.mask, structure=np.ones((3, 3, 3)))
+    piece_sizes = np.bincount(pieces.ravel())[1:]
+    if source.mask is not None:
+        flags.extend(flag_region(box, image.voxels.shape, piece_sizes))
     values = volume.values
-    piece_sizes = np.bincount(ndimage.label(volume.mask, np.ones((3, 3, 3)))[0].ravel())[1:]
-    found["flags"] += flag_region(box, image.voxels.shape, piece_sizes) if source.mask else []
-    return found | {
-        "region_voxels": len(values),
-        "region_mm3": len(values) * math.prod(volume.spacing),
-        "components": len(piece_sizes),
-        "minimum": values.min(),
-        "maximum": values.max(),
-        "level": np.sqrt(np.mean(values**2)),
-    }
+    found.update(
+        region_voxels=len(values),
+        region_mm3=len(values) * math.prod(volume.spacing),
+        components=len(piece_sizes),
+        minimum=values.min(),
+        maximum=values.max(),
+        level=np.sqrt(np.mean(values**2)),
+    )
+    return found
 
 
-def _add_problems(report: pd.DataFrame, patients: Any) -> None:
-    """Those that only show beside other scans."""
+def _add_problems(report: pd.DataFrame, patients: Array) -> None:
+    """Add the problems that only show beside other scans. ``patients`` has one name for each row of X."""
 
     def add(row: int, problem: str) -> None:
-        report.loc[row, "problem"] = f"{report['problem'][row]} {report['source'][row].explain(problem)}".strip()
+        explained = report["source"][row].explain(problem)
+        report.loc[row, "problem"] = f"{report['problem'][row]} {explained}".strip()
 
     owners = pd.Series(patients[report["row"]])
-    for _, twins in report[report["fingerprint"].duplicated(keep=False)].groupby("fingerprint"):
-        for row in twins.index if owners[twins.index].nunique() > 1 else ():
-            others = ", ".join(map(str, twins.patient[owners[twins.index] != owners[row]].unique()))
+    repeated = report[report["fingerprint"].duplicated(keep=False)]
+    for _, twins in repeated.groupby("fingerprint"):
+        twin_owners = owners[twins.index]
+        if twin_owners.nunique() < 2:
+            continue
+        for row in twins.index:
+            others = ", ".join(map(str, twins["patient"][twin_owners != owners[row]].unique()))
             add(
                 row,
                 f"The same image is also listed under patient {others}, which would leak across folds. "
@@ -164,22 +192,29 @@ def _add_problems(report: pd.DataFrame, patients: Any) -> None:
             add(row, other_kind(kind, usual))
 
 
-def summarize(report: pd.DataFrame, n_rows: int) -> dict[Any, dict[str, str]]:
-    """How each column's scans were acquired, in words."""
-
-    def tally(names: pd.Series) -> str:
-        return ", ".join(f"{name} ({n})" for name, n in names[names != ""].value_counts().items())
-
+def summarize(report: pd.DataFrame, n_rows: int) -> dict[Hashable, dict[str, str]]:
+    """Say in words how each column's scans were acquired. ``n_rows`` is the length of X."""
     summary = {}
     for column, scans in report.groupby("column", sort=False):
-        sizes = np.array(scans["spacing"].dropna().tolist()).reshape(-1, 3)
-        ends = [format_size(end(sizes, axis=0)) for end in (np.min, np.max)] if len(sizes) else []
         lacking = f", and {n_rows - len(scans)} missing" if len(scans) < n_rows else ""
         summary[column] = {
             "Scans": f"{len(scans):,}{lacking}",
-            "Kind": tally(scans["kind"]),
-            "Voxels, mm": " to ".join(dict.fromkeys(ends)),
-            "Scanners": tally(scans["scanner"]),
-            "Kernels": tally(scans["kernel"]),
+            "Kind": _tally(scans["kind"]),
+            "Voxels, mm": _describe_sizes(scans["spacing"]),
+            "Scanners": _tally(scans["scanner"]),
+            "Kernels": _tally(scans["kernel"]),
         }
     return summary
+
+
+def _tally(names: pd.Series) -> str:
+    return ", ".join(f"{name} ({n})" for name, n in names[names != ""].value_counts().items())
+
+
+def _describe_sizes(spacings: pd.Series) -> str:
+    sizes = np.array(spacings.dropna().tolist())
+    if not len(sizes):
+        return ""
+    finest = format_size(sizes.min(axis=0))
+    coarsest = format_size(sizes.max(axis=0))
+    return finest if finest == coarsest else f"{finest} to {coarsest}"

@@ -11,9 +11,10 @@ import pandas as pd
 
 from skradiomics._choices import PATIENT_SOURCES
 from skradiomics._spelling import abridge, count
+from skradiomics._typing import FilePath
 from skradiomics.cohort.arranging import Row, arrange
-from skradiomics.cohort.inventory import Inventory, take_inventory
-from skradiomics.cohort.joining import Say, join_tables, read_clinical
+from skradiomics.cohort.inventory import Inventory, Item, take_inventory
+from skradiomics.cohort.joining import Say, join_tables, read_clinical, say_nothing
 from skradiomics.cohort.loading import load_cohort
 from skradiomics.cohort.owners import Owned, find_owners
 from skradiomics.cohort.pairing import as_list, is_mask_column
@@ -23,10 +24,10 @@ from skradiomics.io.writing import check_replaceable, check_writable, write_tabl
 
 
 def find_cohort(
-    folder: str | os.PathLike[str],
-    output: str | os.PathLike[str] | None = None,
+    folder: FilePath,
+    output: FilePath | None = None,
     *,
-    join: str | os.PathLike[str] | None = None,
+    join: FilePath | None = None,
     images: str | Sequence[str] | None = None,
     masks: str | Sequence[str] | None = None,
     patients: int | str | None = None,
@@ -75,20 +76,27 @@ def find_cohort(
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "cohort.csv") if output is None else Path(output).expanduser()
         clinical = None if join is None else Path(join).expanduser()
-        choices = Choices(as_list(images), as_list(masks), None if patients is None else str(patients), id_column)
+        choices = Choices(
+            images=as_list(images),
+            masks=as_list(masks),
+            patients=None if patients is None else str(patients),
+            id_column=id_column,
+        )
         columns = write_cohort(
             Path(folder).expanduser(),
             path,
             clinical,
             choices,
             overwrite,
-            say or (lambda line: None),
+            say or say_nothing,
             is_portable=output is not None,
         )
         return load_cohort(path, images=list(columns), masks=columns, label_column=False, **reading)
 
 
 class Choices(NamedTuple):
+    """As in :func:`find_cohort`."""
+
     images: Sequence[str]
     masks: Sequence[str]
     patients: str | None
@@ -104,7 +112,10 @@ def write_cohort(
     say: Say,
     is_portable: bool = True,
 ) -> dict[str, str | None]:
-    """Returns each column of images with that of its masks. A portable table has paths from its own folder."""
+    """Write the table of a folder's scans, and return each column of images with that of its masks.
+
+    A portable table has paths from its own folder.
+    """
     if choices.patients not in (None, *PATIENT_SOURCES):
         raise ValueError(f"patients must be one of {PATIENT_SOURCES}; got {choices.patients!r}.")
     if output.suffix.lower() not in (".csv", ".xlsx"):
@@ -112,22 +123,22 @@ def write_cohort(
     if not folder.is_dir():
         raise ValueError(f"{folder} is no folder.")
     check_replaceable(output, overwrite, [clinical])
-    check_writable(output, 0)
+    check_writable(output, n_columns=0)
     known = None if clinical is None else read_clinical(clinical, choices.id_column, say)
 
-    inventory = take_inventory(
-        folder.absolute(), int(choices.patients) if choices.patients and choices.patients.isdigit() else None
-    )
+    level = int(choices.patients) if choices.patients and choices.patients.isdigit() else None
+    inventory = take_inventory(folder.absolute(), level)
     owned = find_owners(inventory.items, choices.patients, folder.resolve().name) if inventory.items else []
     with_owners = {own.item for own in owned}
-    for item in (item for item in inventory.items if item not in with_owners):
-        inventory.leave_out(item, "of no patient; --patients says what names them")
+    for item in inventory.items:
+        if item not in with_owners:
+            inventory.leave_out(item, "of no patient; --patients says what names them")
     rows = arrange(owned, inventory, choices.images, choices.masks)
     _say_what_is_left(inventory, say)
     if not rows:
         raise ValueError(f"{folder} holds no patient's image in a format that we read.")
 
-    files, columns = _as_table(rows, output.absolute().parent if is_portable else None)
+    files, columns = _as_table(rows, base=output.absolute().parent if is_portable else None)
     cohort = files if known is None else join_tables(known, files, say)
     cohort = _with_header_ids(cohort, owned, say)
     for image, mask in columns.items():
@@ -135,7 +146,8 @@ def write_cohort(
         pairing = _example(rows, image, inventory) if mask else "with no masks"
         gaps = f"; {len(lacking)} without it: {abridge(list(lacking))}" if len(lacking) else ""
         say(f"{image}: {count(cohort[image].count(), 'scan')}, {pairing}{gaps}")
-    data = [name for name in cohort if name not in (*files, *find_id_columns(cohort.columns).names)]
+    not_data = {*files, *find_id_columns(cohort.columns).names}
+    data = [name for name in cohort if name not in not_data]
     write_table(cohort.fillna("").rename_axis("id").reset_index(), output, copied=data)
     if is_portable:
         say(f"Wrote {count(len(cohort), 'patient')} to {output}.")
@@ -153,34 +165,49 @@ def _example(rows: dict[str, Row], column: str, inventory: Inventory) -> str:
 
 
 def _as_table(rows: dict[str, Row], base: Path | None) -> tuple[pd.DataFrame, dict[str, str | None]]:
-    """Where all of each patient's images share a mask, it has one column."""
+    """Lay the paths out by patient, from ``base`` if there is one. Also return each image column's mask column."""
 
-    def cell(path: Path) -> str:
-        return (path if base is None else Path(os.path.relpath(path, base))).as_posix()
+    def cell(item: Item) -> str:
+        path = item.path if base is None else Path(os.path.relpath(item.path, base))
+        return path.as_posix()
 
     names = sorted({name for row in rows.values() for name in row})
-    # An image must not pass for a mask or an ID.
-    own = {name: f"{name}_image" if is_mask_column(name) or find_id_columns([name]).row else name for name in names}
+    images = [_image_column(name) for name in names]
     has_masks = any(pair.mask for row in rows.values() for pair in row.values())
-    is_shared = all(len({pair.mask for pair in row.values()}) == 1 for row in rows.values())
-    columns = {own[name]: None if not has_masks else "mask" if is_shared else f"{own[name]}_mask" for name in names}
+    all_share_one_mask = all(len({pair.mask for pair in row.values()}) == 1 for row in rows.values())
+    columns: dict[str, str | None]
+    if not has_masks:
+        columns = dict.fromkeys(images)
+        order = list(columns)
+    elif all_share_one_mask:
+        columns = dict.fromkeys(images, "mask")
+        order = [*columns, "mask"]
+    else:
+        columns = {image: f"{image}_mask" for image in images}
+        order = [name for image in columns for name in (image, f"{image}_mask")]
+
     table: dict[str, dict[str | None, str]] = {patient: {} for patient in sorted(rows)}
+    column_of = dict(zip(names, images, strict=True))
     for patient, row in rows.items():
-        for name, (image, mask) in row.items():
-            table[patient] |= {own[name]: cell(image.path)} | ({columns[own[name]]: cell(mask.path)} if mask else {})
-    order = (
-        [*columns, "mask"] if has_masks and is_shared else [name for pair in columns.items() for name in pair if name]
-    )
+        for name, pair in row.items():
+            image = column_of[name]
+            table[patient][image] = cell(pair.image)
+            if pair.mask:
+                table[patient][columns[image]] = cell(pair.mask)
     return pd.DataFrame.from_dict(table, orient="index", dtype=object)[order], columns
 
 
+def _image_column(name: str) -> str:
+    """Name a column of images so that it does not pass for one of masks or of IDs."""
+    return f"{name}_image" if is_mask_column(name) or find_id_columns([name]).row else name
+
+
 def _with_header_ids(cohort: pd.DataFrame, owned: list[Owned], say: Say) -> pd.DataFrame:
-    """Rows with one ID in their headers, or whose names differ only in a date, are one person's."""
-    ids = {own.patient: own.item.header["PatientID"] for own in owned if own.item.uids and own.item.header["PatientID"]}
-    people = pd.Series(
-        [ids.get(patient) or without_dates(patient) or patient for patient in cohort.index], cohort.index
-    )
-    n_rows = Counter(people)
+    """Add a column of patients if some rows have one ID in their headers, or names that differ only in a date."""
+    header_ids = {own.patient: own.item.patient_id for own in owned if own.item.uids and own.item.patient_id}
+    names = [header_ids.get(patient) or without_dates(patient) or patient for patient in cohort.index]
+    people = pd.Series(names, cohort.index)
+    n_rows = Counter(names)
     is_placeholder = max(n_rows.values()) > max(len(people) / 2, 2) or len(n_rows) == 1  # As anonymisers write.
     if people.is_unique or is_placeholder or find_id_columns(cohort.columns).row:
         return cohort

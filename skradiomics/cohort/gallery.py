@@ -1,5 +1,6 @@
 """One page with every mask on its image."""
 
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +12,30 @@ from skradiomics.plotting.tiles import SIDE
 from skradiomics.volume import format_size
 
 
-def write_gallery(report: pd.DataFrame, summary: dict[Any, dict[str, str]], path: Path) -> None:
-    def urgency(scan: dict[str, Any]) -> tuple[bool, bool, bool]:
-        # In a cohort from several hospitals most scans are from another scanner, so those come last among the flagged.
-        return not scan["problem"], scan["flag_names"] in ("", "scanner"), not scan["flags"]
-
-    scans = sorted(report.astype(object).where(report.notna(), None).to_dict("records"), key=urgency)
+def write_gallery(report: pd.DataFrame, summary: dict[Hashable, dict[str, str]], path: Path) -> None:
+    """Write the page of a report that has the scans' tiles. What most needs a look comes first."""
+    with_none_for_nan = report.astype(object).where(report.notna(), None)
+    scans = sorted(with_none_for_nan.to_dict("records"), key=_urgency)
     for scan in scans:
-        scan["names"] = ["problem"] * bool(scan["problem"]) + scan["flag_names"].split()
+        scan["names"] = scan["flag_names"].split()
+        if scan["problem"]:
+            scan["names"].insert(0, "problem")
+    flag_counts = pd.Series([name for scan in scans for name in scan["names"]]).value_counts().to_dict()
+    rows = list(summary.values())
+    headings = [name for name in rows[0] if any(row[name] for row in rows)]
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("skradiomics.cohort", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters["size"] = format_size
-    page = environment.get_template("gallery.html").render(
-        scans=scans,
-        summary=summary,
-        headings=[name for name in next(iter(summary.values())) if any(row[name] for row in summary.values())],
-        flag_counts=pd.Series([name for scan in scans for name in scan["names"]]).value_counts().to_dict(),
-        side=SIDE,
-    )
+    template = environment.get_template("gallery.html")
+    page = template.render(scans=scans, summary=summary, headings=headings, flag_counts=flag_counts, side=SIDE)
     with whole_or_not_at_all(path) as partial:
         partial.write_text(page, encoding="utf-8")
+
+
+def _urgency(scan: dict[str, Any]) -> tuple[bool, bool, bool]:
+    """Sort problems first, then flagged scans."""
+    # In a cohort from several hospitals most scans are from another scanner, so those come last among the flagged.
+    has_at_most_other_scanner = scan["flag_names"] in ("", "scanner")
+    return not scan["problem"], has_at_most_other_scanner, not scan["flags"]

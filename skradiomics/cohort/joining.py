@@ -12,29 +12,39 @@ from skradiomics.io.columns import ColumnNames, find_id_columns
 from skradiomics.io.sheets import Sheet, read_sheet
 
 Say = Callable[[str], object]
+"""Tells the user a line, as ``print`` does."""
+
+
+def say_nothing(line: str) -> None:
+    """A :data:`Say` for a user who wants to be told nothing."""
 
 
 def _by_id(sheet: Sheet, id_column: str | None, say: Say) -> pd.DataFrame:
-    """The cells, indexed by ID. The header is the first row that names the IDs."""
+    """Index a sheet's cells by ID. The header is the first row that names the IDs."""
     for number, row in sheet.rows.items():
-        if (ids := find_id_columns(row, id_column).row) is None:
+        ids = find_id_columns(row, id_column).row
+        if ids is None:
             continue
         cells = sheet.under_header(number)
         ColumnNames(cells, sheet.path)  # Refuses repeated names.
-        if len(unnamed := cells.index[cells[ids] == ""]):
-            say(f"Left out, without an ID: row {', '.join(map(str, unnamed))}")
-        return cells[cells[ids] != ""].set_index(ids)
+        has_id = cells[ids] != ""
+        if not has_id.all():
+            say(f"Left out, without an ID: row {', '.join(map(str, cells.index[~has_id]))}")
+        return cells[has_id].set_index(ids)
     raise ValueError(f"{sheet.path} has no column {id_column or 'id'!r}. Name the column of IDs with --id.")
 
 
 def read_clinical(path: Path, id_column: str | None, say: Say) -> pd.DataFrame:
-    """Indexed by ID, and fit for a table with commas between its cells."""
+    """Read a table's text, indexed by ID, and fit for a table with commas between its cells."""
     sheet = read_sheet(path)
-    cells, separator = _by_id(sheet, id_column, say), sheet.separator
-    for name in cells.columns.difference(list(find_id_columns(cells.columns).names)):
-        if separator == ";" and any(isinstance(c, AmbiguousNumber) for c in parse_column(cells[name], ";")):
-            say(f"The column {name!r} is copied as it is. Check that its points are decimal marks.")
-        cells[name] = as_written(cells[name], separator)
+    cells = _by_id(sheet, id_column, say)
+    id_columns = find_id_columns(cells.columns).names
+    for name in cells.columns.difference(list(id_columns)):
+        if sheet.separator == ";":
+            parsed = parse_column(cells[name], sheet.separator)
+            if any(isinstance(cell, AmbiguousNumber) for cell in parsed):
+                say(f"The column {name!r} is copied as it is. Check that its points are decimal marks.")
+        cells[name] = as_written(cells[name], sheet.separator)
     return cells
 
 
@@ -51,14 +61,16 @@ class Joined(NamedTuple):
 
 
 def look_up(cohort: pd.DataFrame, id_column: str | None, path: Path, say: Say) -> Joined:
-    """What a second table says of a cohort table's rows. A patient's row serves each of their lesions."""
+    """Look up what a second table says of a cohort table's rows. A patient's row serves each of their lesions."""
     if id_column is None:
         raise ValueError(f"To join {path.name}, the cohort table needs IDs. Name their column with --id.")
     sheet = read_sheet(path)
     has_same_name = any(find_id_columns(row, id_column).row for row in sheet.rows.values())
-    other, separator = _by_id(sheet, id_column if has_same_name else None, say), sheet.separator
+    other = _by_id(sheet, id_column if has_same_name else None, say)
     _check_ids(other)
-    ids = cohort[ColumnNames(cohort, "The cohort table").find(str(other.index.name)) or id_column]
+    # The second table may go by another of the cohort table's columns, such as that of patients beside lesions.
+    shared_column = ColumnNames(cohort, "The cohort table").find(str(other.index.name))
+    ids = cohort[shared_column or id_column]
     unmatched = pd.Index(ids).difference(other.index)
     if len(unmatched) == ids.nunique():
         advice = _near_misses(other.index, unmatched)
@@ -73,21 +85,26 @@ def look_up(cohort: pd.DataFrame, id_column: str | None, path: Path, say: Say) -
         if patient in unmatched
     }
     cells = _without_clashes(other, cohort, say).reindex(ids, fill_value="").set_axis(cohort.index)
-    return Joined(cells, separator, problems)
+    return Joined(cells, sheet.separator, problems)
 
 
 def _check_ids(clinical: pd.DataFrame) -> None:
     if not clinical.index.is_unique:
-        raise ValueError(f"The ID {clinical.index[clinical.index.duplicated()][0]!r} is repeated. Keep one row.")
+        repeated = clinical.index[clinical.index.duplicated()]
+        raise ValueError(f"The ID {repeated[0]!r} is repeated. Keep one row.")
     if clinical.index.empty:
         raise ValueError("The table's column of IDs is empty. Name another with --id.")
 
 
 def join_tables(clinical: pd.DataFrame, files: pd.DataFrame, say: Say) -> pd.DataFrame:
-    """IDs must match exactly: to take 7 for 007 could give a patient another's outcome."""
+    """Join the patients who are in both tables.
+
+    IDs must match exactly: to take 7 for 007 could give a patient another's outcome.
+    """
     _check_ids(clinical)
     joined = _without_clashes(clinical, files, say).join(files, how="inner")
-    without_scans, without_row = clinical.index.difference(joined.index), files.index.difference(joined.index)
+    without_scans = clinical.index.difference(joined.index)
+    without_row = files.index.difference(joined.index)
     advice = _near_misses(without_scans, without_row)
     if joined.empty:
         raise ValueError(
@@ -102,21 +119,28 @@ def join_tables(clinical: pd.DataFrame, files: pd.DataFrame, say: Say) -> pd.Dat
 
 
 def _without_clashes(clinical: pd.DataFrame, files: pd.DataFrame, say: Say) -> pd.DataFrame:
-    """Also a column that would be taken for a scan's mask gives way."""
+    """Rename the clinical columns whose names are taken, or that would be taken for a scan's mask."""
     taken = {name.casefold() for column in files for name in (column, f"{column}_mask")} | {"id", "mask"}
     used = taken | {name.casefold() for name in clinical}
-    names = {}
-    for name in (name for name in clinical if name.casefold() in taken):
-        names[name] = f"{name}_clinical"
-        while names[name].casefold() in used:
-            names[name] += "_"
-        say(f"The table's column {name!r} is now {names[name]!r}, since that name is taken.")
-    return clinical.rename(columns=names)
+    new_names = {}
+    for name in clinical:
+        if name.casefold() not in taken:
+            continue
+        new_name = f"{name}_clinical"
+        while new_name.casefold() in used:
+            new_name += "_"
+        new_names[name] = new_name
+        say(f"The table's column {name!r} is now {new_name!r}, since that name is taken.")
+    return clinical.rename(columns=new_names)
 
 
 def _near_misses(in_table: pd.Index, of_scans: pd.Index) -> str:
+    """Ask about IDs that differ only in their spelling, such as ``7`` and ``P-007``; empty if there are none."""
+
     def letters_and_numbers(name: str) -> tuple[str, ...]:
-        return tuple(part.lstrip("0") for part in re.findall(r"[^\W\d_]+|\d+", re.sub(r"\.0$", "", name).casefold()))
+        name = name.removesuffix(".0")  # A whole number may have been saved as a float.
+        runs = re.findall(r"[^\W\d_]+|\d+", name.casefold())
+        return tuple(run.lstrip("0") for run in runs)
 
     def numbers(name: str) -> tuple[str, ...]:
         return tuple(part for part in letters_and_numbers(name) if not part.isalpha())

@@ -1,17 +1,18 @@
 """Reads a table of patients into a DataFrame of scans."""
 
-import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from skradiomics.cohort.joining import Say, look_up
+from skradiomics._typing import ArrayLike, FilePath
+from skradiomics.cohort.joining import Say, look_up, say_nothing
 from skradiomics.cohort.pairing import (
     Masks,
+    Pairs,
     as_list,
     exists,
     find_header,
@@ -21,29 +22,28 @@ from skradiomics.cohort.pairing import (
     pair_columns,
     resolve,
 )
+from skradiomics.cohort.scan_cells import ScanMaker, parse_label
 from skradiomics.cohort.table import CohortTable
-from skradiomics.io.cells import as_written, is_missing, parse_column
+from skradiomics.io.cells import as_written, parse_column
 from skradiomics.io.columns import ColumnNames, IdColumns, find_id_columns
+from skradiomics.io.segments import LabelLike
 from skradiomics.io.sheets import read_sheet
-from skradiomics.io.source import Source, VoxelSize
-from skradiomics.scan.recipe import Recipe
-from skradiomics.scan.scan import Scan, make_scan
 
 _NO_ID = re.compile(r"(#.*[!?]|#N/A)?", re.IGNORECASE)
 """An empty cell or a spreadsheet's error. ``NA`` could be someone's initials."""
 
 
 def load_cohort(
-    path: str | os.PathLike[str],
+    path: FilePath,
     *,
-    label: Any = None,
+    label: LabelLike = None,
     label_column: str | Literal[False] | None = None,
     images: str | Sequence[str] | None = None,
     masks: Masks = None,
     id_column: str | None = None,
-    regions: Mapping[str, Any] | None = None,
+    regions: Mapping[str, LabelLike] | None = None,
     stored_units: bool = False,
-    join: str | os.PathLike[str] | None = None,
+    join: FilePath | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV or xlsx file with one row per patient or per lesion.
 
@@ -99,14 +99,14 @@ def load_cohort(
 class Reading:
     """The options of :func:`load_cohort`."""
 
-    label: Any = None
+    label: LabelLike = None
     label_column: str | Literal[False] | None = None
     images: str | Sequence[str] | None = None
     masks: Masks = None
     id_column: str | None = None
-    regions: Mapping[str, Any] | None = None
+    regions: Mapping[str, LabelLike] | None = None
     stored_units: bool = False
-    join: str | os.PathLike[str] | None = None
+    join: FilePath | None = None
 
 
 class Cells(NamedTuple):
@@ -122,13 +122,13 @@ class Cells(NamedTuple):
         return any(name not in ids and holds_images(cells, self.path) for name, cells in self.frame.items())
 
 
-def read_cells(path: str | os.PathLike[str], some_names: Sequence[str]) -> Cells:
+def read_cells(path: FilePath, some_names: Sequence[str]) -> Cells:
     """Read a table that need have no images. Its header is found by the names that it should have."""
     sheet = read_sheet(Path(path).expanduser().absolute())
     return Cells(sheet.path, sheet.under_header(find_header_by_names(sheet, some_names)), sheet.separator)
 
 
-def read_cohort(path: str | os.PathLike[str], reading: Reading, say: Say | None = None) -> CohortTable:
+def read_cohort(path: FilePath, reading: Reading, say: Say | None = None) -> CohortTable:
     """Read a table of scans, and note the rows that cannot be used."""
     sheet = read_sheet(Path(path).expanduser().absolute())
     frame = sheet.under_header(find_header(sheet, as_list(reading.images)))
@@ -138,9 +138,9 @@ def read_cohort(path: str | os.PathLike[str], reading: Reading, say: Say | None 
 def interpret(table: Cells, reading: Reading, say: Say | None = None, with_scans: bool = True) -> CohortTable:
     """Make scans of the paths, and numbers of the numbers."""
     path, cells = table.path, table.frame
-    say = say or (lambda line: None)
+    say = say or say_nothing
     names = ColumnNames(cells.columns, path)
-    ids = find_id_columns(cells.columns, reading.id_column and names.require(reading.id_column))
+    ids = find_id_columns(cells.columns, names.require(reading.id_column) if reading.id_column else None)
     pairs = pair_columns(cells, path, as_list(reading.images), reading.masks, ids.names) if with_scans else {}
     if ids.row is None and not reading.join:
         say(f"{path.name} has no column 'id', so patients go by their row. Name one with --id.")
@@ -154,90 +154,72 @@ def interpret(table: Cells, reading: Reading, say: Say | None = None, with_scans
         separators |= dict.fromkeys(joined.cells, joined.separator)
         unjoined = frozenset(joined.problems.keys() - problems.keys())
         problems |= {position: [joined.problems[position]] for position in unjoined}
-        names, ids = (
-            ColumnNames(cells.columns, path),
-            find_id_columns(cells.columns, reading.id_column)._replace(row=ids.row),
-        )
+        names = ColumnNames(cells.columns, path)
+        # The joined table may say whose the rows are, but does not rename them.
+        ids = find_id_columns(cells.columns, reading.id_column)._replace(row=ids.row)
 
-    labels = _find_label_column(cells, names, pairs, reading, path)
-    if reading.regions and (reading.label is not None or labels):
-        raise ValueError("regions gives each region its labels. Leave out the label, and any column of labels.")
-    if (reading.label is not None or labels or reading.regions) and not any(pairs.values()):
-        raise ValueError(f"A label picks a region out of a mask, and {path} has no mask column. Name it with masks=.")
+    label_column = _find_label_column(cells, names, pairs, reading, path)
+    _check_labels(reading, label_column, pairs, path)
+    row_names = _name_rows(cells, ids.row)
+    maker = ScanMaker(
+        path,
+        cells,
+        separators,
+        ids,
+        row_names,
+        label_column,
+        keeps_units=reading.stored_units,
+        are_presumed_images=not reading.images,
+    )
 
-    plain_id = ids.row if ids.row and ids.row.casefold() == "id" else None
-    if ids.row:
-        row_names = pd.Index(cells[ids.row], name="id" if plain_id else ids.row)
-    else:
-        row_names = pd.Index([f"in row {number}" for number in cells.index])
-    maker = _ScanMaker(path, cells, separators, ids, row_names, labels, reading)
-
-    masks = [*pairs.values(), *(name for name in cells if is_mask_column(name) and holds_images(cells[name], path))]
-    others = dict.fromkeys(name for name in cells if name not in (plain_id, *masks))
-    columns: dict[str, Any] = {}
-    scan_columns: dict[str, str] = {}
-    for name in (name for name in cells if name in pairs or (name in others and name != labels)):
+    data = _data_columns(cells, ids, pairs, path)
+    columns: dict[str, ArrayLike] = {}
+    regions: dict[str, dict[str, LabelLike]] = {}
+    for name in cells:
         if name in pairs:
-            for own, label in _regions_of(name, pairs[name], reading, names).items():
-                scans = maker.scans(name, pairs[name], own, label)
-                columns[own] = [None if position in problems else scan for position, scan in enumerate(scans)]
-                scan_columns[own] = name
+            regions[name] = _regions_of(name, pairs[name], reading, names)
+            for region, label in regions[name].items():
+                scans = maker.scans(name, pairs[name], region, label)
+                columns[region] = [None if position in problems else scan for position, scan in enumerate(scans)]
+        elif name not in data or name == label_column:
+            continue
         elif name in ids.names:
             columns[name] = cells[name].mask(cells[name] == "").array
         else:
             columns[name] = parse_column(cells[name], separators[name]).array
-    X = pd.DataFrame(columns, index=row_names.rename("id") if ids.row else None)
 
     text = {row_names.name: cells[ids.row]} if ids.row else {name: cells[name] for name in pairs}
-    for name in (name for name in others if name not in pairs):
+    for name in data:
         text[name] = cells[name] if name in ids.names else as_written(cells[name], separators[name])
-    in_order = {own: image for image in pairs for own in scan_columns if scan_columns[own] == image}
-    text_table = pd.DataFrame(text).reset_index(drop=True)
-    return CohortTable(path, X, in_order, text_table, ids, row_names, dict(sorted(problems.items())), unjoined)
+    return CohortTable(
+        path=path,
+        X=pd.DataFrame(columns, index=row_names.rename("id") if ids.row else None),
+        scan_columns={region: image for image in pairs for region in regions[image]},
+        text=pd.DataFrame(text).reset_index(drop=True),
+        ids=ids,
+        row_names=row_names,
+        problems=dict(sorted(problems.items())),
+        unjoined=unjoined,
+    )
 
 
-@dataclass(frozen=True)
-class _ScanMaker:
-    """Gathers what a row says of its scans: paths, label, voxel size, weight and patient."""
-
-    path: Path
-    cells: pd.DataFrame
-    separators: dict[str, str]
-    ids: IdColumns
-    row_names: pd.Index
-    label_column: str | None
-    reading: Reading
-
-    def scans(self, image: str, mask: str | None, name: str, label: Any) -> Iterator[Scan | None]:
-        names = ColumnNames(self.cells.columns, self.path)
-        sizes, weight = names.find(f"{image}_spacing") or names.find("spacing"), names.find(f"{image}_weight")
-        weights = _parse_weights(self.cells[weight], self.separators[weight]) if weight else [None] * len(self.cells)
-        persons = () if self.ids.patient == (self.ids.row,) else self.ids.patient
-        used = list(dict.fromkeys(filter(None, [image, mask, sizes, self.label_column, *persons])))
-        for row, patient, kilograms in zip(self.cells[used].to_dict("records"), self.row_names, weights, strict=True):
-            if not row[image] or (mask and not row[mask]):
-                yield None
-                continue
-            cell = row[self.label_column] if self.label_column else ""
-            own_label = label if is_missing(cell) else _parse_label(cell)
-            source = Source.of(
-                resolve(row[image], self.path), mask and resolve(row[mask], self.path), mask and own_label, None
-            )
-            source = replace(
-                source,
-                patient=patient,
-                column=name,
-                keeps_units=self.reading.stored_units,
-                weight=kilograms,
-                voxel_size=_parse_voxel_size(row[sizes]) if sizes else None,
-                person=tuple(row[column] for column in persons),
-                is_presumed_image=not self.reading.images,
-            )
-            yield make_scan(source, Recipe())
+def _name_rows(cells: pd.DataFrame, id_column: str | None) -> pd.Index:
+    if id_column is None:
+        return pd.Index([f"in row {number}" for number in cells.index])
+    return pd.Index(cells[id_column], name="id" if id_column.casefold() == "id" else id_column)
 
 
-def _regions_of(image: str, mask: str | None, reading: Reading, names: ColumnNames) -> dict[str, Any]:
-    """The columns of scans that a column of images gives, each with its label."""
+def _data_columns(cells: pd.DataFrame, ids: IdColumns, pairs: Pairs, path: Path) -> dict[str, None]:
+    """Find, in their order, the columns that hold neither images nor masks. IDs are data too, unless called ``id``."""
+    consumed = {*pairs, *pairs.values()}
+    consumed.update(name for name in cells if is_mask_column(name) and holds_images(cells[name], path))
+    if ids.row and ids.row.casefold() == "id":
+        consumed.add(ids.row)
+    return dict.fromkeys(name for name in cells if name not in consumed)
+
+
+def _regions_of(image: str, mask: str | None, reading: Reading, names: ColumnNames) -> dict[str, LabelLike]:
+    """Name the columns of scans that a column of images gives, each with its label."""
     if not (reading.regions and mask):
         return {image: reading.label}
     regions = {f"{image}_{region}": label for region, label in reading.regions.items()}
@@ -246,16 +228,10 @@ def _regions_of(image: str, mask: str | None, reading: Reading, names: ColumnNam
     return regions
 
 
-def _parse_weights(cells: pd.Series, separator: str) -> list[float | None]:
-    """What is no weight in kg is mere data, and a PET that needs one says so."""
-    weights = parse_column(cells, separator).tolist()
-    return [float(weight) if isinstance(weight, int | float) and 0 < weight < 1000 else None for weight in weights]
-
-
 def _find_label_column(
-    cells: pd.DataFrame, names: ColumnNames, pairs: dict[str, str | None], reading: Reading, path: Path
+    cells: pd.DataFrame, names: ColumnNames, pairs: Pairs, reading: Reading, path: Path
 ) -> str | None:
-    """The one that was asked for, or else that of a PyRadiomics batch file."""
+    """Find the column of labels that was asked for, or else that of a PyRadiomics batch file."""
     image, mask = names.find("image"), names.find("mask")
     is_batch = image is not None and mask is not None and pairs.get(image) == mask
     channels = names.find("label_channel")
@@ -264,7 +240,7 @@ def _find_label_column(
     if reading.label_column is not None:
         return names.require(reading.label_column) if reading.label_column else None
     found = names.find("label") if is_batch else None
-    if found and ["0"] in map(_parse_label, cells[found]):
+    if found and any(parse_label(cell) == "0" for cell in cells[found]):
         raise ValueError(
             f"Beside {image} and {mask}, the column {found!r} of {path} picks each row's region, as in PyRadiomics, "
             "but 0 is the background. If it is the outcome, rename it, or call load_cohort(label_column=False)."
@@ -272,43 +248,36 @@ def _find_label_column(
     return found
 
 
-def _parse_label(cell: str) -> list[str]:
-    """A whole number may have been saved as ``2.0``."""
-    return [re.sub(r"^(\d+)[.,]0+$", r"\1", cell)]
+def _check_labels(reading: Reading, label_column: str | None, pairs: Pairs, path: Path) -> None:
+    has_labels = reading.label is not None or label_column is not None
+    if reading.regions and has_labels:
+        raise ValueError("regions gives each region its labels. Leave out the label, and any column of labels.")
+    if (has_labels or reading.regions) and not any(pairs.values()):
+        raise ValueError(f"A label picks a region out of a mask, and {path} has no mask column. Name it with masks=.")
 
 
-def _parse_voxel_size(cell: str) -> VoxelSize | None:
-    """``0.5``, ``0,5`` or ``3 x 0.5 x 0.5``. Other text is mere data, and ``check`` tells of a size that is lacking."""
-    text = cell.lower().replace("mm", "")
-    is_list = re.fullmatch(r"\W*[\d.]+(, ?[\d.]+){1,2}\W*", text) and ("." in text or text.count(",") > 1)
-    if not is_list:
-        text = re.sub(r"(?<=\d),(?=\d)", ".", text)
-    parts = re.findall(r"[^x×*,;\\\s()\[\]]+", text)
-    if not 0 < len(parts) <= 3 or not all(re.fullmatch(r"(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", part) for part in parts):
-        return None
-    sizes = tuple(map(float, parts))
-    return VoxelSize(sizes if len(sizes) > 1 else sizes[0], is_fallback=True)
+def _find_problems(cells: pd.DataFrame, id_column: str | None, pairs: Pairs, path: Path) -> dict[int, list[str]]:
+    """Find the rows that lack an ID or a file, by position."""
+    used = [name for name in (id_column, *pairs, *pairs.values()) if name]
+    rows = cells[list(dict.fromkeys(used))].to_dict("index")
+    problems = {}
+    for position, (number, row) in enumerate(rows.items()):
+        if lines := _problems_of_row(row, number, id_column, pairs, path):
+            problems[position] = lines
+    return problems
 
 
-def _find_problems(
-    cells: pd.DataFrame, id_column: str | None, pairs: dict[str, str | None], path: Path
-) -> dict[int, list[str]]:
-    used = list(dict.fromkeys(filter(None, [id_column, *pairs, *pairs.values()])))
-    rows = cells[used].to_dict("index").items()
-    found = (_problems_of_row(row, number, id_column, pairs, path) for number, row in rows)
-    return {position: lines for position, lines in enumerate(found) if lines}
-
-
-def _problems_of_row(
-    row: dict[str, str], number: int, id_column: str | None, pairs: dict[str, str | None], path: Path
-) -> list[str]:
-    where, problems = f"row {number}", []
+def _problems_of_row(row: dict[str, str], number: int, id_column: str | None, pairs: Pairs, path: Path) -> list[str]:
+    where = f"row {number}"
+    problems = []
     if id_column and _NO_ID.fullmatch(row[id_column]):
         problems.append(f"{where}: the ID is empty")
     elif id_column:
         where += f", patient {row[id_column]}"
+    # A patient may lack some scans, but not all of them.
     present = {image: mask for image, mask in pairs.items() if row[image]} or pairs
-    for name in dict.fromkeys(name for pair in present.items() for name in pair if name):
+    needed = [name for image, mask in present.items() for name in (image, mask) if name]
+    for name in dict.fromkeys(needed):
         if not row[name]:
             problems.append(f"{where}, column {name!r}: the cell is empty")
         elif not exists(row[name], path):

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Hashable, Sequence, Set
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skradiomics.cohort.inventory import Item
 from skradiomics.cohort.words import (
-    SEPARATORS,
+    WORD,
     is_numbered,
     is_only_roles,
     is_role,
@@ -18,15 +19,17 @@ from skradiomics.cohort.words import (
     words_of,
 )
 
-"""A number is a level of folders. Under "paths", the folders above a patient are part of the ID."""
 _MOST_ROLE_FOLDERS = 12
 _SAMPLE = 3
-_CHANNEL = re.compile(r"(.+)_(000\d)")
+_CHANNEL = re.compile(r"(?P<id>.+)_(?P<channel>000\d)")
 """nnU-Net numbers a patient's sequences so."""
 _GLUED = re.compile(r"(?<=\d)(?=mask|seg|label|image)|(?:(?<=^image)|(?<=^label)|(?<=^mask))(?=\d)", re.IGNORECASE)
+"""Where a separator is lacking between a number and what the file is, as in ``007mask`` and ``image007``."""
 
 
 class Owned(NamedTuple):
+    """An item with its patient, and the rest of its path."""
+
     item: Item
     patient: str
     above: tuple[str, ...]
@@ -35,57 +38,78 @@ class Owned(NamedTuple):
     """The names below it, without the ID."""
 
 
+class _FileName(NamedTuple):
+    name: str
+    channel: str = ""
+    """What nnU-Net's number becomes, if the name had one."""
+
+
 def find_owners(items: list[Item], source: str | None, root: str) -> list[Owned]:
-    """An item whose owner cannot be told is left out. ``root`` is the name of the folder that holds them all."""
+    """Find each item's patient, and leave out an item whose patient cannot be told.
+
+    ``source`` is what the user says names the patients. A number is a level of folders, and under "paths" the
+    folders above a patient are part of the ID. ``root`` is the name of the folder that holds them all.
+    """
     if source == "headers":
         return _by_header(items)
     if source == "files":
         return _by_name(items)
     if source and source.isdigit():
-        return _by_folder(items, int(source) - 1)
-    owned = (
-        _by_folder(items, depth) if (depth := _depth_of_patients(items)) is not None else _without_folders(items, root)
-    )
+        return _by_folder(items, depth=int(source) - 1)
+    depth = _depth_of_patients(items)
+    owned = _without_folders(items, root) if depth is None else _by_folder(items, depth)
     if source == "paths":
-        return [
-            own._replace(
-                patient="_".join([*_sorting_folders(own), own.patient]), above=tuple(filter(is_only_roles, own.above))
-            )
-            for own in owned
-        ]
+        return [_with_path_as_id(own) for own in owned]
     _ask_about_namesakes(owned)
     return owned
 
 
 def _sorting_folders(own: Owned) -> tuple[str, ...]:
+    """The folders above a patient that sort patients, as benign/ does and images/ does not."""
     return tuple(part for part in own.above if not is_only_roles(part))
 
 
+def _with_path_as_id(own: Owned) -> Owned:
+    patient = "_".join([*_sorting_folders(own), own.patient])
+    return own._replace(patient=patient, above=tuple(filter(is_only_roles, own.above)))
+
+
 def _ask_about_namesakes(owned: list[Owned]) -> None:
-    """benign/1 and malignant/1 are two patients, and arterial/1 and venous/1 one."""
+    """Refuse an ID under several folders: benign/1 and malignant/1 are two patients, arterial/1 and venous/1 one."""
     places: dict[str, dict[tuple[str, ...], Item]] = {}
     for own in owned:
-        places.setdefault(own.patient, {}).setdefault(_sorting_folders(own), own.item)
-    for patient, firsts in places.items():
-        folders = ["/".join(folders) for folders, item in firsts.items() if folders] if len(firsts) > 1 else []
-        if len(folders) > 1 and sum(not item.is_mask for item in firsts.values()) != 1:
-            level = len(next(own for own in owned if own.patient == patient).above) + 1
-            is_folder = any(len(item.folders) >= level for item in firsts.values())
-            raise ValueError(
-                f"The ID {patient!r} is under both {folders[0]} and {folders[1]}. If those are different patients, "
-                f"give --patients paths. If they are one, give --patients {level if is_folder else 'files'}."
-            )
+        first_items = places.setdefault(own.patient, {})
+        first_items.setdefault(_sorting_folders(own), own.item)
+    for patient, first_items in places.items():
+        folders = ["/".join(parts) for parts in first_items if parts]
+        if len(folders) < 2:
+            continue
+        n_images = sum(not item.is_mask for item in first_items.values())
+        if n_images == 1:  # The other folders hold its masks.
+            continue
+        first = next(own for own in owned if own.patient == patient)
+        level = len(first.above) + 1
+        is_folder = any(len(item.folders) >= level for item in first_items.values())
+        raise ValueError(
+            f"The ID {patient!r} is under both {folders[0]} and {folders[1]}. If those are different patients, "
+            f"give --patients paths. If they are one, give --patients {level if is_folder else 'files'}."
+        )
 
 
 # By folders
 
 
 def _by_folder(items: list[Item], depth: int) -> list[Owned]:
-    return [
-        Owned(item, patient, item.parts[:depth], tuple(without_id(part, patient) for part in item.parts[depth + 1 :]))
-        for patient, own in _folders_at(items, depth).items()
-        for item in own
-    ]
+    owned = []
+    for patient, own_items in _folders_at(items, depth).items():
+        for item in own_items:
+            below = _each_without_id(item.parts[depth + 1 :], patient)
+            owned.append(Owned(item, patient, above=item.parts[:depth], below=below))
+    return owned
+
+
+def _each_without_id(parts: tuple[str, ...], patient: str) -> tuple[str, ...]:
+    return tuple(without_id(part, patient) for part in parts)
 
 
 def _folders_at(items: list[Item], depth: int) -> dict[str, list[Item]]:
@@ -97,19 +121,21 @@ def _folders_at(items: list[Item], depth: int) -> dict[str, list[Item]]:
 
 
 def _depth_of_patients(items: list[Item]) -> int | None:
-    """The first level of folders that holds most of all, and that nothing speaks against."""
+    """Find the first level of folders that holds most of all, and that nothing speaks against."""
     n_series = sum(bool(item.uids) for item in items)
     for depth in range(max(len(item.folders) for item in items)):
         folders = _folders_at(items, depth)
         inside = [item for own in folders.values() for item in own]
-        holds_most = 2 * len(inside) > len(items) and 2 * sum(bool(item.uids) for item in inside) >= n_series
+        n_series_inside = sum(bool(item.uids) for item in inside)
+        holds_most = 2 * len(inside) > len(items) and 2 * n_series_inside >= n_series
         if holds_most and not _are_no_patients(folders, depth):
             return depth
     return None
 
 
 def _are_no_patients(folders: dict[str, list[Item]], depth: int) -> bool:
-    ids = [{item.header["PatientID"] for item in own if item.uids} - {""} for own in folders.values()]
+    """Whether something speaks against taking each of these folders for one patient's."""
+    ids = [{item.patient_id for item in own if item.uids} - {""} for own in folders.values()]
     if any(len(own) > 1 for own in ids) or _part_masks_from_their_series(folders):
         return True
     if len(folders) > 1 and all(map(is_only_roles, folders)):
@@ -125,40 +151,51 @@ def _are_no_patients(folders: dict[str, list[Item]], depth: int) -> bool:
 
 def _hold_patients(folders: dict[str, list[Item]], depth: int) -> bool:
     """Whether the names within these folders are IDs, as within train/, fold1/ or a folder around everything."""
-    n_levels = None if len(folders) == 1 else 1
-    within = [
-        {without_dates(without_id(part, name)) for item in own for part in item.parts[depth + 1 :][:n_levels]}
-        for name, own in folders.items()
-    ]
-    numbered = [{_up_to_last_number(name) for name in names} - {()} for names in within]
     if len(folders) == 1:
-        return len(numbered[0]) > 1
-    if not any(map(looks_like_id, folders)) and all(looks_like_id(name) for names in within for name in names):
+        [(folder, items)] = folders.items()
+        all_names = {_bare_name(part, folder) for item in items for part in item.parts[depth + 1 :]}
+        return len(_numbered_beginnings(all_names)) > 1
+
+    next_level = slice(depth + 1, depth + 2)
+    within = {
+        folder: {_bare_name(part, folder) for item in items for part in item.parts[next_level]}
+        for folder, items in folders.items()
+    }
+    hold_only_ids = all(looks_like_id(name) for names in within.values() for name in names)
+    if hold_only_ids and not any(map(looks_like_id, folders)):
         return True
-    subfolders = [
-        {
-            name
-            for item in own
-            for name in item.folders[depth + 1 : depth + 2]
-            if name in names and not is_only_roles(name)
-        }
-        for own, names in zip(folders.values(), within, strict=True)
-    ]
+
+    numbered = [_numbered_beginnings(names) for names in within.values()]
+    subfolders = []
+    for folder, items in folders.items():
+        names = {name for item in items for name in item.folders[next_level]}
+        subfolders.append({name for name in names & within[folder] if not is_only_roles(name)})
     return _never_repeat(numbered) or _never_repeat(subfolders)
 
 
-def _up_to_last_number(name: str) -> tuple[str, ...]:
-    words = words_of(name)
-    return tuple(words[: max((at + 1 for at, word in enumerate(words) if is_numbered(word)), default=0)])
+def _bare_name(name: str, folder: str) -> str:
+    """Strip a name of dates, and of the name of a folder that it lies in."""
+    return without_dates(without_id(name, folder))
 
 
-def _never_repeat(contents: list[set[Any]]) -> bool:
-    """What lies in patients' folders has much the same names in each."""
+def _numbered_beginnings(names: set[str]) -> set[tuple[str, ...]]:
+    """Collect each name's words up to its last number, which is what could be an ID."""
+    return {_up_to_last_number(words_of(name)) for name in names} - {()}
+
+
+def _up_to_last_number(words: list[str]) -> tuple[str, ...]:
+    ends = [position for position, word in enumerate(words, start=1) if is_numbered(word)]
+    return tuple(words[: max(ends, default=0)])
+
+
+def _never_repeat(contents: Sequence[Set[Hashable]]) -> bool:
+    """Whether no name is in two folders. What lies in patients' folders has much the same names in each."""
     counts = Counter(name for names in contents for name in names)
     return all(contents) and len(counts) > len(contents) and max(counts.values()) == 1
 
 
 def _part_masks_from_their_series(folders: dict[str, list[Item]]) -> bool:
+    """Whether a DICOM mask lies in another of these folders than the series that it was drawn on."""
     all_uids = {uid for own in folders.values() for item in own for uid in item.uids}
     for own in folders.values():
         own_uids = {uid for item in own for uid in item.uids}
@@ -169,56 +206,79 @@ def _part_masks_from_their_series(folders: dict[str, list[Item]]) -> bool:
 
 
 def _split_images_from_masks(folders: dict[str, list[Item]]) -> bool:
-    """As scans/ and outlines/ do, where a patient's folder has both."""
-    kinds = [{item.is_mask for item in own[:_SAMPLE] + own[-_SAMPLE:]} - {None} for own in folders.values()]
-    return {True} in kinds and {False} in kinds and {True, False} not in kinds
+    """Whether some folders hold images and others masks, as scans/ and outlines/ do. A patient's folder has both."""
+    verdicts = []
+    for items in folders.values():
+        sample = items[:_SAMPLE] + items[-_SAMPLE:]
+        verdicts.append({item.is_mask for item in sample} - {None})
+    only_masks, only_images, both = {True}, {False}, {True, False}
+    return only_masks in verdicts and only_images in verdicts and both not in verdicts
 
 
 # By headers and names
 
 
 def _without_folders(items: list[Item], root: str) -> list[Owned]:
-    with_ids = [item for item in items if item.header.get("PatientID")]
-    if not with_ids and all(_says_what(word) for item in items for part in item.parts for word in words_of(part)):
-        return [Owned(item, root, (), item.parts) for item in items]  # One patient's folder.
-    by_header, by_name = _by_header(with_ids), _by_name(items)
-    rest = [own for own in by_name if not own.item.header.get("PatientID")]
+    """Find the patients where no level of folders names them."""
+    has_ids = any(item.patient_id for item in items)
+    words = (word for item in items for part in item.parts for word in words_of(part))
+    if not has_ids and all(map(_says_what, words)):
+        return [Owned(item, root, above=(), below=item.parts) for item in items]  # One patient's folder.
+
+    by_header = _by_header(items)
+    by_name = _by_name(items)
+    without_header = [own for own in by_name if not own.item.patient_id]
     # Files without a header, such as NIfTI masks, may be named after the series' folders or after their IDs.
-    wanted = {own.patient for own in rest}
-    named = wanted.intersection(own.patient for own in by_name if own.item.header.get("PatientID"))
-    return (
-        by_name
-        if named and len(named) >= len(wanted.intersection(own.patient for own in by_header))
-        else by_header + rest
-    )
+    wanted = {own.patient for own in without_header}
+    met_by_name = wanted & {own.patient for own in by_name if own.item.patient_id}
+    met_by_header = wanted & {own.patient for own in by_header}
+    if met_by_name and len(met_by_name) >= len(met_by_header):
+        return by_name
+    return by_header + without_header
 
 
 def _by_header(items: list[Item]) -> list[Owned]:
     return [
-        Owned(item, patient, (), tuple(without_id(part, patient) for part in item.parts))
+        Owned(item, item.patient_id, above=(), below=_each_without_id(item.parts, item.patient_id))
         for item in items
-        if (patient := item.header.get("PatientID"))
+        if item.patient_id
     ]
 
 
 def _by_name(items: list[Item]) -> list[Owned]:
-    """The ID is a name without the words at either end that say what the file is."""
-    names = _without_channels({item: _GLUED.sub("_", item.parts[-1]) for item in items if item.parts})
-    usual_endings = _usual_endings([words_of(name) for name, _ in names.values()])
+    """Take for the ID each name without the words at either end that say what the file is."""
+    names = _split_off_channels({item: _GLUED.sub("_", item.parts[-1]) for item in items if item.parts})
+    usual_endings = _usual_endings([words_of(own.name) for own in names.values()])
     owned = []
     for item, (name, channel) in names.items():
         words = words_of(name)
-        first = list(takewhile(_says_what, words[:-1]))
-        if len(first) == len(words) - 1 and _says_what(words[-1]):  # A patient may be called T1.
-            first = list(takewhile(lambda word: not re.search(r"\d", word), words))
-        after_id = max((at for at, word in enumerate(words) if is_numbered(word)), default=len(first)) + 1
-        endings = (words[at:] for at in range(after_id, len(words)))
-        last = next((ending for ending in endings if _says_what(ending[0]) or tuple(ending) in usual_endings), [])
-        if own := list(re.finditer(rf"[^{SEPARATORS}]+", name))[len(first) : len(words) - len(last)]:
-            patient = name[own[0].start() : own[-1].end()]
-            above = tuple(without_id(part, patient) for part in item.parts[:-1])
-            owned.append(Owned(item, patient, above, ("_".join([*first, *last, *channel]),)))
+        start = _start_of_id(words)
+        stop = _end_of_id(words, start, usual_endings)
+        id_words = list(WORD.finditer(name))[start:stop]
+        if not id_words:
+            continue
+        patient = name[id_words[0].start() : id_words[-1].end()]  # With its own separators.
+        rest = words[:start] + words[stop:]
+        if channel:
+            rest.append(channel)
+        owned.append(Owned(item, patient, above=_each_without_id(item.parts[:-1], patient), below=("_".join(rest),)))
     return owned
+
+
+def _start_of_id(words: list[str]) -> int:
+    """Count the words at the start of a name that say what the file is."""
+    if all(map(_says_what, words)):  # A patient may be called T1.
+        return len(list(takewhile(lambda word: not re.search(r"\d", word), words)))
+    return len(list(takewhile(_says_what, words)))
+
+
+def _end_of_id(words: list[str], start: int, usual_endings: set[tuple[str, ...]]) -> int:
+    """Find where the words that say what the file is resume: after the last number, else after the ID's first word."""
+    earliest = len(_up_to_last_number(words)) or start + 1
+    for position in range(earliest, len(words)):
+        if _says_what(words[position]) or tuple(words[position:]) in usual_endings:
+            return position
+    return len(words)
 
 
 def _says_what(word: str) -> bool:
@@ -226,23 +286,24 @@ def _says_what(word: str) -> bool:
 
 
 def _usual_endings(names: list[list[str]]) -> set[tuple[str, ...]]:
-    """The words after a number with which most patients have a file."""
-    numbers_by_ending: dict[tuple[str, ...], set[tuple[str, ...]]] = {}
+    """Find the words after a number with which most patients have a file."""
+    ids_by_ending: dict[tuple[str, ...], set[tuple[str, ...]]] = {}
     for words in names:
-        if numbered := [at for at, word in enumerate(words) if is_numbered(word)]:
-            for start in range(numbered[-1] + 1, len(words) + 1):
-                numbers_by_ending.setdefault(tuple(words[start:]), set()).add(tuple(words[: numbered[-1] + 1]))
-    least = max(2, 0.6 * len(numbers_by_ending.get((), ())))
-    return {ending for ending, numbers in numbers_by_ending.items() if len(numbers) >= least}
+        if beginning := _up_to_last_number(words):
+            for start in range(len(beginning), len(words) + 1):
+                ids_by_ending.setdefault(tuple(words[start:]), set()).add(beginning)
+    n_patients = len(ids_by_ending.get((), ()))  # Every name has the empty ending.
+    least = max(2, 0.6 * n_patients)
+    return {ending for ending, ids in ids_by_ending.items() if len(ids) >= least}
 
 
-def _without_channels(names: dict[Item, str]) -> dict[Item, tuple[str, tuple[str, ...]]]:
-    """Each name, and its channel if it has one."""
-    matches = {item: _CHANNEL.fullmatch(name) for item, name in names.items()}
-    firsts = {match[1] for match in matches.values() if match and match[2] == "0000"}
-    all_start_at_0 = all(match[1] in firsts for match in matches.values() if match)
-    are_channels = all_start_at_0 and (len(firsts) > 1 or not firsts.isdisjoint(names.values()))
-    return {
-        item: (match[1], (f"image_{match[2]}",)) if match and are_channels else (names[item], ())
-        for item, match in matches.items()
-    }
+def _split_off_channels(names: dict[Item, str]) -> dict[Item, _FileName]:
+    """Split nnU-Net's channels off the names, if the numbers are those and not the patients'."""
+    matches = {item: match for item, name in names.items() if (match := _CHANNEL.fullmatch(name))}
+    with_first_channel = {match["id"] for match in matches.values() if match["channel"] == "0000"}
+    all_start_at_0 = all(match["id"] in with_first_channel for match in matches.values())
+    has_label_file = not with_first_channel.isdisjoint(names.values())
+    split = {item: _FileName(name) for item, name in names.items()}
+    if all_start_at_0 and (len(with_first_channel) > 1 or has_label_file):
+        split |= {item: _FileName(match["id"], f"image_{match['channel']}") for item, match in matches.items()}
+    return split

@@ -1,13 +1,15 @@
 """The pipelines that a command's options give each column of scans."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import pandas as pd
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from skradiomics.cohort.protocols import File, Protocol, ScanChoices, settle
+from skradiomics._typing import FilePath
+from skradiomics.cohort.joining import Say
+from skradiomics.cohort.protocols import Protocol, ScanChoices, settle
 from skradiomics.cohort.views import MODALITIES, scan_views
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.features.pyradiomics import from_pyradiomics
@@ -18,15 +20,19 @@ class Part(NamedTuple):
 
     steps: Pipeline
     is_ring: bool = False
-    params: File | None = None
+    params: FilePath | None = None
     """The PyRadiomics file that the steps come from."""
+
+    def prefix(self, column: str) -> str:
+        """What goes before the names of its features, for that column of scans."""
+        return f"{column}_ring__" if self.is_ring else f"{column}__"
 
 
 @dataclass(frozen=True)
 class PartChoices:
     """As in :func:`extract_cohort`."""
 
-    params: File | Mapping[str, File] | None
+    params: FilePath | Mapping[str, FilePath] | None
     features: str | Sequence[str] | None
     modality: str | Mapping[str, str] | None
     spacing: float | Mapping[str, float] | None
@@ -39,12 +45,13 @@ class PartChoices:
     @property
     def are_a_studys(self) -> bool:
         """Whether each column is to be processed as a study would."""
-        return (self.modality, self.spacing, self.ring) != (None, None, None) or isinstance(self.params, Mapping)
+        has_study_option = any(option is not None for option in (self.modality, self.spacing, self.ring))
+        return has_study_option or isinstance(self.params, Mapping)
 
     def by_column(
-        self, scans: pd.DataFrame, images: dict[str, str], jobs: int, cache: File | None, say: Callable[[str], object]
+        self, scans: pd.DataFrame, images: dict[str, str], jobs: int, cache: FilePath | None, say: Say
     ) -> dict[str, list[Part]]:
-        """``images`` has each column of scans with the column of images that it comes from."""
+        """Build each column's parts. ``images`` has each column of scans with the column of images that it is from."""
         if self.are_a_studys:
             protocols = settle(scans, images, ScanChoices(self.modality, self.spacing, self.params), jobs, cache)
             for name, protocol in protocols.items():
@@ -59,7 +66,7 @@ class PartChoices:
 
 
 def _parts_of(protocol: Protocol, features: str | Sequence[str] | None, ring: float | None) -> list[Part]:
-    """A study's views. Those of the unfiltered region share one pass."""
+    """Build the parts that give a study's views. Those of the unfiltered region share one pass."""
     if protocol.spacing is None:
         return [Part(protocol.own_steps(ring), params=protocol.params)]
     views = scan_views(MODALITIES[protocol.modality], protocol.spacing, ring, n_jobs=None)

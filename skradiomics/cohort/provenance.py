@@ -25,11 +25,15 @@ _FEW_LEVELS = 8
 
 @dataclass(frozen=True)
 class _Facts(Measure):
+    """Measures :data:`_FIELDS`: the voxel size, the region's voxels, its occupied levels and its range."""
+
     def __call__(self, volume: Volume) -> Array:
         if volume.levels is None:
             return np.array([*volume.spacing, np.count_nonzero(volume.mask), np.nan, np.nan])
-        levels, (low, high) = volume.levels[volume.mask], volume.extremes
-        return np.array([*volume.spacing, len(levels), np.count_nonzero(np.bincount(levels)), high - low])
+        levels = volume.levels[volume.mask]
+        n_occupied = np.count_nonzero(np.bincount(levels))
+        low, high = volume.extremes
+        return np.array([*volume.spacing, len(levels), n_occupied, high - low])
 
 
 class RecordingExtractor(TextureExtractor):
@@ -40,19 +44,23 @@ class RecordingExtractor(TextureExtractor):
 
 
 def _with_facts(block: Block) -> Block:
+    """Also measure the scan as read, and after one recipe: if possible an unfiltered, a quantized and a long one."""
     requests = block.plan.requests
 
     def rank(recipe: Recipe) -> tuple[bool, bool, int]:
         is_filtered = any(stage.operation.effect is Effect.FILTER for stage in recipe.stages)
         return is_filtered, not recipe.quantized, -len(recipe.stages)
 
-    final = min((recipe for recipe, _ in requests), key=rank)
+    final = min((request.recipe for request in requests), key=rank)
     plan = Plan([*requests, Request(Recipe(), _Facts()), Request(final, _Facts())])
     order = np.arange(len(block.names))[block.order] if isinstance(block.order, slice) else block.order
-    return Block(plan, np.append(block.names, FACTS), np.append(order, np.arange(-len(FACTS), 0)))
+    last_positions = np.arange(-len(FACTS), 0)
+    return Block(plan, np.append(block.names, FACTS), np.append(order, last_positions))
 
 
 def describe_scan(source: Source, facts: pd.Series) -> dict[str, Any]:
+    """Make a scan's entry in the record, from its :data:`FACTS`."""
+
     def grid(when: str) -> dict[str, Any]:
         sizes = [round(facts[f"{when} {axis}"], 6) for axis in ("slice", "row", "column")]
         return {"voxel_size_mm": sizes, "region_voxels": int(facts[f"{when} voxels"])}
@@ -62,7 +70,7 @@ def describe_scan(source: Source, facts: pd.Series) -> dict[str, Any]:
         "patient": source.patient,
         "column": source.column,
         "image_sha256": _digest(source.image),
-        "mask_sha256": source.mask and _digest(source.mask),
+        "mask_sha256": None if source.mask is None else _digest(source.mask),
         "label": source.label,
         **grid("read"),
         "after_steps": grid("final"),
@@ -71,15 +79,16 @@ def describe_scan(source: Source, facts: pd.Series) -> dict[str, Any]:
 
 
 def _digest(stored: Stored) -> str:
-    """A file's own. Of several files, that of their digests, joined by plus signs."""
+    """Return a file's own digest. Of several files, it is that of their digests, joined by plus signs."""
     digest = file_digest(stored) if isinstance(stored, Path) else stored.digest
     return hashlib.sha256(digest.encode()).hexdigest() if "+" in digest else digest
 
 
 def advise_on_levels(column: str, facts: pd.DataFrame) -> str | None:
-    """So few levels leave texture features little to measure."""
+    """Advise on the bin width, if most regions have so few levels that texture features have little to measure."""
     levels = facts["final levels"].dropna()
-    if not (levels < _FEW_LEVELS).sum() > len(levels) / 2:
+    n_with_few = (levels < _FEW_LEVELS).sum()
+    if n_with_few <= len(levels) / 2:
         return None
     return (
         f"Most regions of {column!r} have fewer than {_FEW_LEVELS} grey levels (the median is {levels.median():g}), "

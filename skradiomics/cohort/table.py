@@ -15,6 +15,8 @@ from skradiomics.io.writing import write_table
 
 @dataclass(frozen=True)
 class CohortTable:
+    """A table of patients, with the rows that cannot be used still in it."""
+
     path: Path
     X: pd.DataFrame
     scan_columns: dict[str, str]
@@ -30,33 +32,38 @@ class CohortTable:
     """Those of them whose only problem is that a joined table lacks them."""
 
     def complete(self) -> "CohortTable":
-        """This table, unless a row has a problem."""
-        if lines := [line for problems in self.problems.values() for line in problems]:
+        """Return this table, unless a row has a problem."""
+        lines = [line for problems in self.problems.values() for line in problems]
+        if lines:
             raise ValueError(f"Correct or delete these rows of {self.path}:{bullets(lines)}")
         return self
 
     def scans(self, wanted: Sequence[str] | None = None) -> pd.DataFrame:
-        """The columns of scans, or those that a model needs under the model's spelling, by ``row_names``."""
+        """Return the columns of scans, or those that a model needs under the model's spelling, by ``row_names``."""
         wanted = list(self.scan_columns if wanted is None else wanted)
         names = ColumnNames(self.scan_columns, f"Among its scans, {self.path}")
-        return self.X[[names.require(name) for name in wanted]].set_axis(wanted, axis=1).set_axis(self.row_names)
+        return self._select(wanted, names)
 
     def data(self, wanted: Sequence[str]) -> pd.DataFrame:
-        """Other columns, under the spelling given, by ``row_names``."""
+        """Return other columns, under the spelling given, by ``row_names``."""
         names = ColumnNames(self.X.columns.drop(list(self.scan_columns)), self.path)
-        data = self.X[[names.require(name) for name in wanted]].set_axis(list(wanted), axis=1)
+        data = self._select(wanted, names)
         for cell in data.loc[:, data.dtypes == np.dtype(object)].to_numpy().flat:
             if isinstance(cell, AmbiguousNumber):
-                float(cell)  # Says what is wrong with it.
-        return data.set_axis(self.row_names)
+                cell.refuse()
+        return data
+
+    def _select(self, wanted: Sequence[str], names: ColumnNames) -> pd.DataFrame:
+        columns = self.X[[names.require(name) for name in wanted]]
+        return columns.set_axis(list(wanted), axis=1).set_axis(self.row_names)
 
     def gaps(self, columns: Sequence[str] | None = None) -> dict[str, list[int]]:
-        """For each column of scans that some patients lack, their positions."""
+        """List, for each column of scans that some patients lack, their positions."""
         lacking = {name: np.flatnonzero(cells.isna()).tolist() for name, cells in self.scans(columns).items()}
         return {str(name): rows for name, rows in lacking.items() if rows}
 
     def beside(self, results: pd.DataFrame) -> pd.DataFrame:
-        """The table's own cells, as they went in, and then a row of results for each."""
+        """Put a row of results after each row of the table's own cells, as they went in."""
         if clashes := sorted(set(results) & set(self.text)):
             raise ValueError(f"The table already has results such as {clashes[0]!r}. Delete those columns.")
         return self.text.join(results.reset_index(drop=True))

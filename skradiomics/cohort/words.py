@@ -12,11 +12,17 @@ _SEQUENCES = re.compile(
 )
 _MASK = re.compile(r"mask|seg|label|contour|rtstruct|tumou?r|lesion|(?<![a-z])([rv]oi|gtv)", re.IGNORECASE)
 _DATE = re.compile(r"(?<![^\W_])((19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|[0-3]\d[-_.][0-3]\d[-_.](19|20)\d\d)(?![^\W_])")
-SEPARATORS = " _.-"
+_SEPARATORS = " _.-"
+WORD = re.compile(rf"[^{_SEPARATORS}]+")
 
 
 def words_of(name: str) -> list[str]:
-    return re.findall(rf"[^{SEPARATORS}]+", name)
+    return WORD.findall(name)
+
+
+def plain_words(text: str) -> list[str]:
+    """Split free text into its runs of letters and digits, in lower case, for the name of a column."""
+    return re.findall(r"[^\W_]+", text.lower())
 
 
 def says_only_kind(word: str) -> bool:
@@ -34,10 +40,11 @@ def is_only_roles(name: str) -> bool:
 
 
 def without_dates(name: str) -> str:
-    return _DATE.sub("", name).strip(SEPARATORS)
+    return _DATE.sub("", name).strip(_SEPARATORS)
 
 
 def is_numbered(word: str) -> bool:
+    """Whether it has a digit, other than as "T1" and "b800" do."""
     return bool(re.search(r"\d", word)) and not is_role(word)
 
 
@@ -50,10 +57,11 @@ def looks_like_mask(name: str) -> bool:
 
 
 def telling_words(name: str) -> list[str]:
+    """List the words that tell one image or mask from another, in lower case."""
     return [word for word in words_of(name.lower()) if not says_only_kind(word)]
 
 
 def without_id(name: str, patient: str) -> str:
-    """Only where the ID stands as whole words, since one ID can be part of another."""
-    edge = rf"[{SEPARATORS}]+"
-    return re.sub(rf"(^|{edge}){re.escape(patient)}({edge}|$)", "_", name, count=1).strip(SEPARATORS)
+    """Take an ID out of a name, but only where it stands as whole words, since one ID can be part of another."""
+    edge = rf"[{_SEPARATORS}]+"
+    return re.sub(rf"(^|{edge}){re.escape(patient)}({edge}|$)", "_", name, count=1).strip(_SEPARATORS)
