@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -17,6 +18,7 @@ from pydicom import uid
 
 from skradiomics import Scan, TextureExtractor, extract_cohort, find_cohort, load_cohort
 from skradiomics.cli import main
+from skradiomics.io.dicom import catalog
 from tests.io.dicom_files import make_rtstruct, make_seg, make_slices, rectangle, save, write_series
 
 IDS = ["p1", "p10", "p1 b", "Müller 7"]
@@ -294,6 +296,27 @@ def test_a_series_among_others_follows_its_folder(root):
     assert scan.load().image.shape == SHAPE
     (root / "3.dcm").unlink()
     assert_allclose(scan.load().image, image(0)[:3])
+
+
+def test_a_folder_that_has_just_changed_is_indexed_once_and_costs_no_other_its_index(root, monkeypatch):
+    paths = {}
+    for number, name in enumerate(["old", "new"]):
+        slices = series(number, name)
+        paths[name] = catalog.series_path(write_series(root / name, slices), slices[0].SeriesInstanceUID)
+    os.utime(root / "old", (1e9, 1e9))
+    monkeypatch.setattr("skradiomics.io.timestamps._COARSEST_TIMESTAMP_NS", 3600 * 10**9)
+    read, read_tags = [], catalog.read_tags
+    monkeypatch.setattr(catalog, "read_tags", lambda file, tags: read.append(file) or read_tags(file, tags))
+
+    def count_headers_read(name):
+        read.clear()
+        assert catalog.files_of_series(paths[name]) == sorted((root / name).iterdir())
+        return len(read)
+
+    n_slices = SHAPE[0]
+    assert [count_headers_read(name) for name in ["old", "new", "old", "new"]] == [n_slices, n_slices, 0, n_slices]
+    (root / "old" / "000.dcm").unlink()
+    assert count_headers_read("old") == n_slices - 1
 
 
 def test_two_folders_of_one_person_stay_together(root):
