@@ -16,5 +16,6 @@ class lazy(Generic[T]):
     def __get__(self, instance: Any, owner: type | None = None) -> T:
         if instance is None:
             return self  # type: ignore[return-value]
-        value = instance.__dict__[self.compute.__name__] = self.compute(instance)
+        value = self.compute(instance)
+        instance.__dict__[self.compute.__name__] = value  # Python looks there first, so this runs once.
         return value

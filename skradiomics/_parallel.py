@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
 from tqdm.auto import tqdm
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 _N_THREADS = ContextVar("n_threads", default=1)
 _SAY_PROGRESS: ContextVar[Callable[[str], object] | None] = ContextVar("say_progress", default=None)
 _PROGRESS_DELAY_SECONDS = 2
@@ -20,16 +21,16 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 def in_parallel(
-    function: Callable[[Any], T], scans: Mapping[int, Any], n_jobs: int | None, description: str, unit: str = "scan"
+    function: Callable[[Item], T], scans: Mapping[int, Item], n_jobs: int | None, description: str, unit: str = "scan"
 ) -> Iterable[tuple[int, T]]:
     """Call a function on each scan, on threads unless joblib is told otherwise, and yield as calls end."""
     n_threads = joblib.effective_n_jobs(n_jobs)
     if n_jobs is not None and n_jobs < 0 and multiprocessing.parent_process():
         # In a worker of GridSearchCV(n_jobs=...), "all cores" are the share that joblib gave that worker.
         n_threads = min(n_threads, int(os.environ.get("OMP_NUM_THREADS") or n_threads))
-    n_workers = min(n_threads, len(scans))
     if len(scans) == 1:
         return [_numbered(function, index, scan, n_threads) for index, scan in scans.items()]
+    n_workers = min(n_threads, len(scans))
     return_as = "generator_unordered" if backend_can_yield() else "list"
     parallel = joblib.Parallel(n_workers, prefer="threads", return_as=return_as, batch_size=1)
     calls = (joblib.delayed(_numbered)(function, index, scan, n_threads // n_workers) for index, scan in scans.items())
@@ -42,19 +43,26 @@ def backend_can_yield() -> bool:
     return bool(backend.supports_return_generator)
 
 
-def _numbered(function: Callable[[Any], T], index: int, scan: Any, n_threads: int) -> tuple[int, T]:
+def _numbered(function: Callable[[Item], T], index: int, scan: Item, n_threads: int) -> tuple[int, T]:
+    return index, _with_threads(function, scan, n_threads)
+
+
+def _with_threads(function: Callable[[Item], T], item: Item, n_threads: int) -> T:
+    """Call the function, and let it :func:`spread` its work over so many threads."""
     token = _N_THREADS.set(n_threads)
     try:
-        return index, function(scan)
+        return function(item)
     finally:
         _N_THREADS.reset(token)
 
 
-def progress(items: Iterable, total: int, description: str, unit: str) -> Iterable:
+def progress(items: Iterable[T], total: int, description: str, unit: str) -> Iterable[T]:
     """Show a bar on a terminal or in a notebook, once the work has lasted two seconds."""
-    bar = tqdm(items, description, total, leave=False, unit=unit, disable=None, delay=_PROGRESS_DELAY_SECONDS)
+    bar = tqdm(items, description, total=total, leave=False, unit=unit, disable=None, delay=_PROGRESS_DELAY_SECONDS)
     say = _SAY_PROGRESS.get()
-    return _as_lines(items, total, description, say) if bar.disable and say else bar
+    if bar.disable and say:
+        return _as_lines(items, total, description, say)
+    return bar
 
 
 @contextmanager
@@ -78,15 +86,15 @@ def _as_lines(items: Iterable[T], total: int, description: str, say: Callable[[s
         yield item
 
 
-def spread(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+def spread(function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
     """Map over items on the threads that :func:`in_parallel` has left over, which have none to spare in turn."""
     n_threads = min(_N_THREADS.get(), len(items))
     if n_threads < 2:
         return [function(item) for item in items]
     with ThreadPoolExecutor(n_threads) as pool:
         # Each call sees the caller's context, and with it the files that are shared.
-        futures = [pool.submit(copy_context().run, _numbered, function, 0, item, 1) for item in items]
+        futures = [pool.submit(copy_context().run, _with_threads, function, item, n_threads=1) for item in items]
         try:
-            return [future.result()[1] for future in futures]
+            return [future.result() for future in futures]
         finally:
             pool.shutdown(cancel_futures=True)

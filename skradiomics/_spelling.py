@@ -26,7 +26,9 @@ def unify_spelling(words: Iterable[str]) -> dict[str, str]:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Write a number with its noun, as in "1 scan" and "1,200 scans"."""
+    ending = "" if number == 1 else "s"
+    return f"{number:,} {noun}{ending}"
 
 
 def suggest(word: object, choices: Iterable[object]) -> str:
@@ -37,16 +39,24 @@ def suggest(word: object, choices: Iterable[object]) -> str:
 
 
 def in_words(items: Iterable[object], last: str = "and") -> str:
-    """As in "a, b and c"."""
-    *earlier, final = [str(item) for item in items] or [""]
-    return f"{', '.join(earlier)} {last} {final}" if earlier else final
+    """List the items, as in "a, b and c"."""
+    words = [str(item) for item in items]
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {last} {words[-1]}"
 
 
 def bullets(lines: list[str], most: int = 200) -> str:
     """The lines as a list to end a message with."""
-    more = [f"and {len(lines) - most:,} more"] if len(lines) > most else []
-    return "".join(f"\n- {line}" for line in lines[:most] + more)
+    shown = lines[:most]
+    if len(lines) > most:
+        shown.append(f"and {len(lines) - most:,} more")
+    return "".join(f"\n- {line}" for line in shown)
 
 
 def abridge(names: list[str], most: int = 20) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    """List the first few names, and say how many more there are."""
+    text = ", ".join(names[:most])
+    if len(names) > most:
+        text += f" and {len(names) - most:,} more"
+    return text

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike
 
 HOW_TO_CALL = 'evaluate(make_radiomics_model(..., outcome="survival"), X, make_survival(time, event))'
 
@@ -16,7 +16,7 @@ class NamedSurvival(np.ndarray):
     patients: pd.Index | None = None
 
 
-def make_survival(time: Any, event: Any) -> Array:
+def make_survival(time: ArrayLike, event: ArrayLike) -> Array:
     """Join times and events into one ``y``, for our survival models and for scikit-survival's.
 
     Parameters
@@ -39,37 +39,47 @@ def make_survival(time: Any, event: Any) -> Array:
         raise ValueError("time and event list different patients, or list them in different orders.")
     if np.ndim(time) != 1 or np.shape(time) != np.shape(event):
         raise ValueError(f"time and event need one value per patient; got {np.shape(time)} and {np.shape(event)}.")
-    patients = time.index if isinstance(time, pd.Series) else pd.Index([f"in row {row}" for row in range(len(time))])
     if pd.Series(time).dtype.kind in "mM":
         raise ValueError("time holds dates or durations. Give a number, as (end - start).dt.days does.")
-    times, events = (pd.Series(np.asarray(values, dtype=object)) for values in (time, event))
+    patients = time.index if isinstance(time, pd.Series) else None
+
+    times = pd.Series(np.asarray(time, dtype=object))
     numbers = pd.to_numeric(times, errors="coerce").to_numpy(dtype=float)
     is_time = np.isfinite(numbers) & (numbers >= 0)
+    _check_cells("time", times, is_time, "a number from 0 up", patients)
+
+    events = pd.Series(np.asarray(event, dtype=object))
     is_event = np.array([not pd.isna(cell) and cell in (0, 1) for cell in events], dtype=bool)
-    for name, cells, is_valid, rule in [
-        ("time", times, is_time, "a number from 0 up"),
-        ("event", events, is_event, "1 for an event or 0 for censoring"),
-    ]:
-        if not is_valid.all():
-            row = int(is_valid.argmin())
-            raise ValueError(
-                f"The {name} of patient {patients[row]} is {cells[row]!r}, and must be {rule}. "
-                "The call is make_survival(time, event)."
-            )
+    _check_cells("event", events, is_event, "1 for an event or 0 for censoring", patients)
+
     y = join_survival(numbers, events.to_numpy(dtype=bool))
-    if isinstance(time, pd.Series):
-        y = y.view(NamedSurvival)
-        y.patients = time.index  # type: ignore[attr-defined]
-    return y
+    if patients is None:
+        return y
+    named = y.view(NamedSurvival)
+    named.patients = patients
+    return named
+
+
+def _check_cells(name: str, cells: pd.Series, is_valid: Array, rule: str, patients: pd.Index | None) -> None:
+    if is_valid.all():
+        return
+    row = int(is_valid.argmin())
+    patient = f"in row {row}" if patients is None else patients[row]
+    raise ValueError(
+        f"The {name} of patient {patient} is {cells[row]!r}, and must be {rule}. "
+        "The call is make_survival(time, event)."
+    )
 
 
 def join_survival(time: Array, event: Array) -> Array:
+    """Join times and events that need no checking."""
     y = np.empty(len(time), dtype=[("event", bool), ("time", float)])
-    y["event"], y["time"] = event, time
+    y["event"] = event
+    y["time"] = time
     return y
 
 
-def is_survival(y: Any) -> bool:
+def is_survival(y: object) -> bool:
     return isinstance(y, np.ndarray) and y.dtype.names is not None and len(y.dtype.names) == 2
 
 

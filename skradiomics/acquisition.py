@@ -48,6 +48,7 @@ class Acquisition(NamedTuple):
 
     @property
     def scanner(self) -> str:
+        """The manufacturer, the model and the field strength, as far as they are known."""
         strength = f"{self.field_strength:g} T" if self.field_strength else ""
         return " ".join(filter(None, [self.manufacturer, self.model, strength]))
 

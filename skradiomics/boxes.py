@@ -33,7 +33,9 @@ It holds lesions that lie far apart without the body between them. Its voxels ar
 SMALLEST_WITH_GAPS = 2**20
 """In voxels. For a smaller box, the gaps would save less than they cost."""
 NARROWEST_GAP = 16
+"""In planes."""
 _MOST_GAPS = 7
+"""Along one axis."""
 
 
 def whole_box(shape: tuple[int, ...]) -> Box:
@@ -54,12 +56,14 @@ def _bounds(mask: Array) -> tuple[int, int, int, int, int, int]:
     columns = np.zeros(mask.shape[2], dtype=np.uint8)
     for z in range(mask.shape[0]):
         for y in range(mask.shape[1]):
-            row, filled = mask[z, y], np.uint8(0)
+            row = mask[z, y]
+            filled = np.uint8(0)
             for x in range(len(row)):
                 columns[x] |= row[x]
                 filled = np.uint8(filled | row[x])
             if filled:
-                z0, z1, y0, y1 = min(z0, z), z + 1, min(y0, y), max(y1, y + 1)
+                z0, z1 = min(z0, z), z + 1
+                y0, y1 = min(y0, y), max(y1, y + 1)
     for x in range(len(columns)):
         if columns[x]:
             x0, x1 = min(x0, x), x + 1
@@ -83,11 +87,11 @@ def _enclosing(first: range | Runs, second: range | Runs) -> range | Runs:
 
 def overlap(lattice: Lattice, box: Box) -> Lattice:
     """What a box with gaps has in common with a plain one."""
-    clipped = (
-        [range(max(run.start, bounds.start), min(run.stop, bounds.stop)) for run in runs_of(axis)]
-        for axis, bounds in zip(lattice, box, strict=True)
-    )
-    return tuple(joined(filter(None, runs)) for runs in clipped)
+    axes = []
+    for axis, bounds in zip(lattice, box, strict=True):
+        clipped = [range(max(run.start, bounds.start), min(run.stop, bounds.stop)) for run in runs_of(axis)]
+        axes.append(joined(run for run in clipped if run))
+    return tuple(axes)
 
 
 def grown_box(box: Box, margins: Iterable[float], shape: tuple[int, ...]) -> Box:
@@ -99,6 +103,7 @@ def grown_box(box: Box, margins: Iterable[float], shape: tuple[int, ...]) -> Box
 
 
 def moved_box(box: Box, offsets: Iterable[int]) -> Box:
+    """A box of the same size, so many voxels farther along each axis."""
     return tuple(range(axis.start + offset, axis.stop + offset) for axis, offset in zip(box, offsets, strict=True))
 
 
@@ -131,10 +136,12 @@ def has_gaps(box: Lattice) -> bool:
 
 
 def runs_of(axis: range | Runs) -> tuple[range, ...]:
+    """The unbroken ranges of an axis."""
     return (axis,) if isinstance(axis, range) else axis.ranges
 
 
 def indices(axis: range | Runs) -> Array:
+    """The planes that an axis covers."""
     return np.concatenate([np.arange(run.start, run.stop) for run in runs_of(axis)])
 
 
@@ -150,6 +157,7 @@ def joined(ranges: Iterable[range]) -> range | Runs:
 
 
 def without_gaps(box: Lattice) -> Box:
+    """The plain box from the first plane to the last."""
     if not has_gaps(box):
         return box
     return tuple(range(runs_of(axis)[0].start, runs_of(axis)[-1].stop) for axis in box)
@@ -165,15 +173,22 @@ def run_by_run(change: Callable[[Box], Box], box: Lattice) -> Lattice:
     if not has_gaps(box):
         return change(box)
     axes = [runs_of(axis) for axis in box]
-    changed = [change(tuple(runs[min(n, len(runs) - 1)] for runs in axes)) for n in range(max(map(len, axes)))]
-    return tuple(map(joined, zip(*changed, strict=True)))
+    changed = []
+    for number in range(max(len(runs) for runs in axes)):
+        # One call serves a run of each axis. An axis that has no more runs repeats its last.
+        plain = tuple(runs[min(number, len(runs) - 1)] for runs in axes)
+        changed.append(change(plain))
+    return tuple(joined(plain[axis] for plain in changed) for axis in range(len(box)))
 
 
 def with_empty_planes(box: Lattice) -> Lattice:
-    """One plane of each gap stays, so that closing the gaps makes no voxels neighbours."""
-    return tuple(
-        joined([*(range(run.start, run.stop + 1) for run in runs_of(axis)[:-1]), runs_of(axis)[-1]]) for axis in box
-    )
+    """Keep one plane of each gap, so that closing the gaps makes no voxels neighbours."""
+    axes = []
+    for axis in box:
+        *earlier, last = runs_of(axis)
+        longer = [range(run.start, run.stop + 1) for run in earlier]
+        axes.append(joined([*longer, last]))
+    return tuple(axes)
 
 
 def occupied(mask: Array, box: Box) -> Lattice:
@@ -181,10 +196,16 @@ def occupied(mask: Array, box: Box) -> Lattice:
     if mask.size < SMALLEST_WITH_GAPS:
         return box
     shadow: Array = np.logical_or.reduce(mask)
-    lattice = []
-    for axis, is_filled in zip(box, [mask.any(axis=(1, 2)), shadow.any(axis=1), shadow.any(axis=0)], strict=True):
-        filled = axis.start + np.flatnonzero(is_filled)
-        steps = np.diff(filled)
-        widest = np.sort([gap for gap in np.argsort(-steps)[:_MOST_GAPS] if steps[gap] > NARROWEST_GAP]).astype(int)
-        lattice.append(joined(range(int(run[0]), int(run[-1]) + 1) for run in np.split(filled, widest + 1)))
-    return tuple(lattice)
+    filled_planes = [mask.any(axis=(1, 2)), shadow.any(axis=1), shadow.any(axis=0)]
+    return tuple(
+        _split_at_gaps(axis.start + np.flatnonzero(is_filled))
+        for axis, is_filled in zip(box, filled_planes, strict=True)
+    )
+
+
+def _split_at_gaps(planes: Array) -> range | Runs:
+    """Cover ascending planes with a few ranges, which leave out the widest gaps between them."""
+    steps = np.diff(planes)
+    widest = np.argsort(-steps)[:_MOST_GAPS]
+    gaps = np.sort(widest[steps[widest] > NARROWEST_GAP])
+    return joined(range(int(run[0]), int(run[-1]) + 1) for run in np.split(planes, gaps + 1))

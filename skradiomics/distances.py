@@ -10,11 +10,14 @@ from skradiomics._typing import Array
 
 def is_within(targets: Array, spacing: tuple[float, ...], reach: float, moving: list[bool]) -> Array:
     """Which voxels lie at most ``reach`` mm from a target, along the axes that are ``moving``."""
+    # A squared distance is a sum over the axes, so its least value can be found along one axis after another.
     squares = np.where(targets, np.float32(0), np.float32(np.inf))
     for axis in np.flatnonzero(moving):
-        steps = np.arange(1, min(int(reach / spacing[axis]), squares.shape[axis] - 1) + 1)
+        most_steps = min(int(reach / spacing[axis]), squares.shape[axis] - 1)
+        distances = np.arange(1, most_steps + 1) * spacing[axis]
         lines = squares.reshape(math.prod(squares.shape[:axis]), -1)
-        _add_steps(lines, math.prod(squares.shape[axis + 1 :]), ((steps * spacing[axis]) ** 2).astype(np.float32))
+        stride = math.prod(squares.shape[axis + 1 :])
+        _add_steps(lines, stride, (distances**2).astype(np.float32))
     return squares <= np.float32(reach**2)
 
 
@@ -27,7 +30,8 @@ def _add_steps(lines: Array, stride: int, costs: Array) -> None:
         for at in range(len(line)):
             before[at] = line[at]
         for step in range(len(costs)):
-            shift, cost = (step + 1) * stride, costs[step]
+            shift = (step + 1) * stride
+            cost = costs[step]
             for target, source in ((line[shift:], before[:-shift]), (line[:-shift], before[shift:])):
                 for at in range(len(target)):
                     candidate = source[at] + cost
@@ -44,12 +48,14 @@ def steps_out(mask: Array, moving: list[bool]) -> Array:
 
 @kernel
 def _sweep(lines: Array) -> None:
-    """Forward and back along the middle axis. Beyond both ends is outside."""
+    """Lower each count to its neighbour's plus 1, forward and back along the middle axis. Beyond the ends it is 0."""
     n_outer, length, n_inner = lines.shape
     for outer in range(n_outer):
-        line, last = lines[outer].reshape(-1), (length - 1) * n_inner
+        line = lines[outer].reshape(-1)
+        last = (length - 1) * n_inner
         for at in range(n_inner):
             line[at], line[last + at] = min(line[at], 1), min(line[last + at], 1)
+        # Unsigned indices spare Numba's test for negative ones.
         for at in range(np.uint64(last)):
             line[at + np.uint64(n_inner)] = min(line[at + np.uint64(n_inner)], line[at] + 1)
         for at in range(last - 1, -1, -1):

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 
 class ScanError(ValueError):
@@ -19,7 +18,8 @@ class FailedScansWarning(UserWarning):
 
     def __init__(self, errors: list[str], n_scans: int) -> None:
         super().__init__(errors, n_scans)
-        self.errors, self.n_scans = errors, n_scans
+        self.errors = errors
+        self.n_scans = n_scans
 
     def __str__(self) -> str:
         reasons = "".join(f"\n- {error}" for error in self.errors)
@@ -27,8 +27,8 @@ class FailedScansWarning(UserWarning):
 
 
 @contextmanager
-def collecting_failures(pass_on: Callable[[Any], object]) -> Iterator[list[str]]:
-    """Afterwards the list says why scans failed, a line each. Any other warning is passed on."""
+def collecting_failures(pass_on: Callable[[Warning | str], object]) -> Iterator[list[str]]:
+    """Gather why scans failed, a line each, in a list that is filled on leaving. Any other warning is passed on."""
     failures: list[str] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", FailedScansWarning)

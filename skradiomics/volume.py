@@ -1,8 +1,7 @@
 """Voxels with their geometry."""
 
 import math
-import os
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from skradiomics._lazy import lazy
-from skradiomics._typing import Array
+from skradiomics._typing import Array, FilePath
 from skradiomics.acquisition import UNKNOWN, Acquisition
 from skradiomics.boxes import Lattice, indices, slices, whole_box, without_gaps
 from skradiomics.errors import ScanError
@@ -74,22 +73,24 @@ class Volume:
     @lazy
     def extremes(self) -> tuple[float, float]:
         """The region's lowest and highest intensity."""
-        low, high = float(np.minimum.reduce(self.values)), float(np.maximum.reduce(self.values))
+        low = float(np.minimum.reduce(self.values))
+        high = float(np.maximum.reduce(self.values))
         if not math.isfinite(high - low):
             raise ScanError("Its intensities have outgrown the range of floating-point numbers. Scale the image down.")
         return low, high
 
     def with_levels(self, levels: Array, n_levels: int) -> "Volume":
+        """This volume, quantized."""
         return Volume(
-            self.image,
-            self.mask,
-            self.spacing,
-            self.affine,
-            self.shape_mask,
-            levels,
-            n_levels,
-            self.intensity_range,
-            self.acquisition,
+            image=self.image,
+            mask=self.mask,
+            spacing=self.spacing,
+            affine=self.affine,
+            shape_mask=self.shape_mask,
+            levels=levels,
+            n_levels=n_levels,
+            intensity_range=self.intensity_range,
+            acquisition=self.acquisition,
         )
 
     def closed_from(self, lattice: Lattice) -> "Volume":
@@ -114,18 +115,18 @@ class Volume:
         window = slices(box)
         mask = np.ascontiguousarray(self.mask[window])
         return Volume(
-            np.ascontiguousarray(self.image[window]),
-            mask,
-            self.spacing,
-            moved_affine(self.affine, [axis.start for axis in without_gaps(box)]),
-            mask if self.shape_mask is self.mask else np.ascontiguousarray(self.shape_mask[window]),
-            None if self.levels is None else np.ascontiguousarray(self.levels[window]),
-            self.n_levels,
-            self.intensity_range,
-            self.acquisition,
+            image=np.ascontiguousarray(self.image[window]),
+            mask=mask,
+            spacing=self.spacing,
+            affine=moved_affine(self.affine, [axis.start for axis in without_gaps(box)]),
+            shape_mask=mask if self.shape_mask is self.mask else np.ascontiguousarray(self.shape_mask[window]),
+            levels=None if self.levels is None else np.ascontiguousarray(self.levels[window]),
+            n_levels=self.n_levels,
+            intensity_range=self.intensity_range,
+            acquisition=self.acquisition,
         )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write the image with its place in the patient, so that a viewer lays it over the scan.
 
         Parameters
@@ -160,14 +161,15 @@ def rounding_tolerance(low: Any, high: Any) -> Any:
     return 1e-10 * (high - low) + 1e-13 * np.maximum(-low, high) + 1e-300
 
 
-def format_size(lengths: Any) -> str:
+def format_size(lengths: Iterable[float]) -> str:
     """Write lengths as ``3 × 0.977 × 0.977``."""
     return " × ".join(f"{length:.3g}" if length % 1 else f"{length:,.0f}" for length in lengths)
 
 
-def moved_affine(affine: Array, start: Any, step: Any = (1, 1, 1)) -> Array:
+def moved_affine(affine: Array, start: Iterable[float], step: Iterable[float] = (1, 1, 1)) -> Array:
     """The affine of a grid whose voxel ``i`` lies at index ``start + i * step`` of this one."""
-    (z, y, x), (dz, dy, dx) = start, step
+    z, y, x = start
+    dz, dy, dx = step
     return affine.dot(np.array([[dz, 0, 0, z], [0, dy, 0, y], [0, 0, dx, x], [0, 0, 0, 1]], dtype=float))
 
 
@@ -176,4 +178,6 @@ def anatomical_order(voxels: Array, affine: Array) -> tuple[Array, Array]:
     from nibabel.orientations import apply_orientation, io_orientation
 
     orientation = io_orientation(affine)
-    return apply_orientation(voxels, orientation), np.linalg.norm(affine[:3, :3], axis=0)[orientation[:, 0].argsort()]
+    spacing = np.linalg.norm(affine[:3, :3], axis=0)
+    old_axes = orientation[:, 0].argsort()
+    return apply_orientation(voxels, orientation), spacing[old_axes]
