@@ -4,7 +4,6 @@ import functools
 from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pywt
@@ -14,7 +13,7 @@ from skradiomics._typing import Array
 from skradiomics.boxes import Box, enclosing_box
 from skradiomics.preprocessing.separable import AxisMap, apply_maps, identity_map, needed_box
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
-from skradiomics.scan.step import ImageStep
+from skradiomics.scan.step import ImageStep, OneOrMore
 from skradiomics.volume import Volume
 
 WAVELETS = set(pywt.wavelist(kind="discrete"))
@@ -27,12 +26,14 @@ class BandPass(Operation):
     effect = Effect.FILTER
 
     def needs(self, grid: Grid, want: Box) -> Box:
-        return enclosing_box(want, *map(needed_box, _outer_band_maps(self.wavelet, grid, want)))
+        boxes = [needed_box(maps) for maps in _outer_band_maps(self.wavelet, grid, want)]
+        return enclosing_box(want, *boxes)
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
         cropped = cut.crop(volume)
         if self.ratio == 1:
             return cropped
+        # The weights are in the given ratio, and average 1 over the two outer and the six mixed bands.
         outer_weight = 4 / (3 * self.ratio + 1)
         mixed_weight = self.ratio * outer_weight
         # All eight bands add up to the image, so the six mixed ones need not be computed.
@@ -43,12 +44,12 @@ class BandPass(Operation):
 
 def _outer_bands(volume: Volume, wavelet: str, cut: Cut) -> Array:
     """The image rebuilt from its LLL and HHH bands alone."""
-    return functools.reduce(
-        np.add, (apply_maps(volume.image, cut.have, maps) for maps in _outer_band_maps(wavelet, cut.grid, cut.want))
-    )
+    bands = [apply_maps(volume.image, cut.have, maps) for maps in _outer_band_maps(wavelet, cut.grid, cut.want)]
+    return functools.reduce(np.add, bands)
 
 
 def _outer_band_maps(wavelet: str, grid: Grid, want: Box) -> list[list[AxisMap]]:
+    """For each of those bands, a map per axis. Of a single voxel, both would be the voxel itself."""
     bands = "L" if grid.shape == (1, 1, 1) else "LH"
     return [
         [
@@ -100,7 +101,7 @@ class WaveletBandPass(ImageStep):
         "wavelet": [StrOptions(WAVELETS - {"dmey"})],  # Its inverse does not give the image back.
     }
 
-    def __init__(self, ratio: Any = 1.5, wavelet: Any = "sym8") -> None:
+    def __init__(self, ratio: OneOrMore[float] = 1.5, wavelet: OneOrMore[str] = "sym8") -> None:
         self.ratio = ratio
         self.wavelet = wavelet
 
@@ -108,4 +109,7 @@ class WaveletBandPass(ImageStep):
         return BandPass(float(ratio), str(wavelet))
 
     def _tag(self, operation: BandPass, fanned: Collection[str]) -> str:
-        return f"bandpass-{operation.ratio:.4g}" + (f"-{operation.wavelet}" if "wavelet" in fanned else "")
+        tag = f"bandpass-{operation.ratio:.4g}"
+        if "wavelet" in fanned:
+            tag += f"-{operation.wavelet}"
+        return tag

@@ -39,14 +39,16 @@ class FilterBank(ImageStep):
 
     _parameter_constraints = {"filters": [list, tuple], "original": ["boolean"]}
 
-    def __init__(self, filters: Sequence[Any] = (), original: bool = True) -> None:
+    def __init__(self, filters: Sequence[ImageStep | Pipeline] = (), original: bool = True) -> None:
         self.filters = filters
         self.original = original
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """With ``deep``, also each filter and its parameters, under the name that ``make_pipeline`` would give it."""
         parameters = super().get_params(deep=False)
-        for name, step in self._named_filters().items() if deep else ():
+        if not deep:
+            return parameters
+        for name, step in self._named_filters().items():
             parameters[name] = step
             parameters |= {f"{name}__{key}": value for key, value in step.get_params().items()}
         return parameters
@@ -64,14 +66,14 @@ class FilterBank(ImageStep):
                 named[name].set_params(**{own: parameters.pop(key)})
         return super().set_params(**parameters)
 
-    def _named_filters(self) -> dict[str, Any]:
-        """Empty if they are not estimators, which ``fit`` reports."""
+    def _named_filters(self) -> dict[str, ImageStep | Pipeline]:
+        """The filters by name; none if they are not estimators, which ``fit`` reports."""
         are_steps = isinstance(self.filters, list | tuple) and all(hasattr(step, "get_params") for step in self.filters)
         return dict(make_pipeline(*self.filters).steps) if are_steps else {}
 
     def _branches(self, columns: Sequence[Column], tagged: bool = False) -> list[list[Branch]]:
         validate_parameter_constraints(self._parameter_constraints, self.get_params(deep=False), "FilterBank")
-        chains = [[step for _, step in item.steps] if isinstance(item, Pipeline) else [item] for item in self.filters]
+        chains = [_as_chain(item) for item in self.filters]
         if not all(isinstance(step, ImageStep) for chain in chains for step in chain):
             raise ValueError(f"filters must be image steps, such as [WaveletSubbands()]; got {self.filters!r}.")
         return [self._column_branches(chains, column) for column in columns]
@@ -87,10 +89,20 @@ class FilterBank(ImageStep):
                 f"FilterBank needs one or more variants with different names, and got {variants}. To compare "
                 "settings of one step, give it a list: WaveletSubbands(['haar', 'coif1']), for example."
             )
-        return [
-            (replace(first, settings=(("filter", variant), *first.settings)), *rest)
-            for (first, *rest), variant in zip(branches, variants, strict=True)
-        ]
+        return [_with_filter_setting(branch, variant) for branch, variant in zip(branches, variants, strict=True)]
+
+
+def _as_chain(item: ImageStep | Pipeline) -> list[ImageStep]:
+    if isinstance(item, Pipeline):
+        return [step for _, step in item.steps]
+    return [item]
+
+
+def _with_filter_setting(branch: Branch, variant: str) -> Branch:
+    """Note the variant's name on its first stage, for the ``filter`` column of ``describe_features``."""
+    first, *rest = branch
+    settings = (("filter", variant), *first.settings)
+    return (replace(first, settings=settings), *rest)
 
 
 def _follow(chain: list[ImageStep], column: Column) -> list[Branch]:
@@ -99,5 +111,8 @@ def _follow(chain: list[ImageStep], column: Column) -> list[Branch]:
     for step in chain:
         so_far = [Column(column.sources, column.recipe.then(*branch)) for branch in branches]
         additions = step._branches(so_far, tagged=not isinstance(step, Quantizer))
-        branches = [branch + more for branch, added in zip(branches, additions, strict=True) for more in added]
+        longer = []
+        for branch, endings in zip(branches, additions, strict=True):
+            longer += [branch + ending for ending in endings]
+        branches = longer
     return branches

@@ -10,7 +10,6 @@ import numpy as np
 from skradiomics._typing import Array
 from skradiomics.boxes import Box, slices, whole_box
 from skradiomics.preprocessing.padding import padded
-from skradiomics.scan.recipe import Grid
 
 _MARGIN = 16
 """The voxels of padding, unless it is periodic as the transform is by itself."""
@@ -19,10 +18,8 @@ Bins = list[Array]
 """For each of the three axes, positions in its Fourier transform. An axis that is left alone has only 0."""
 Transfer = Callable[[Bins, tuple[int, ...]], Array]
 """From bins and the axes' lengths to a filter's value on the grid of those bins."""
-
-
-def filtered_axes(grid: Grid, slicewise: bool) -> list[int]:
-    return [axis for axis, length in enumerate(grid.shape) if length > 1 and not (slicewise and axis == 0)]
+RieszOrders = Sequence[int] | Sequence[Sequence[int] | None] | None
+"""A step's ``riesz``: one order per axis, or a list of such to fan out over."""
 
 
 def pad_whole(image: Array, axes: Sequence[int], padding: str) -> tuple[Array, Box]:
@@ -43,16 +40,15 @@ def filter_spectrum(
     """
     from scipy import fft
 
-    def along(axis: int, index: slice | Array) -> tuple[slice | Array, ...]:
-        return (*[slice(None)] * axis, index)
-
     lengths = tuple(length if axis in axes else 1 for axis, length in enumerate(image.shape))
     wanted = slices(want)
     image = image[tuple(slice(None) if axis in axes else wanted[axis] for axis in range(3))]
     # Without its first value, a flat image has no spectrum at all, where it would have rounding noise.
     level = image.flat[0]
     spectrum = image - level
-    bins, n_bins = [np.zeros(1, dtype=int)] * 3, {}
+
+    bins = [np.zeros(1, dtype=int)] * 3
+    n_bins = {}
     for axis in reversed(axes):
         forward = fft.rfft if axis == axes[-1] else fft.fft
         spectrum = forward(spectrum, axis=axis, overwrite_x=True)
@@ -60,33 +56,48 @@ def filter_spectrum(
         cycles = np.abs(np.fft.fftfreq(lengths[axis], 1 / lengths[axis]))[: n_bins[axis]]
         bins[axis] = np.flatnonzero(cycles <= bandwidth * lengths[axis] / 2 + 1)
         if len(bins[axis]) < n_bins[axis]:
-            spectrum = spectrum.take(bins[axis], axis)
+            spectrum = spectrum.take(bins[axis], axis=axis)
+
     for transfer in transfers:
         factors = transfer(bins, lengths)
         spectrum *= factors if axes else factors.real
-        level *= factors.flat[0].real
+        level *= factors.flat[0].real  # A constant is frequency 0.
+
     for axis in axes:
         if len(bins[axis]) < n_bins[axis]:
-            kept, spectrum = (
-                spectrum,
-                np.zeros((*spectrum.shape[:axis], n_bins[axis], *spectrum.shape[axis + 1 :]), complex),
-            )
-            spectrum[along(axis, bins[axis])] = kept
+            spectrum = _among_zeros(spectrum, axis, bins[axis], n_bins[axis])
         inverse = fft.irfft if axis == axes[-1] else fft.ifft
-        # Only the wanted planes are carried on.
-        spectrum = inverse(spectrum, lengths[axis], axis, overwrite_x=True)[along(axis, wanted[axis])]
+        spectrum = inverse(spectrum, n=lengths[axis], axis=axis, overwrite_x=True)
+        spectrum = spectrum[_along(axis, wanted[axis])]  # Only the wanted planes are carried on.
     return spectrum + level
 
 
+def _along(axis: int, index: slice | Array) -> tuple[slice | Array, ...]:
+    """An index into one axis."""
+    return (slice(None),) * axis + (index,)
+
+
+def _among_zeros(spectrum: Array, axis: int, bins: Array, n_bins: int) -> Array:
+    """Put the computed bins of an axis back in their places among all of its bins."""
+    shape = list(spectrum.shape)
+    shape[axis] = n_bins
+    full = np.zeros(shape, dtype=complex)
+    full[_along(axis, bins)] = spectrum
+    return full
+
+
 def opposite(bins: Bins, lengths: tuple[int, ...]) -> Bins:
-    """Those of the negative frequencies."""
+    """The bins of the opposite frequencies."""
     return [-own % length for own, length in zip(bins, lengths, strict=True)]
 
 
 def riesz(order: tuple[int, ...]) -> Transfer:
     """The Riesz transform of an order per axis, from columns to slices."""
-    powers, total = (*order, 0)[2::-1], sum(order)
-    scale = (-1j) ** total * math.sqrt(math.factorial(total) / math.prod(map(math.factorial, powers)))
+    # For orders l that add up to L, its spectrum is (−i)^L √(L! / Π l!) Π f^l / |f|^L.
+    powers = order[::-1] if len(order) == 3 else (0, *order[::-1])  # From slices to columns, as the axes are.
+    total = sum(order)
+    multinomial = math.factorial(total) / math.prod(math.factorial(power) for power in powers)
+    scale = (-1j) ** total * math.sqrt(multinomial)
 
     def transfer(bins: Bins, lengths: tuple[int, ...]) -> Array:
         def frequencies(bins: Bins) -> tuple[Array, ...]:
@@ -104,7 +115,8 @@ def riesz(order: tuple[int, ...]) -> Transfer:
     return transfer
 
 
-def check_riesz(order: Any, slicewise: bool) -> tuple[int, ...] | None:
+def check_riesz(order: Sequence[int] | None, slicewise: bool) -> tuple[int, ...] | None:
+    """Check one value of a step's ``riesz``, and return it as a tuple."""
     if order is None:
         return None
     example = (1, 0) if slicewise else (1, 0, 0)
@@ -117,10 +129,11 @@ def check_riesz(order: Any, slicewise: bool) -> tuple[int, ...] | None:
     return tuple(map(int, order))
 
 
-def is_one_order(value: Any) -> bool:
+def is_one_order(value: object) -> bool:
     """Whether a value of ``riesz`` is one order, and not a list of them to fan out over."""
     return isinstance(value, list | tuple) and bool(value) and all(isinstance(power, Integral) for power in value)
 
 
 def riesz_tag(order: tuple[int, ...] | None) -> str:
+    """The part of a tag that gives the order, if there is one."""
     return f"-riesz-{''.join(map(str, order))}" if order else ""

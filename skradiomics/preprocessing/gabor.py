@@ -4,7 +4,6 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
 from numpy import uint64
@@ -16,7 +15,7 @@ from skradiomics.boxes import Box, enclosing_box
 from skradiomics.errors import ScanError
 from skradiomics.preprocessing.padding import PADDING, padded, sources_of
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
-from skradiomics.scan.step import ImageStep, fanned_words
+from skradiomics.scan.step import ImageStep, OneOrMore, padding_tag
 from skradiomics.volume import Volume, format_size
 
 _REACH_IN_SIGMAS = 4
@@ -45,8 +44,9 @@ class Gabor(Operation):
         total = np.zeros([len(axis) for axis in cut.want])
         for normal in normals:
             reached = self._reached(cut.grid, cut.want, normal)
-            planes = np.moveaxis(padded(volume.image, cut.have, reached, cut.grid.shape, self.padding), normal, 0)
-            _add_responses(planes, self._kernels(np.delete(cut.grid.spacing, normal)), np.moveaxis(total, normal, 0))
+            voxels = padded(volume.image, cut.have, reached, cut.grid.shape, self.padding)
+            kernels = self._kernels(pixel_size=np.delete(cut.grid.spacing, normal))
+            _add_responses(np.moveaxis(voxels, normal, 0), kernels, np.moveaxis(total, normal, 0))
         return cut.with_image(volume, total / (len(normals) * len(self._angles())))
 
     def _normals(self, grid: Grid) -> list[int]:
@@ -56,12 +56,15 @@ class Gabor(Operation):
     def _angles(self) -> Array:
         if self.theta_step is None:
             return np.array([self.theta])
-        return self.theta_step * np.arange(math.ceil(math.pi / self.theta_step - 1e-6))
+        # Half a turn is enough: the opposite direction gives the complex conjugate, with the same modulus.
+        n_angles = math.ceil(math.pi / self.theta_step - 1e-6)
+        return self.theta_step * np.arange(n_angles)
 
     def _radius(self, voxel_size: float) -> int:
         return math.ceil(_REACH_IN_SIGMAS * self.sigma / voxel_size * max(1, 1 / self.gamma) - 1e-6)
 
     def _reached(self, grid: Grid, want: Box, normal: int) -> Box:
+        """The box that the kernels cover within these planes, which may reach beyond the image."""
         radii = [0 if axis == normal else self._radius(size) for axis, size in enumerate(grid.spacing)]
         if max(radii) > _MAX_RADIUS:
             raise ScanError(
@@ -71,10 +74,12 @@ class Gabor(Operation):
         return tuple(range(axis.start - radius, axis.stop + radius) for axis, radius in zip(want, radii, strict=True))
 
     def _kernels(self, pixel_size: Array) -> Array:
-        """One for each angle."""
-        y, x = np.ix_(*(size * np.arange(-self._radius(size), self._radius(size) + 1) for size in pixel_size))
+        """A complex kernel for each angle: a plane wave under a Gaussian envelope."""
+        offsets_mm = [size * np.arange(-self._radius(size), self._radius(size) + 1) for size in pixel_size]
+        y, x = np.ix_(*offsets_mm)
         theta = self._angles()[:, np.newaxis, np.newaxis]
-        along, across = x * np.cos(theta) + y * np.sin(theta), y * np.cos(theta) - x * np.sin(theta)
+        along = x * np.cos(theta) + y * np.sin(theta)
+        across = y * np.cos(theta) - x * np.sin(theta)
         envelope = -(along**2 + (self.gamma * across) ** 2) / (2 * self.sigma**2)
         return np.exp(envelope + 2j * np.pi * along / self.wavelength)
 
@@ -85,14 +90,17 @@ def _add_responses(planes: Array, kernels: Array, total: Array) -> None:
 
     size = [fft.next_fast_len(length) for length in planes.shape[1:]]
     transfers = fft.fft2(kernels, size)
-    rows, first_column = slice(kernels.shape[1] - 1, planes.shape[1]), kernels.shape[2] - 1
+    # The transform's convolution wraps around, which spoils only what comes before these.
+    rows = slice(kernels.shape[1] - 1, planes.shape[1])
+    first_column = kernels.shape[2] - 1
     n_planes = max(1, _SLAB_VOXELS // math.prod(size))
     for start in range(0, len(planes), n_planes):
         slab = slice(start, start + n_planes)
         # Without its first value, a flat plane has no spectrum at all, where it would have rounding noise.
         levels = planes[slab, :1, :1]
         spectrum = fft.fft2(planes[slab] - levels, size)
-        moduli, product = np.zeros(total[slab].shape), np.empty_like(spectrum)
+        moduli = np.zeros(total[slab].shape)
+        product = np.empty_like(spectrum)
         for transfer in transfers:
             np.multiply(spectrum, transfer, out=product)
             wanted_rows = fft.ifft(product, axis=1, overwrite_x=True)[:, rows]
@@ -154,13 +162,13 @@ class GaborFilter(ImageStep):
 
     def __init__(
         self,
-        sigma: float | list[float] = 5.0,
-        wavelength: float | list[float] = 4.0,
-        gamma: float | list[float] = 1.0,
-        theta: float | list[float] = 0.0,
-        theta_step: float | list[float] | None = None,
-        planes: str | list[str] = "axial",
-        padding: str | list[str] = "mirror",
+        sigma: OneOrMore[float] = 5.0,
+        wavelength: OneOrMore[float] = 4.0,
+        gamma: OneOrMore[float] = 1.0,
+        theta: OneOrMore[float] = 0.0,
+        theta_step: OneOrMore[float | None] = None,
+        planes: OneOrMore[str] = "axial",
+        padding: OneOrMore[str] = "mirror",
     ) -> None:
         self.sigma = sigma
         self.wavelength = wavelength
@@ -171,13 +179,30 @@ class GaborFilter(ImageStep):
         self.padding = padding
 
     def _operation(
-        self, sigma: float, wavelength: float, gamma: float, theta: float, theta_step: Any, planes: str, padding: str
+        self,
+        sigma: float,
+        wavelength: float,
+        gamma: float,
+        theta: float,
+        theta_step: float | None,
+        planes: str,
+        padding: str,
     ) -> Gabor:
-        angle, step = (float(theta), None) if theta_step is None else (None, float(theta_step))
-        return Gabor(float(sigma), float(wavelength), float(gamma), angle, step, str(planes), str(padding))
+        return Gabor(
+            sigma=float(sigma),
+            wavelength=float(wavelength),
+            gamma=float(gamma),
+            theta=float(theta) if theta_step is None else None,
+            theta_step=None if theta_step is None else float(theta_step),
+            planes=str(planes),
+            padding=str(padding),
+        )
 
     def _tag(self, operation: Gabor, fanned: Collection[str]) -> str:
-        word, angle = ("step", operation.theta_step) if operation.theta_step else ("at", operation.theta or 0)
+        if operation.theta_step:
+            direction = f"step-{math.degrees(operation.theta_step):.4g}"
+        else:
+            direction = f"at-{math.degrees(operation.theta or 0):.4g}"
         shape = f"{operation.sigma:.4g}mm-{operation.wavelength:.4g}mm-{operation.gamma:.4g}"
         planes = "-all" if operation.planes == "all" else ""
-        return f"gabor-{shape}-{word}-{math.degrees(angle):.4g}{planes}{fanned_words(operation, fanned)}"
+        return f"gabor-{shape}-{direction}{planes}{padding_tag(operation.padding, fanned)}"

@@ -1,12 +1,12 @@
 """The gradient's magnitude."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 
 from skradiomics._typing import Array
 from skradiomics.scan.image_filter import ApplyFilter, ImageFilter
+from skradiomics.scan.step import slicewise_tag
 
 
 class GradientMagnitude(ImageFilter):
@@ -30,7 +30,7 @@ class GradientMagnitude(ImageFilter):
     _parameter_constraints = {"slicewise": ["boolean"]}
     reach = 1
 
-    def __init__(self, slicewise: Any = False) -> None:
+    def __init__(self, slicewise: bool | list[bool] = False) -> None:
         self.slicewise = slicewise
 
     def filter(self, image: Array, spacing: tuple[float, ...]) -> Array:
@@ -42,4 +42,4 @@ class GradientMagnitude(ImageFilter):
         return np.sqrt(sum(slope**2 for slope in slopes))
 
     def _tag(self, operation: ApplyFilter, fanned: Collection[str]) -> str:
-        return "gradient-2D" if operation.step.slicewise else "gradient"
+        return "gradient" + slicewise_tag(operation.step.slicewise)

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from skradiomics.preprocessing import fourier
 from skradiomics.preprocessing.padding import PADDING, sources_of
 from skradiomics.preprocessing.separable import AxisMap, apply_map
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
-from skradiomics.scan.step import ImageStep
+from skradiomics.scan.step import ImageStep, OneOrMore, padding_tag
 from skradiomics.volume import Volume
 
 _REACH_IN_SIGMAS = 10
@@ -28,6 +28,11 @@ class _Kernel(NamedTuple):
     weights: Array
     gain: float
     """What it makes of a flat image."""
+
+
+class _AxisKernels(NamedTuple):
+    gaussian: _Kernel
+    second_derivative: _Kernel
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Laplacian(Operation):
     def needs(self, grid: Grid, want: Box) -> Box:
         if self.riesz:
             return whole_box(grid.shape)
-        radii = [len(smoothing.weights) // 2 for smoothing, _ in self._kernels(grid)]
+        radii = [len(kernels.gaussian.weights) // 2 for kernels in self._kernels(grid)]
         reached = tuple(
             range(axis.start - radius, axis.stop + radius) for axis, radius in zip(want, radii, strict=True)
         )
@@ -51,7 +56,7 @@ class Laplacian(Operation):
     def apply(self, volume: Volume, cut: Cut) -> Volume:
         if not self.riesz:
             return cut.with_image(volume, self._laplacian(volume.image, cut.grid, cut.have, cut.want))
-        axes = fourier.filtered_axes(cut.grid, self.slicewise)
+        axes = cut.grid.active_axes(self.slicewise)
         image, box = fourier.pad_whole(volume.image, axes, self.padding)
         whole = whole_box(image.shape)
         image = self._laplacian(image, Grid(image.shape, cut.grid.spacing), whole, whole)
@@ -59,33 +64,38 @@ class Laplacian(Operation):
         return cut.with_image(volume, image)
 
     def _laplacian(self, image: Array, grid: Grid, have: Box, want: Box) -> Array:
-        maps = [
-            [AxisMap.from_kernel(weights, gain, length, rows, self.padding) for weights, gain in kernels]
-            for kernels, length, rows in zip(self._kernels(grid), grid.shape, want, strict=True)
-        ]
+        def as_map(kernel: _Kernel, axis: int) -> AxisMap:
+            return AxisMap.from_kernel(kernel.weights, kernel.gain, grid.shape[axis], want[axis], self.padding)
+
+        by_axis = self._kernels(grid)
+        gaussians = [as_map(kernels.gaussian, axis) for axis, kernels in enumerate(by_axis)]
+        derivatives = [as_map(kernels.second_derivative, axis) for axis, kernels in enumerate(by_axis)]
 
         def smooth(voxels: Array, axis: int) -> Array:
-            return apply_map(voxels, have[axis], maps[axis][0], axis)
+            return apply_map(voxels, have[axis], gaussians[axis], axis)
 
         def differentiate(voxels: Array, axis: int) -> Array:
-            return apply_map(voxels, have[axis], maps[axis][1], axis)
+            return apply_map(voxels, have[axis], derivatives[axis], axis)
 
         # Axis by axis, keep the image smoothed so far and the sum of its second derivatives so far.
         # After the first axis, a few slices at a time stay in cache.
-        smoothed, curved = smooth(image, 0), differentiate(image, 0)
+        smoothed = smooth(image, axis=0)
+        curved = differentiate(image, axis=0)
         laplacian = np.empty([len(rows) for rows in want])
         n_slices = max(1, _SLAB_VOXELS // smoothed[0].size)
-        for slab in (slice(start, start + n_slices) for start in range(0, len(laplacian), n_slices)):
-            so_far = smooth(curved[slab], 1) + differentiate(smoothed[slab], 1)
-            np.add(smooth(so_far, 2), differentiate(smooth(smoothed[slab], 1), 2), out=laplacian[slab])
+        for start in range(0, len(laplacian), n_slices):
+            slab = slice(start, start + n_slices)
+            slab_curved = smooth(curved[slab], axis=1) + differentiate(smoothed[slab], axis=1)
+            slab_smoothed = smooth(smoothed[slab], axis=1)
+            np.add(smooth(slab_curved, axis=2), differentiate(slab_smoothed, axis=2), out=laplacian[slab])
         return laplacian
 
-    def _kernels(self, grid: Grid) -> list[tuple[_Kernel, _Kernel]]:
-        """For each axis: the Gaussian, and its second derivative."""
+    def _kernels(self, grid: Grid) -> list[_AxisKernels]:
         gaussian = _sampled_gaussian if self.convention == "ibsi" else _recursive_gaussian
-        kernels = [(gaussian(self.sigma / size, 0), gaussian(self.sigma / size, 2)) for size in grid.spacing]
-        if self.slicewise:
-            kernels[0] = _Kernel(np.ones(1), 1.0), _Kernel(np.zeros(1), 0.0)
+        sigmas_in_voxels = [self.sigma / size for size in grid.spacing]
+        kernels = [_AxisKernels(gaussian(sigma, order=0), gaussian(sigma, order=2)) for sigma in sigmas_in_voxels]
+        if self.slicewise:  # Nothing is smoothed across slices, and their curvature does not count.
+            kernels[0] = _AxisKernels(_Kernel(np.ones(1), gain=1.0), _Kernel(np.zeros(1), gain=0.0))
         return kernels
 
 
@@ -97,9 +107,9 @@ def _sampled_gaussian(sigma: float, order: int) -> _Kernel:
     weights = np.exp(-(x**2) / (2 * sigma**2))
     weights /= weights.sum()
     if order == 0:
-        return _Kernel(weights, 1.0)
+        return _Kernel(weights, gain=1.0)
     weights *= (x**2 / sigma**2 - 1) / sigma**2
-    return _Kernel(weights, weights.sum())
+    return _Kernel(weights, gain=weights.sum())
 
 
 @functools.lru_cache(maxsize=256)
@@ -120,7 +130,7 @@ def _recursive_gaussian(sigma: float, order: int) -> _Kernel:
     gaussian.SetNormalizeAcrossScale(True)
     gaussian.SetNumberOfWorkUnits(1)
     response = SimpleITK.GetArrayFromImage(gaussian.Execute(SimpleITK.GetImageFromArray(impulse)))
-    return _Kernel(response[0].astype(float), float(order == 0))
+    return _Kernel(response[0].astype(float), gain=1.0 if order == 0 else 0.0)
 
 
 class LaplacianOfGaussian(ImageStep):
@@ -159,12 +169,12 @@ class LaplacianOfGaussian(ImageStep):
 
     def __init__(
         self,
-        sigma: float | list[float] = 2.0,
-        slicewise: bool | list[bool] = False,
+        sigma: OneOrMore[float] = 2.0,
+        slicewise: OneOrMore[bool] = False,
         *,
-        convention: str | list[str] = "pyradiomics",
-        riesz: tuple[int, ...] | list[Any] | None = None,
-        padding: str | list[str] = "nearest",
+        convention: OneOrMore[str] = "pyradiomics",
+        riesz: fourier.RieszOrders = None,
+        padding: OneOrMore[str] = "nearest",
     ) -> None:
         self.sigma = sigma
         self.slicewise = slicewise
@@ -175,12 +185,17 @@ class LaplacianOfGaussian(ImageStep):
     def _fans_out(self, name: str, value: Any) -> bool:
         return super()._fans_out(name, value) and not (name == "riesz" and fourier.is_one_order(value))
 
-    def _operation(self, sigma: float, slicewise: bool, convention: str, riesz: Any, padding: str) -> Laplacian:
+    def _operation(
+        self, sigma: float, slicewise: bool, convention: str, riesz: Sequence[int] | None, padding: str
+    ) -> Laplacian:
         order = fourier.check_riesz(riesz, slicewise)
-        return Laplacian(np.asarray(sigma).item(), bool(slicewise), str(convention), order, str(padding))
+        plain_sigma = np.asarray(sigma).item()  # Not float(sigma): 2 and 2.0 have different tags.
+        return Laplacian(plain_sigma, bool(slicewise), str(convention), order, str(padding))
 
     def _tag(self, operation: Laplacian, fanned: Collection[str]) -> str:
-        tag = f"log-sigma-{str(operation.sigma).replace('.', '-')}-mm-{'2D' if operation.slicewise else '3D'}"
-        tag += "-ibsi" if operation.convention == "ibsi" else ""
-        tag += fourier.riesz_tag(operation.riesz)
-        return tag + (f"-{operation.padding}" if "padding" in fanned else "")
+        sigma = str(operation.sigma).replace(".", "-")
+        dimension = "2D" if operation.slicewise else "3D"
+        tag = f"log-sigma-{sigma}-mm-{dimension}"
+        if operation.convention == "ibsi":
+            tag += "-ibsi"
+        return tag + fourier.riesz_tag(operation.riesz) + padding_tag(operation.padding, fanned)

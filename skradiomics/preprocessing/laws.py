@@ -15,7 +15,7 @@ from skradiomics.preprocessing.padding import PADDING
 from skradiomics.preprocessing.rotations import ROTATIONS, SeparableFilter
 from skradiomics.preprocessing.separable import AxisMap, apply_maps, needed_box
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
-from skradiomics.scan.step import ImageStep, fanned_words
+from skradiomics.scan.step import ImageStep, OneOrMore, padding_tag
 from skradiomics.volume import Volume
 
 _KERNELS = {
@@ -31,6 +31,7 @@ _KERNELS = {
 
 
 def _names(kernels: str) -> list[str]:
+    """Split ``"L5E5"`` into ``"L5"`` and ``"E5"``."""
     return [kernels[start : start + 2] for start in range(0, len(kernels), 2)]
 
 
@@ -53,18 +54,21 @@ class Laws(Operation):
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
         if self.energy_distance is None:
-            return cut.with_image(volume, self._filter().apply(volume.image, cut.grid, cut.have, cut.want))
+            response = self._filter().apply(volume.image, cut.grid, cut.have, cut.want)
+            return cut.with_image(volume, response)
         maps = self._energy_maps(self.energy_distance, cut.grid, cut.want)
         averaged = needed_box(maps)
         response = self._filter().apply(volume.image, cut.grid, cut.have, averaged)
-        return cut.with_image(volume, apply_maps(np.abs(response, out=response), averaged, maps))
+        energy = apply_maps(np.abs(response, out=response), averaged, maps)
+        return cut.with_image(volume, energy)
 
     def _filter(self) -> SeparableFilter:
         cascades = tuple((_of_unit_length(_KERNELS[name]),) for name in _names(self.kernels))
         return SeparableFilter(cascades, self.rotations, self.padding)
 
     def _energy_maps(self, distance: int, grid: Grid, want: Box) -> list[AxisMap]:
-        return box_mean(2 * distance + 1, len(_names(self.kernels)) == 2, self.padding, grid.shape, want)
+        slicewise = len(_names(self.kernels)) == 2
+        return box_mean(2 * distance + 1, slicewise, self.padding, grid.shape, want)
 
 
 class LawsFilter(ImageStep):
@@ -104,10 +108,10 @@ class LawsFilter(ImageStep):
 
     def __init__(
         self,
-        kernels: str | list[str] = "L5E5E5",
-        rotations: str | list[str | None] | None = None,
-        energy_distance: int | list[int | None] | None = None,
-        padding: str | list[str] = "mirror",
+        kernels: OneOrMore[str] = "L5E5E5",
+        rotations: OneOrMore[str | None] = None,
+        energy_distance: OneOrMore[int | None] = None,
+        padding: OneOrMore[str] = "mirror",
         slicewise: bool = False,
     ) -> None:
         self.kernels = kernels
@@ -119,17 +123,21 @@ class LawsFilter(ImageStep):
     def _fans_out(self, name: str, value: Any) -> bool:
         return name != "slicewise" and super()._fans_out(name, value)
 
-    def _operation(self, kernels: str, rotations: Any, energy_distance: Any, padding: str, slicewise: bool) -> Laws:
+    def _operation(
+        self, kernels: str, rotations: str | None, energy_distance: int | None, padding: str, slicewise: bool
+    ) -> Laws:
         names = _names(kernels.upper())
-        if not set(names) <= set(_KERNELS) or len(names) not in ((2,) if slicewise else (2, 3)):
+        allowed_counts = (2,) if slicewise else (2, 3)
+        if len(names) not in allowed_counts or any(name not in _KERNELS for name in names):
             raise ValueError(
                 f"kernels must be {'two' if slicewise else 'two or three'} of {', '.join(_KERNELS)}, "
                 f"such as {'L5E5' if slicewise else 'L5E5E5'!r}; got {kernels!r}."
             )
         distance = None if energy_distance is None else int(energy_distance)
-        return Laws("".join(names), rotations and str(rotations), distance, str(padding))
+        pooling = None if rotations is None else str(rotations)
+        return Laws("".join(names), pooling, distance, str(padding))
 
     def _tag(self, operation: Laws, fanned: Collection[str]) -> str:
         pooled = f"-{operation.rotations}" if operation.rotations else ""
         energy = "" if operation.energy_distance is None else f"-energy-{operation.energy_distance}"
-        return f"laws-{operation.kernels}{pooled}{energy}{fanned_words(operation, fanned)}"
+        return f"laws-{operation.kernels}{pooled}{energy}{padding_tag(operation.padding, fanned)}"

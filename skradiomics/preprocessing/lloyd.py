@@ -20,7 +20,8 @@ def lloyd_max_edges(values: Array, sums: Array, n_levels: int, tolerance: float)
     """
     n_candidates = max(min(_CANDIDATES_PER_LEVEL * n_levels, _MAX_CANDIDATES), 2 * n_levels)
     candidates = _candidate_cuts(values, n_candidates, tolerance)
-    cuts = candidates if len(candidates) <= n_levels + 1 else _best_cuts(candidates, sums, n_levels)
+    has_choice = len(candidates) > n_levels + 1  # The cuts include both ends.
+    cuts = _best_cuts(candidates, sums, n_levels) if has_choice else candidates
     _iterate(values, sums, cuts, tolerance)
     return values[cuts[1:-1]]
 
@@ -36,16 +37,19 @@ def _candidate_cuts(values: Array, n_candidates: int, tolerance: float) -> Array
     """Positions at which a level may start: all changes of value if few, else a spread of them."""
     quantiles = values[np.linspace(0, len(values) - 1, n_candidates // 2).astype(np.intp)]
     steps = np.linspace(values[0], values[-1], n_candidates // 2)
-    cuts = np.unique([0, *np.searchsorted(values, np.concatenate([quantiles, steps]) + tolerance, "right")])
+    stops = np.searchsorted(values, np.concatenate([quantiles, steps]) + tolerance, side="right")
+    cuts = np.unique([0, *stops])
     if len(cuts) > 0.6 * n_candidates:
         return cuts
     # Ties or an outlier have used up the spread, so draw on the distinct values themselves.
     changes = np.flatnonzero(np.diff(values) > tolerance) + 1
-    return np.union1d(cuts, changes[:: max(1, len(changes) // n_candidates)])
+    stride = max(1, len(changes) // n_candidates)
+    return np.union1d(cuts, changes[::stride])
 
 
 @kernel
 def _best_cuts(candidates: Array, sums: Array, n_levels: int) -> Array:
+    """Choose the ``n_levels + 1`` candidates that give the least squared error."""
     # Least squared error is greatest Σ (sum of a level)² / (its size). The best last cut moves right
     # with more values and with more levels, which bounds each search on both sides.
     last = len(candidates) - 1
@@ -77,6 +81,7 @@ def _best_cuts(candidates: Array, sums: Array, n_levels: int) -> Array:
 
 @kernel
 def _iterate(values: Array, sums: Array, cuts: Array, tolerance: float) -> None:
+    """Run Lloyd's iteration on the cuts, in place."""
     # Each edge in turn moves halfway between the means on its two sides. Every move lowers the
     # error and leaves both levels occupied, so this ends.
     middle = values[len(values) // 2]

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -14,10 +13,11 @@ from skradiomics.distances import is_within
 from skradiomics.errors import ScanError
 from skradiomics.preprocessing.resegmentation import Resegment
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation, Recipe
-from skradiomics.scan.step import ImageStep
+from skradiomics.scan.step import ImageStep, OneOrMore, slicewise_tag
 from skradiomics.volume import Volume, format_size
 
 _ROUNDING = 1 + 1e-6
+"""Keeps rounding from deciding a voxel that lies exactly at the margin."""
 
 
 def move_border(mask: Array, spacing: tuple[float, ...], margin: float, moving: list[bool]) -> Array:
@@ -25,7 +25,9 @@ def move_border(mask: Array, spacing: tuple[float, ...], margin: float, moving: 
     reach = abs(margin) * _ROUNDING
     if margin >= 0:
         return is_within(mask, spacing, reach, moving)
-    return ~is_within(~np.pad(mask, 1), spacing, reach, moving)[1:-1, 1:-1, 1:-1]
+    # Shrinking is growing the outside, to which all beyond the box belongs.
+    outside = ~np.pad(mask, 1)
+    return ~is_within(outside, spacing, reach, moving)[1:-1, 1:-1, 1:-1]
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class Margin(Operation):
         return grid, grown_box(region, [max(self.margin, 0) / size for size in grid.spacing], grid.shape)
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
-        moving = [length > 1 and not (self.slicewise and axis == 0) for axis, length in enumerate(cut.grid.shape)]
+        axes = cut.grid.active_axes(self.slicewise)
+        moving = [axis in axes for axis in range(3)]
         mask = move_border(volume.mask, volume.spacing, self.margin, moving)
         if self.ring:
             mask ^= volume.mask
@@ -87,7 +90,9 @@ class RegionMargin(ImageStep):
         "slicewise": ["boolean"],
     }
 
-    def __init__(self, margin: Any = 3, ring: Any = False, slicewise: Any = False) -> None:
+    def __init__(
+        self, margin: OneOrMore[float] = 3, ring: OneOrMore[bool] = False, slicewise: OneOrMore[bool] = False
+    ) -> None:
         self.margin = margin
         self.ring = ring
         self.slicewise = slicewise
@@ -101,5 +106,8 @@ class RegionMargin(ImageStep):
         return Margin(float(margin), bool(ring), bool(slicewise))
 
     def _tag(self, operation: Margin, fanned: Collection[str]) -> str:
-        word = [["grown", "ring"], ["shrunk", "rim"]][operation.margin < 0][operation.ring]
-        return f"{word}-{abs(operation.margin):.4g}mm" + ("-2D" if operation.slicewise else "")
+        if operation.margin < 0:
+            word = "rim" if operation.ring else "shrunk"
+        else:
+            word = "ring" if operation.ring else "grown"
+        return f"{word}-{abs(operation.margin):.4g}mm{slicewise_tag(operation.slicewise)}"

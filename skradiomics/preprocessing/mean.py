@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from skradiomics.boxes import Box, whole_box
 from skradiomics.preprocessing.padding import PADDING
 from skradiomics.preprocessing.separable import AxisMap, apply_maps
 from skradiomics.scan.image_filter import ApplyFilter, ImageFilter
-from skradiomics.scan.step import fanned_words
+from skradiomics.scan.step import padding_tag, slicewise_tag
 
 MAX_WIDTH = 255
 
@@ -21,7 +21,7 @@ def box_mean(width: int, slicewise: bool, padding: str, shape: tuple[int, ...], 
     """The maps that average over a cube, or within slices over a square."""
     widths = (1 if slicewise else width, width, width)
     return [
-        AxisMap.from_kernel(np.full(own, 1 / own), 1.0, length, rows, padding)
+        AxisMap.from_kernel(np.full(own, 1 / own), gain=1.0, length=length, rows=rows, padding=padding)
         for own, length, rows in zip(widths, shape, want, strict=True)
     ]
 
@@ -52,19 +52,25 @@ class MeanFilter(ImageFilter):
         "slicewise": ["boolean"],
     }
 
-    def __init__(self, width: Any = 5, padding: Any = "mirror", slicewise: Any = False) -> None:
+    def __init__(
+        self, width: int | list[int] = 5, padding: str | list[str] = "mirror", slicewise: bool | list[bool] = False
+    ) -> None:
         self.width = width
         self.padding = padding
         self.slicewise = slicewise
 
     @property
     def reach(self) -> int | None:  # type: ignore[override]
-        return None if self.padding == "periodic" else self.width // 2
+        if self.padding == "periodic":  # It looks at the image's far side.
+            return None
+        return cast(int, self.width) // 2
 
     def filter(self, image: Array, spacing: tuple[float, ...]) -> Array:
         """The mean around each voxel."""
         whole = whole_box(image.shape)
-        return apply_maps(image, whole, box_mean(self.width, self.slicewise, self.padding, image.shape, whole))
+        # Only the copies that fanning out makes are run, and those hold one value per parameter.
+        maps = box_mean(cast(int, self.width), bool(self.slicewise), str(self.padding), image.shape, whole)
+        return apply_maps(image, whole, maps)
 
     def _operation(self, **parameters: Any) -> ApplyFilter:
         if parameters["width"] % 2 == 0:
@@ -72,4 +78,5 @@ class MeanFilter(ImageFilter):
         return super()._operation(**parameters)
 
     def _tag(self, operation: ApplyFilter, fanned: Collection[str]) -> str:
-        return f"mean-{operation.step.width}{fanned_words(operation.step, fanned)}"
+        step = operation.step
+        return f"mean-{step.width}{slicewise_tag(step.slicewise)}{padding_tag(step.padding, fanned)}"

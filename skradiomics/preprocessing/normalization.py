@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from skradiomics.errors import ScanError
 from skradiomics.scan.learned import Learned
 from skradiomics.scan.plan import Measure
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation, Stage
-from skradiomics.scan.step import ImageStep
+from skradiomics.scan.step import ImageStep, OneOrMore
 from skradiomics.scan.table import Column
 from skradiomics.volume import Volume
 
@@ -58,39 +57,52 @@ class Normalize(Operation):
         image = cut.crop(volume).image
         if self.method == "nyul":
             standard = self.standard.values() if isinstance(self.standard, Learned) else self.standard
-            return cut.with_image(volume, self.scale * _map_landmarks(image, _Landmarks(self.over)(volume), standard))
-        values = _reference(volume, self.over)
-        is_flat = values[0] == values[-1] and values.min() == values.max()
-        mean = values[0] if is_flat else values.mean()
-        scores = image - mean
-        scores /= 1 if is_flat else values.std(ddof=1, mean=np.array([mean]))
+            landmarks = _Landmarks(self.over)(volume)
+            normalized = _map_landmarks(image, landmarks, standard)
+        else:
+            normalized = self._z_scores(image, _reference(volume, self.over))
+        normalized *= self.scale
+        return cut.with_image(volume, normalized)
+
+    def _z_scores(self, image: Array, reference: Array) -> Array:
+        # The first test spares most images two passes.
+        is_flat = reference[0] == reference[-1] and reference.min() == reference.max()
+        if is_flat:
+            scores = image - reference[0]  # Their computed mean could be off by rounding.
+        else:
+            mean = reference.mean()
+            scores = image - mean
+            scores /= reference.std(ddof=1, mean=np.array([mean]))
         if np.isfinite(self.clip):
             scores.clip(-self.clip, self.clip, out=scores)
-        scores *= self.scale
-        return cut.with_image(volume, scores)
+        return scores
 
 
 def _reference(volume: Volume, over: str) -> Array:
+    """The intensities that set the scale."""
     if over == "region":
         return volume.intensities
-    return volume.image[volume.image != 0] if over == "nonzero" and volume.image.any() else volume.image.ravel()
+    if over == "nonzero" and volume.image.any():
+        return volume.image[volume.image != 0]
+    return volume.image.ravel()
 
 
 def _standard_landmarks(landmarks: Array) -> Array:
     """The mean of the scans' landmarks, each scaled to run from 0 to 1. A flat scan does not count."""
     spans = np.ptp(landmarks, axis=1, keepdims=True)
-    scaled = (landmarks - landmarks[:, :1]) / np.where(spans, spans, 1)
+    scaled = (landmarks - landmarks[:, :1]) / np.where(spans == 0, 1, spans)
     return scaled.sum(axis=0) / max(1, np.count_nonzero(spans))
 
 
 def _map_landmarks(image: Array, landmarks: Array, standard: tuple[float, ...]) -> Array:
-    """Piecewise linear, with the outer pieces extended. Landmarks that coincide share their mean target."""
+    """Map the landmarks onto the standard ones, piecewise linearly, with the outer pieces extended."""
     knots, tied = np.unique(landmarks, return_inverse=True)
-    targets = np.bincount(tied, standard) / np.bincount(tied)
+    targets = np.bincount(tied, weights=standard) / np.bincount(tied)  # Landmarks that coincide share their mean.
     if len(knots) == 1:
         return image - knots + targets
     piece = np.searchsorted(knots[1:-1], image)
-    return targets[piece] + (image - knots[piece]) * (np.diff(targets) / np.diff(knots))[piece]
+    slopes = np.diff(targets) / np.diff(knots)
+    return targets[piece] + (image - knots[piece]) * slopes[piece]
 
 
 class IntensityNormalizer(ImageStep):
@@ -129,7 +141,13 @@ class IntensityNormalizer(ImageStep):
         "clip": [Interval(Real, 0, None, closed="neither"), None],
     }
 
-    def __init__(self, method: Any = "zscore", over: Any = "image", scale: Any = 1, clip: Any = None) -> None:
+    def __init__(
+        self,
+        method: OneOrMore[str] = "zscore",
+        over: OneOrMore[str] = "image",
+        scale: OneOrMore[float] = 1,
+        clip: OneOrMore[float | None] = None,
+    ) -> None:
         self.method = method
         self.over = over
         self.scale = scale
@@ -138,7 +156,7 @@ class IntensityNormalizer(ImageStep):
     def _operation(self, method: str, over: str, scale: float, clip: float | None) -> Normalize:
         if clip is not None and method != "zscore":
             raise ValueError(f"clip is in standard deviations and would be ignored by method={method!r}.")
-        return Normalize(str(method), str(over), float(scale), float(clip or np.inf))
+        return Normalize(str(method), str(over), float(scale), clip=np.inf if clip is None else float(clip))
 
     def _learn(self, stage: Stage, column: Column) -> Stage:
         operation = stage.operation

@@ -11,7 +11,7 @@ PADDING = [StrOptions({"zero", "nearest", "periodic", "mirror"})]
 
 
 def look_up(positions: Array, length: int, padding: str) -> tuple[Array, Array]:
-    """For positions that may lie beyond an axis: the voxels that they repeat, and which of them are not 0 instead."""
+    """Find the voxels that positions beyond an axis repeat, and mark which positions keep a value and are not 0."""
     if padding == "periodic":
         sources = positions % length
     elif padding == "mirror":  # The edge voxel is repeated, as by NumPy's "symmetric".
@@ -19,23 +19,30 @@ def look_up(positions: Array, length: int, padding: str) -> tuple[Array, Array]:
         sources = np.minimum(folded, 2 * length - 1 - folded)
     else:
         sources = np.minimum(np.maximum(positions, 0), length - 1)
-    return sources, (sources == positions) | (padding != "zero")
+    is_kept = sources == positions if padding == "zero" else np.ones(positions.shape, dtype=bool)
+    return sources, is_kept
 
 
 def shortened(weights: Array, length: int, padding: str) -> Array:
-    """Centred weights, of which those that reach farther than the axis is long are added to ones that see the same."""
+    """Fold a centred kernel that is longer than twice the axis: weights that always see the same value are added."""
     radius = len(weights) // 2
     if radius <= length:
         return weights
     places = np.arange(-radius, radius + 1) + length
-    repeats = padding in ("periodic", "mirror")
-    return np.bincount(places % (2 * length) if repeats else places.clip(0, 2 * length), weights, 2 * length + 1)
+    if padding in ("periodic", "mirror"):  # Both repeat after two lengths.
+        places %= 2 * length
+    else:
+        places = places.clip(0, 2 * length)
+    return np.bincount(places, weights=weights, minlength=2 * length + 1)
 
 
 def sources_of(box: Box, shape: tuple[int, ...], padding: str) -> Box:
     """The part of an image that fills a box, which may reach beyond it."""
-    found = (look_up(np.array(axis), length, padding)[0] for axis, length in zip(box, shape, strict=True))
-    return tuple(range(sources.min(), sources.max() + 1) for sources in found)
+    part = []
+    for axis, length in zip(box, shape, strict=True):
+        sources, _ = look_up(np.array(axis), length, padding)
+        part.append(range(sources.min(), sources.max() + 1))
+    return tuple(part)
 
 
 def padded(voxels: Array, have: Box, box: Box, shape: tuple[int, ...], padding: str) -> Array:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 from numpy import uint64
@@ -15,7 +14,7 @@ from skradiomics._typing import Array
 from skradiomics.errors import ScanError
 from skradiomics.preprocessing.lloyd import lloyd_max_edges, prefix_sums
 from skradiomics.scan.recipe import Cut, Effect, Operation
-from skradiomics.scan.step import ImageStep
+from skradiomics.scan.step import ImageStep, OneOrMore
 from skradiomics.volume import Volume, rounding_tolerance
 
 MAX_LEVELS = 4096
@@ -33,12 +32,15 @@ class Quantize(Operation):
     effect = Effect.LEVELS
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
-        edges = (
-            self._width_edges(*volume.extremes, cut.filtered) if self.method == "width" else self._count_edges(volume)
-        )
-        return volume.with_levels(assign_levels(volume, edges), self.n_levels or len(edges) + 1)
+        if self.method == "width":
+            edges = self._width_edges(*volume.extremes, filtered=cut.filtered)
+        else:
+            edges = self._count_edges(volume)
+        n_levels = len(edges) + 1 if self.n_levels is None else self.n_levels
+        return volume.with_levels(assign_levels(volume, edges), n_levels)
 
     def _count_edges(self, volume: Volume) -> Array:
+        """The edges for a given number of levels."""
         assert self.n_levels is not None
         low, high = volume.extremes
         tolerance = rounding_tolerance(low, high)
@@ -46,12 +48,16 @@ class Quantize(Operation):
             return uniform_edges(low, high, self.n_levels)
         values = volume.intensities
         if self.method == "equal":
-            return values[(np.arange(1, self.n_levels) * len(values) - 1) // self.n_levels] + tolerance
+            # Each edge lies just above a level's last value, so that equal values stay together.
+            last_of_level = (np.arange(1, self.n_levels) * len(values) - 1) // self.n_levels
+            return values[last_of_level] + tolerance
         return lloyd_max_edges(values, volume.derive(_prefix_sums), self.n_levels, tolerance)
 
     def _width_edges(self, low: float, high: float, filtered: bool) -> Array:
+        """The edges for a given width of bins."""
         assert self.bin_width is not None
-        width, tolerance = self.bin_width, rounding_tolerance(low, high)
+        width = self.bin_width
+        tolerance = rounding_tolerance(low, high)
         suggestion = f"bin_width={(high - low) / 32:.2g} would give about 32 levels."
         if not filtered and tolerance < high - low < width:
             raise ScanError(
@@ -75,8 +81,11 @@ class Quantize(Operation):
 
 def uniform_edges(low: float, high: float, n_levels: int) -> Array:
     """The inner edges of bins of one width; none if the range is a single value."""
-    span, tolerance = high - low, rounding_tolerance(low, high)
-    return low + np.arange(1.0, n_levels if span > tolerance else 1) * (span / n_levels) - tolerance
+    span = high - low
+    tolerance = rounding_tolerance(low, high)
+    if span > tolerance:
+        return low + np.arange(1.0, n_levels) * (span / n_levels) - tolerance
+    return np.empty(0)
 
 
 def _prefix_sums(volume: Volume) -> Array:
@@ -95,7 +104,8 @@ def _look_up(values: Array, low: float, high: float, edges: Array) -> Array:
     # A table over a fine regular grid is nearly always right or one short, which beats a binary search.
     n_cells = _CELLS_PER_LEVEL * len(edges) + 1
     cell_width = max((high - low) / n_cells, 1e-300)
-    bounds, first_guess = np.empty(len(edges) + 1), np.empty(n_cells + 2, dtype=np.uint32)
+    bounds = np.empty(len(edges) + 1)
+    first_guess = np.empty(n_cells + 2, dtype=np.uint32)
     for edge in range(len(bounds)):
         bounds[edge] = edges[edge] if edge < len(edges) else np.nan  # Which no value reaches.
     below = uint64(0)
@@ -103,7 +113,8 @@ def _look_up(values: Array, low: float, high: float, edges: Array) -> Array:
         while bounds[below] < low + (cell - 1) * cell_width:
             below += uint64(1)
         first_guess[cell] = below
-    levels, cells_per_unit = np.empty(len(values), dtype=np.uint16), 1 / cell_width
+    levels = np.empty(len(values), dtype=np.uint16)
+    cells_per_unit = 1 / cell_width
     for voxel in range(len(values)):
         value = values[voxel]
         below = uint64(first_guess[np.uint32((value - low) * cells_per_unit)])
@@ -157,7 +168,13 @@ class Quantizer(ImageStep):
         "lower": [Interval(Real, None, None, closed="neither"), None],
     }
 
-    def __init__(self, method: Any = "uniform", n_levels: Any = 32, bin_width: Any = None, lower: Any = None) -> None:
+    def __init__(
+        self,
+        method: OneOrMore[str] = "uniform",
+        n_levels: OneOrMore[int] = 32,
+        bin_width: OneOrMore[float | None] = None,
+        lower: OneOrMore[float | None] = None,
+    ) -> None:
         self.method = method
         self.n_levels = n_levels
         self.bin_width = bin_width
@@ -167,7 +184,8 @@ class Quantizer(ImageStep):
         if method == "width":
             if bin_width is None:
                 raise ValueError('method="width" needs a width: Quantizer("width", bin_width=25), for example.')
-            return Quantize("width", None, float(bin_width), None if lower is None else float(lower))
+            start = None if lower is None else float(lower)
+            return Quantize("width", n_levels=None, bin_width=float(bin_width), lower=start)
         if (bin_width is not None or lower is not None) and "width" not in np.atleast_1d(self.method):
             raise ValueError(
                 f"bin_width and lower would be ignored by method={method!r}. "
@@ -176,5 +194,8 @@ class Quantizer(ImageStep):
         return Quantize(str(method), int(n_levels))
 
     def _tag(self, operation: Quantize, fanned: Collection[str]) -> str:
-        tag = f"{operation.method}-{operation.n_levels or operation.bin_width:.4g}"
-        return f"{tag}-from{operation.lower:.4g}" if "lower" in fanned and operation.lower is not None else tag
+        size = operation.bin_width if operation.method == "width" else operation.n_levels
+        tag = f"{operation.method}-{size:.4g}"
+        if "lower" in fanned and operation.lower is not None:
+            tag += f"-from{operation.lower:.4g}"
+        return tag

@@ -14,7 +14,7 @@ from skradiomics._typing import Array
 from skradiomics.boxes import Box, bounding_box, enclosing_box, slices
 from skradiomics.preprocessing.separable import AxisMap, apply_maps, nearest_first, needed_box
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
-from skradiomics.scan.step import ImageStep
+from skradiomics.scan.step import ImageStep, OneOrMore
 from skradiomics.volume import Volume, moved_affine
 
 _ROUNDING = 1e-6
@@ -35,6 +35,7 @@ class _Axis(NamedTuple):
     step: float
 
     def positions(self, rows: range) -> Array:
+        """Where these new samples lie among the old ones."""
         return self.start + np.arange(rows.start, rows.stop) * self.step
 
     def touching(self, region: range) -> range:
@@ -42,14 +43,18 @@ class _Axis(NamedTuple):
         reach = max(1, (self.step + 1) / 2)
         first = math.floor((region.start - reach - self.start) / self.step) + 1
         last = math.ceil((region.stop - 1 + reach - self.start) / self.step) - 1
-        first = min(max(first, 0), self.new_length - 1) if region.start > 0 else 0
-        last = min(max(last, first), self.new_length - 1) if region.stop < self.length else self.new_length - 1
+        # Edge voxels repeat outwards, so a region at the image's edge reaches all samples beyond it.
+        end = self.new_length - 1
+        first = min(max(first, 0), end) if region.start > 0 else 0
+        last = min(max(last, first), end) if region.stop < self.length else end
         return range(first, last + 1)
 
     def overlaps(self, rows: range, old: range) -> Array:
         """How much of each old voxel lies within each of these new ones."""
         offsets = self.positions(rows)[:, None] - np.array(old)
-        return (np.minimum(offsets + self.step / 2, 0.5) - np.maximum(offsets - self.step / 2, -0.5)).clip(0)
+        starts = np.maximum(offsets - self.step / 2, -0.5)
+        stops = np.minimum(offsets + self.step / 2, 0.5)
+        return (stops - starts).clip(min=0)
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,7 @@ class Resample(Operation):
     mask_interpolation: str
     keep_flat_axes: bool = False
     kept_axes: tuple[int, ...] = ()
+    """The flat axes of one scan's region, which :meth:`suited_to` fills in."""
     effect = Effect.GEOMETRY
 
     @property
@@ -83,31 +89,36 @@ class Resample(Operation):
         return enclosing_box(*(needed_box(self._maps(method, grid, want)) for method in methods))
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
-        axes, spacing = self._axes(cut.grid), self._new_spacing(cut.grid)
         mask = self._resample_mask(volume.mask, cut)
-        shape_mask = mask if volume.shape_mask is volume.mask else self._resample_mask(volume.shape_mask, cut) | mask
+        shape_mask = mask
+        if volume.shape_mask is not volume.mask:
+            shape_mask = self._resample_mask(volume.shape_mask, cut) | mask
+
         image = apply_maps(volume.image, cut.have, self._maps(self.interpolation, cut.grid, cut.want))
         if self.round_intensities:
-            image = np.rint(image.round(6))
+            image = np.rint(image.round(6))  # So that a last bit does not decide a half.
+
+        axes = self._axes(cut.grid)
         start = [
             axis.start + want.start * axis.step - have.start
             for axis, want, have in zip(axes, cut.want, cut.have, strict=True)
         ]
         affine = moved_affine(volume.affine, start, [axis.step for axis in axes])
-        return Volume(image, mask, spacing, affine, shape_mask, acquisition=volume.acquisition)
+        return Volume(image, mask, self._new_spacing(cut.grid), affine, shape_mask, acquisition=volume.acquisition)
 
     def _resample_mask(self, mask: Array, cut: Cut) -> Array:
         share = apply_maps(mask, cut.have, self._maps(self.mask_interpolation, cut.grid, cut.want))
         resampled = share >= 0.5 - _ROUNDING
         # A grid that starts at the corner may end with samples whose centres lie beyond the image.
         for index, (axis, rows) in enumerate(zip(self._axes(cut.grid), cut.want, strict=True)):
-            resampled.swapaxes(0, index)[axis.positions(rows) > axis.length - 0.5 - _ROUNDING] = False
+            is_beyond = axis.positions(rows) > axis.length - 0.5 - _ROUNDING
+            resampled.swapaxes(0, index)[is_beyond] = False
         if not (cut.is_block or resampled.any()):
             resampled[self._best_covered(mask, cut)] = True
         return resampled
 
     def _best_covered(self, mask: Array, cut: Cut) -> tuple[int, ...]:
-        """For a lesion that is smaller than the new voxels: the one that holds most of it."""
+        """Find the new voxel that holds most of a lesion, for one that is too small to fill any."""
         box = bounding_box(mask)
         held = mask[slices(box)].astype(float)
         starts = []
@@ -116,29 +127,32 @@ class Resample(Operation):
             touching = axis.touching(old)
             held = np.tensordot(held, axis.overlaps(touching, old), axes=(0, 1))  # The new axis comes last.
             starts.append(touching.start - want.start)
-        return tuple(np.add(starts, np.unravel_index(held.round(6).argmax(), held.shape)))
+        best = np.unravel_index(held.round(6).argmax(), held.shape)  # Rounded, so that ties go by their order.
+        return tuple(np.add(starts, best))
 
     def _new_spacing(self, grid: Grid) -> tuple[float, ...]:
         target = min(grid.spacing[1:]) if isinstance(self.spacing, str) else self.spacing
         targets = target if isinstance(target, tuple) else (target,) * 3
-        sizes = []
-        for axis, (length, old, new) in enumerate(zip(grid.shape, grid.spacing, targets, strict=True)):
-            is_kept = length == 1 or (self.slicewise and axis == 0) or axis in self.kept_axes
-            sizes.append(old if is_kept or new is None else new)
+        sizes = list(grid.spacing)
+        for axis in grid.active_axes(self.slicewise):
+            new = targets[axis]
+            if new is not None and axis not in self.kept_axes:
+                sizes[axis] = new
         return tuple(sizes)
 
     def _axes(self, grid: Grid) -> list[_Axis]:
         axes = []
-        for length, old, new in zip(*grid, self._new_spacing(grid), strict=True):
+        for length, old, new in zip(grid.shape, grid.spacing, self._new_spacing(grid), strict=True):
             # Spacings that differ only by a header's single precision are one spacing.
             step = 1.0 if math.isclose(new, old, rel_tol=_ROUNDING) else new / old
             new_length = max(1, math.ceil(round(length / step, 4)))
-            start = (length - 1 - (new_length - 1) * step if self.grid == "center" else step - 1) / 2
+            centered_start = (length - 1 - (new_length - 1) * step) / 2
+            start = centered_start if self.grid == "center" else (step - 1) / 2
             axes.append(_Axis(length, new_length, start, step))
         return axes
 
     def _maps(self, method: str, grid: Grid, want: Box) -> list[AxisMap]:
-        mirror = (method, self.grid) == ("cubic", "corner")  # As ITK's spline does.
+        mirror = method == "cubic" and self.grid == "corner"  # As ITK's spline does.
         return [
             _interpolation_map(method, axis, rows, mirror) for axis, rows in zip(self._axes(grid), want, strict=True)
         ]
@@ -149,7 +163,8 @@ def _interpolation_map(method: str, axis: _Axis, rows: range, mirror: bool) -> A
     """Interpolate along one axis, which is mirrored at its ends or whose end samples repeat outwards."""
     positions = axis.positions(rows)[:, None]
     if method == "nearest" or axis.step == 1:
-        sources, weights = np.floor(positions + 0.5 + _ROUNDING), np.ones_like(positions)
+        sources = np.floor(positions + 0.5 + _ROUNDING)
+        weights = np.ones_like(positions)
     elif method == "linear":
         sources = np.floor(positions) + np.arange(2)
         weights = 1 - np.abs(positions - sources)
@@ -219,13 +234,13 @@ class IsotropicResampler(ImageStep):
 
     def __init__(
         self,
-        spacing: Any = 1,
-        interpolation: Any = "linear",
-        slicewise: Any = False,
-        round_intensities: Any = False,
-        grid: Any = "center",
-        mask_interpolation: Any = "linear",
-        keep_flat_axes: Any = False,
+        spacing: OneOrMore[float | str | Mapping[str, float]] = 1,
+        interpolation: OneOrMore[str] = "linear",
+        slicewise: OneOrMore[bool] = False,
+        round_intensities: OneOrMore[bool] = False,
+        grid: OneOrMore[str] = "center",
+        mask_interpolation: OneOrMore[str] = "linear",
+        keep_flat_axes: OneOrMore[bool] = False,
     ) -> None:
         self.spacing = spacing
         self.interpolation = interpolation
@@ -236,15 +251,14 @@ class IsotropicResampler(ImageStep):
         self.keep_flat_axes = keep_flat_axes
 
     def _parameters(self) -> dict[str, Any]:
-        sizes = self.spacing
-        is_triple = isinstance(sizes, list | tuple | np.ndarray) and np.shape(sizes) == (3,)
-        is_numbers = is_triple and all(isinstance(size, Real) for size in sizes)
-        if is_numbers and (isinstance(sizes, tuple) or len(set(sizes)) < 3):
+        parameters = super()._parameters()
+        sizes = parameters["spacing"]
+        if _looks_like_a_voxel_size(sizes):
             raise ValueError(
                 f"spacing={sizes!r} looks like a voxel size, but a list of different numbers fans out. Give one "
                 f"number for cubes, or name the axes: spacing={dict(zip(_AXES, sizes, strict=True))}."
             )
-        return super()._parameters()
+        return parameters
 
     def _operation(self, spacing: float | str | Mapping[str, float], **others: Any) -> Resample:
         if not isinstance(spacing, Mapping):
@@ -252,7 +266,8 @@ class IsotropicResampler(ImageStep):
         are_sizes = all(isinstance(size, Real) and 1e-6 <= float(size) < math.inf for size in spacing.values())
         if not (spacing and set(spacing) <= set(_AXES) and are_sizes):
             raise ValueError(f"spacing must map some of {_AXES} to sizes in mm; got {spacing!r}.")
-        return Resample(tuple(float(spacing[axis]) if axis in spacing else None for axis in _AXES), **others)
+        sizes = tuple(float(spacing[axis]) if axis in spacing else None for axis in _AXES)
+        return Resample(sizes, **others)
 
     def _tag(self, operation: Resample, fanned: Collection[str]) -> str:
         words = {
@@ -264,6 +279,15 @@ class IsotropicResampler(ImageStep):
             "keep_flat_axes": "keepflat" if operation.keep_flat_axes else "allaxes",
         }
         return "-".join([_size_tag(operation.spacing), *(word for name, word in words.items() if name in fanned)])
+
+
+def _looks_like_a_voxel_size(spacing: object) -> bool:
+    """Three numbers in a tuple, or with a repeat, were hardly meant as three variants."""
+    if not isinstance(spacing, list | tuple | np.ndarray) or np.shape(spacing) != (3,):
+        return False
+    if not all(isinstance(size, Real) for size in spacing):
+        return False
+    return isinstance(spacing, tuple) or len(set(spacing)) < 3
 
 
 def _size_tag(spacing: Spacing) -> str:

@@ -1,7 +1,7 @@
 """Re-segmentation: leaving voxels out of the region by their intensity."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -9,10 +9,14 @@ from typing import Any
 import numpy as np
 
 from skradiomics._sklearn import Interval
+from skradiomics._typing import Array
 from skradiomics.errors import ScanError
 from skradiomics.scan.recipe import Cut, Effect, Operation
-from skradiomics.scan.step import ImageStep
+from skradiomics.scan.step import ImageStep, OneOrMore
 from skradiomics.volume import UNBOUNDED, Volume, rounding_tolerance
+
+Ends = Sequence[float | None] | Array
+"""The low and the high end of a range, where None leaves one open."""
 
 
 @dataclass(frozen=True)
@@ -23,21 +27,28 @@ class Resegment(Operation):
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
         values = volume.values
-        tolerance = rounding_tolerance(*volume.extremes)
+        minimum, maximum = volume.extremes
+        tolerance = rounding_tolerance(minimum, maximum)
         low, high = self.intensity_range
         if math.isfinite(self.n_sigma):
-            is_cut = low > volume.extremes[0] or high < volume.extremes[1]
+            # The mean and the deviation are of what the range leaves.
+            is_cut = low > minimum or high < maximum
             kept = values[(values >= low - tolerance) & (values <= high + tolerance)] if is_cut else values
-            mean, reach = (kept.mean(), self.n_sigma * kept.std()) if len(kept) else (0, math.inf)
-            low, high = max(low, mean - reach), min(high, mean + reach)
+            if len(kept):
+                mean = kept.mean()
+                reach = self.n_sigma * kept.std()
+                low, high = max(low, mean - reach), min(high, mean + reach)
         mask = volume.mask & (volume.image >= low - tolerance) & (volume.image <= high + tolerance)
         if not mask.any():
             raise ScanError(
                 f"Re-segmentation to the range {low:g} to {high:g} leaves none of the region's {len(values):,} "
                 f"voxels, which lie from {values.min():g} to {values.max():g}. Widen the Resegmenter's range."
             )
-        lows, highs = zip(volume.intensity_range, self.intensity_range, strict=True)
-        return replace(volume, mask=mask, intensity_range=(max(lows), min(highs)))
+        return replace(volume, mask=mask, intensity_range=_intersection(volume.intensity_range, self.intensity_range))
+
+
+def _intersection(first: tuple[float, float], second: tuple[float, float]) -> tuple[float, float]:
+    return max(first[0], second[0]), min(first[1], second[1])
 
 
 class Resegmenter(ImageStep):
@@ -65,24 +76,30 @@ class Resegmenter(ImageStep):
         "n_sigma": [Interval(Real, 0, None, closed="neither"), None],
     }
 
-    def __init__(self, intensity_range: Any = None, n_sigma: Any = None) -> None:
+    def __init__(self, intensity_range: OneOrMore[Ends | None] = None, n_sigma: OneOrMore[float | None] = None) -> None:
         self.intensity_range = intensity_range
         self.n_sigma = n_sigma
 
     def _fans_out(self, name: str, value: Any) -> bool:
         is_list = super()._fans_out(name, value)
-        return is_list and (name != "intensity_range" or any(np.ndim(item) for item in value))
+        if is_list and name == "intensity_range":  # A pair is one value.
+            return any(np.ndim(item) > 0 for item in value)
+        return is_list
 
-    def _operation(self, intensity_range: Any, n_sigma: float | None) -> Resegment:
+    def _operation(self, intensity_range: Ends | None, n_sigma: float | None) -> Resegment:
         ends = UNBOUNDED if intensity_range is None else tuple(intensity_range)
         if len(ends) == 2 and all(end is None or isinstance(end, Real) for end in ends):
-            low, high = (float(open_end if end is None else end) for end, open_end in zip(ends, UNBOUNDED, strict=True))
+            low = -math.inf if ends[0] is None else float(ends[0])
+            high = math.inf if ends[1] is None else float(ends[1])
             if low < high:
-                return Resegment((low, high), float(n_sigma or math.inf))
+                return Resegment((low, high), n_sigma=math.inf if n_sigma is None else float(n_sigma))
         raise ValueError(f"intensity_range must be (low, high), such as (-500, 400); got {intensity_range!r}.")
 
     def _tag(self, operation: Resegment, fanned: Collection[str]) -> str:
         low, high = operation.intensity_range
-        words = [f"{low:.6g}to{high:.6g}"] if operation.intensity_range != UNBOUNDED else []
-        words += [f"{operation.n_sigma:.4g}sigma"] if math.isfinite(operation.n_sigma) else []
-        return "reseg-" + ("-".join(words) or "none")
+        words = []
+        if operation.intensity_range != UNBOUNDED:
+            words.append(f"{low:.6g}to{high:.6g}")
+        if math.isfinite(operation.n_sigma):
+            words.append(f"{operation.n_sigma:.4g}sigma")
+        return "reseg-" + "-".join(words) if words else "reseg-none"

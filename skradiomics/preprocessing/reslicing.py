@@ -33,7 +33,8 @@ class Reslice(Operation):
         def turned(voxels: Array) -> Array:
             return np.ascontiguousarray(np.moveaxis(voxels, self.axis, 0))
 
-        volume = cut._replace(want=self.needs(cut.grid, cut.want)).crop(volume)
+        unturned = cut._replace(want=self.needs(cut.grid, cut.want))
+        volume = unturned.crop(volume)
         return replace(
             volume,
             image=turned(volume.image),
@@ -44,6 +45,7 @@ class Reslice(Operation):
         )
 
     def _reordered(self, by_axis: Sequence[T]) -> tuple[T, ...]:
+        """Move this axis' entry to the front."""
         return (by_axis[self.axis], *by_axis[: self.axis], *by_axis[self.axis + 1 :])
 
 

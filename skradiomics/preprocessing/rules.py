@@ -67,4 +67,8 @@ class RegionRules(ImageStep):
 
     def _prepare(self, columns: list[Column]) -> list[Column]:
         label = normalize_label(self.label)
-        return [Column([replace(s, label=s.label or label) for s in sources], recipe) for sources, recipe in columns]
+        labeled = []
+        for column in columns:
+            sources = [replace(source, label=source.label or label) for source in column.sources]
+            labeled.append(Column(sources, column.recipe))
+        return labeled

@@ -38,12 +38,14 @@ class AxisMap(NamedTuple):
 
     @classmethod
     def from_taps(cls, sources: Array, weights: Array) -> "AxisMap":
+        """The map with these taps. A row whose weights sum to a whole number but for rounding gets that gain."""
         sums = weights.sum(axis=1, dtype=float)
         gains = np.where(np.abs(sums - sums.round()) < 1e-9, sums.round(), sums)
         return cls(sources.astype(np.int64), np.array(weights, order="C"), gains)
 
     @classmethod
     def from_matrix(cls, matrix: Array) -> "AxisMap":
+        """The map of a dense matrix, without its negligible weights."""
         magnitude = np.abs(matrix)
         kept = magnitude > _NEGLIGIBLE_WEIGHT
         n_taps = max(1, kept.sum(axis=1).max())
@@ -60,7 +62,7 @@ class AxisMap(NamedTuple):
 
     @classmethod
     def from_sparse(cls, matrix: "csr_array") -> "AxisMap":
-        """Of a square matrix. Each row's first tap is its own voxel, which also fills short rows at a weight of 0."""
+        """The map of a sparse square matrix."""
         from scipy import sparse
 
         others = matrix - sparse.diags_array(matrix.diagonal())
@@ -68,8 +70,11 @@ class AxisMap(NamedTuple):
         n_others = np.diff(others.indptr)
         places = np.arange(1 + n_others.max())
         is_other = (places > 0) & (places <= n_others[:, np.newaxis])
-        sources, weights = np.indices(is_other.shape)[0], np.zeros(is_other.shape)
-        sources[is_other], weights[is_other] = others.indices, others.data
+        # Each row's first tap is its own voxel, which also fills short rows at a weight of 0.
+        sources = np.indices(is_other.shape)[0]
+        sources[is_other] = others.indices
+        weights = np.zeros(is_other.shape)
+        weights[is_other] = others.data
         weights[:, 0] = matrix.diagonal()
         return cls.from_taps(sources, weights)
 
@@ -80,22 +85,27 @@ class AxisMap(NamedTuple):
         radius = len(weights) // 2
         offsets = nearest_first(radius)
         taps = weights[offsets + radius]
-        sources, is_kept = look_up(np.arange(rows.start, rows.stop)[:, np.newaxis] + offsets, length, padding)
-        return cls(sources, taps * is_kept, gain - (taps * ~is_kept).sum(axis=1))
+        positions = np.arange(rows.start, rows.stop)[:, np.newaxis] + offsets
+        sources, is_kept = look_up(positions, length, padding)
+        lost_to_zeros = (taps * ~is_kept).sum(axis=1)
+        return cls(sources, weights=taps * is_kept, gains=gain - lost_to_zeros)
 
     def matrix(self, length: int) -> "csr_array":
         """The weights, with a column for each voxel of the axis."""
         from scipy import sparse
 
         rows = np.indices(self.sources.shape)[0]
-        return sparse.csr_array((self.weights.ravel(), (rows.ravel(), self.sources.ravel())), (len(rows), length))
+        places = (rows.ravel(), self.sources.ravel())
+        return sparse.csr_array((self.weights.ravel(), places), shape=(len(rows), length))
 
     def rows(self, wanted: range) -> "AxisMap":
+        """The map that gives only these outputs."""
         window = slice(wanted.start, wanted.stop)
         return AxisMap(self.sources[window], self.weights[window], self.gains[window])
 
     @property
     def needs(self) -> range:
+        """The inputs that it reads."""
         return range(self.sources.min(), self.sources.max() + 1)
 
 
@@ -111,7 +121,13 @@ def identity_map(wanted: range) -> AxisMap:
 
 
 def needed_box(maps: Sequence[AxisMap]) -> Box:
+    """The voxels that a map for each axis reads."""
     return tuple(axis_map.needs for axis_map in maps)
+
+
+def wanted_slices(voxels: Array, have: Box, want: Box) -> Array:
+    """Crop the axis across slices, for a filter that has no map there."""
+    return voxels[want[0].start - have[0].start : want[0].stop - have[0].start]
 
 
 def apply_maps(voxels: Array, have: Box, maps: Sequence[AxisMap]) -> Array:
@@ -125,10 +141,11 @@ def apply_maps(voxels: Array, have: Box, maps: Sequence[AxisMap]) -> Array:
 def apply_map(voxels: Array, have: range, axis_map: AxisMap, axis: int) -> Array:
     """Map one axis, along which the voxels cover ``have``."""
     shape = list(voxels.shape)
+    # The axes before it are merged into one, and so are those after it.
     lines = np.ascontiguousarray(voxels, dtype=np.float64).reshape(math.prod(shape[:axis]), shape[axis], -1)
     shape[axis] = len(axis_map.sources)
     mapped = np.empty((len(lines), shape[axis], lines.shape[2]))
-    _map_lines(lines, have.start, *axis_map, mapped)
+    _map_lines(lines, have.start, axis_map.sources, axis_map.weights, axis_map.gains, mapped)
     return mapped.reshape(shape)
 
 
@@ -145,8 +162,9 @@ def _map_lines(lines: Array, start: int, sources: Array, weights: Array, gains: 
                 raise IndexError("The map reads beyond the voxels.")
             steps[row, tap] = (sources[row, tap] - start) * LANES
     n_outer, _, n_inner = lines.shape
-    tiles, mapped = np.zeros((_N_TILES, lines.shape[1], LANES)), np.empty((_N_TILES, out.shape[1], LANES))
-    if n_inner >= LANES:
+    tiles = np.zeros((_N_TILES, lines.shape[1], LANES))
+    mapped = np.empty((_N_TILES, out.shape[1], LANES))
+    if n_inner >= LANES:  # Neighbouring lines lie side by side in memory, and are copied a vector at a time.
         for outer in range(n_outer):
             source, target = lines[outer], out[outer]
             for first in range(0, n_inner, _N_TILES * LANES):
@@ -161,7 +179,7 @@ def _map_lines(lines: Array, start: int, sources: Array, weights: Array, gains: 
                     for tile in range(n_tiles):
                         inner = min(first + tile * LANES, n_inner - LANES)
                         store(target, index * n_inner + inner, load(mapped, (tile * len(target) + index) * LANES))
-    else:
+    else:  # As for the last axis. The lines are gathered value by value.
         for inner in range(n_inner):
             for first in range(0, n_outer, LANES):
                 for lane in range(uint64(min(LANES, n_outer - first))):

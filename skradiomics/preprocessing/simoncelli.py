@@ -1,6 +1,6 @@
 """Simoncelli's isotropic wavelet."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -14,7 +14,7 @@ from skradiomics.boxes import Box, relative_box, whole_box
 from skradiomics.preprocessing import fourier
 from skradiomics.preprocessing.padding import PADDING
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
-from skradiomics.scan.step import ImageStep, fanned_words
+from skradiomics.scan.step import ImageStep, OneOrMore, padding_tag, slicewise_tag
 from skradiomics.volume import Volume
 
 
@@ -30,19 +30,25 @@ class Simoncelli(Operation):
         return whole_box(grid.shape)
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
-        axes = fourier.filtered_axes(cut.grid, self.slicewise)
+        axes = cut.grid.active_axes(self.slicewise)
         image, box = fourier.pad_whole(volume.image, axes, self.padding)
         transfers = [self._band, fourier.riesz(self.riesz)] if self.riesz else [self._band]
-        image = fourier.filter_spectrum(image, axes, transfers, relative_box(cut.want, box), 2 ** (1 - self.level))
+        want = relative_box(cut.want, box)
+        image = fourier.filter_spectrum(image, axes, transfers, want, bandwidth=self._upper_edge)
         return cut.with_image(volume, image)
 
+    @property
+    def _upper_edge(self) -> float:
+        """Where the band ends, as a share of the highest frequency."""
+        return 2 ** (1 - self.level)
+
     def _band(self, bins: fourier.Bins, lengths: tuple[int, ...]) -> Array:
+        """The wavelet's spectrum: cos(π/2 log₂ 2r), where the frequency r is from ¼ to 1 of the upper edge."""
         # IBSI's references take N even steps from −1 to 1 for the frequencies, which for an even N misses 0.
         # Each magnitude occurs twice on an axis, so the function is worked out for an eighth of the grid.
         steps = [np.fft.ifftshift(np.abs(2 * np.arange(length) - (length - 1))) for length in lengths]
         magnitudes = [np.unique(own) / max(length - 1, 1) for own, length in zip(steps, lengths, strict=True)]
-        upper_edge = 2 ** (1 - self.level)
-        radius = np.sqrt(sum(magnitude**2 for magnitude in np.ix_(*magnitudes))) / upper_edge
+        radius = np.sqrt(sum(magnitude**2 for magnitude in np.ix_(*magnitudes))) / self._upper_edge
         is_passed = (radius >= 1 / 4) & (radius <= 1)
         octant = np.zeros(radius.shape)
         octant[is_passed] = np.cos(np.pi / 2 * np.log2(2 * radius[is_passed]))
@@ -100,10 +106,10 @@ class SimoncelliWavelet(ImageStep):
 
     def __init__(
         self,
-        level: int | list[int] = 1,
-        riesz: tuple[int, ...] | list[Any] | None = None,
-        padding: str | list[str] = "periodic",
-        slicewise: bool | list[bool] = False,
+        level: OneOrMore[int] = 1,
+        riesz: fourier.RieszOrders = None,
+        padding: OneOrMore[str] = "periodic",
+        slicewise: OneOrMore[bool] = False,
     ) -> None:
         self.level = level
         self.riesz = riesz
@@ -113,8 +119,9 @@ class SimoncelliWavelet(ImageStep):
     def _fans_out(self, name: str, value: Any) -> bool:
         return super()._fans_out(name, value) and not (name == "riesz" and fourier.is_one_order(value))
 
-    def _operation(self, level: int, riesz: Any, padding: str, slicewise: bool) -> Simoncelli:
+    def _operation(self, level: int, riesz: Sequence[int] | None, padding: str, slicewise: bool) -> Simoncelli:
         return Simoncelli(int(level), fourier.check_riesz(riesz, slicewise), str(padding), bool(slicewise))
 
     def _tag(self, operation: Simoncelli, fanned: Collection[str]) -> str:
-        return f"simoncelli-{operation.level}{fourier.riesz_tag(operation.riesz)}{fanned_words(operation, fanned)}"
+        tag = f"simoncelli-{operation.level}{fourier.riesz_tag(operation.riesz)}"
+        return tag + slicewise_tag(operation.slicewise) + padding_tag(operation.padding, fanned)

@@ -12,21 +12,22 @@ import pywt
 
 from skradiomics._sklearn import Interval, StrOptions
 from skradiomics._typing import Array
-from skradiomics.boxes import Box, enclosing_box, relative_box, slices
+from skradiomics.boxes import Box, enclosing_box
 from skradiomics.preprocessing.bandpass import WAVELETS
 from skradiomics.preprocessing.padding import PADDING
 from skradiomics.preprocessing.rotations import ROTATIONS, SeparableFilter
-from skradiomics.preprocessing.separable import AxisMap, apply_map, identity_map
+from skradiomics.preprocessing.separable import AxisMap, apply_map, identity_map, wanted_slices
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
-from skradiomics.scan.step import ImageStep, fanned_words
+from skradiomics.scan.step import ImageStep, OneOrMore, padding_tag
 from skradiomics.volume import Volume
 
 MAX_LEVEL = 6
 
 
 def all_bands(slicewise: bool) -> list[str]:
-    """In PyRadiomics' order, with the approximation last."""
-    approximation, *details = map("".join, itertools.product("LH", repeat=2 if slicewise else 3))
+    """The bands' names in PyRadiomics' order, with the approximation last."""
+    n_axes = 2 if slicewise else 3
+    approximation, *details = ["".join(letters) for letters in itertools.product("LH", repeat=n_axes)]
     return [*details, approximation]
 
 
@@ -46,40 +47,43 @@ class Subband(Operation):
     def apply(self, volume: Volume, cut: Cut) -> Volume:
         image = _filtered(volume, self.wavelet, self.level, self.band, cut)
         if len(self.band) == 2:
-            image = image[slices(relative_box(cut.want, cut.have))[0]]
+            image = wanted_slices(image, cut.have, cut.want)
         return cut.with_image(volume, image)
 
 
 @functools.lru_cache(maxsize=16)
 def _needed_box(wavelet: str, level: int, n_axes: int, grid: Grid, want: Box) -> Box:
     """The same box for every band, so that they can share the passes that they have in common."""
-    boxes = (
-        tuple(
-            _band_map(wavelet, level, letter, length).rows(rows).needs if axis >= 3 - n_axes else rows
-            for axis, (length, rows) in enumerate(zip(grid.shape, want, strict=True))
-        )
-        for letter in "LH"
-    )
+    boxes = []
+    for letter in "LH":
+        box = list(want)
+        for axis in range(3 - n_axes, 3):
+            box[axis] = _band_map(wavelet, level, letter, grid.shape[axis]).rows(want[axis]).needs
+        boxes.append(tuple(box))
     return enclosing_box(want, *boxes)
 
 
 def _filtered(volume: Volume, wavelet: str, level: int, letters: str, cut: Cut) -> Array:
+    """Filter an axis for each letter. Bands that begin with the same letters share those passes."""
     if not letters:
         return volume.image
+    so_far = volume.derive(_filtered, wavelet, level, letters[:-1], cut)
     axis = 3 - len(letters)
     axis_map = _band_map(wavelet, level, letters[-1], cut.grid.shape[axis]).rows(cut.want[axis])
-    return apply_map(volume.derive(_filtered, wavelet, level, letters[:-1], cut), cut.have[axis], axis_map, axis)
+    return apply_map(so_far, cut.have[axis], axis_map, axis)
 
 
 @functools.lru_cache(maxsize=256)
 def _band_map(wavelet: str, level: int, letter: str, length: int) -> AxisMap:
+    """The transform along one axis, with one band kept."""
     if length == 1:
         return identity_map(range(1)) if letter == "L" else AxisMap.from_matrix(np.zeros((1, 1)))
 
     def keep_band(signals: Array) -> Array:
-        signals = np.pad(signals, [(0, length % 2), (0, 0)], "wrap")
+        signals = np.pad(signals, [(0, length % 2), (0, 0)], mode="wrap")  # PyWavelets needs an even length.
         for kept in "L" * (level - 1) + letter:
-            signals = pywt.swt(signals, wavelet, level=1, axis=0)[0]["LH".index(kept)]
+            low, high = pywt.swt(signals, wavelet, level=1, axis=0)[0]
+            signals = low if kept == "L" else high
         return signals[:length]
 
     return AxisMap.from_filter(keep_band, length)
@@ -109,9 +113,10 @@ class DilatedSubband(Operation):
 
 
 def _dilated(name: str, letter: str, level: int) -> tuple[float, ...]:
-    """With zeros after every weight, and one more at the end, which gives the kernel a centre."""
+    """A level's kernel: zeros follow every weight, and one more at the end gives it a centre."""
     wavelet = pywt.Wavelet(name)
-    weights, step = wavelet.dec_lo if letter == "L" else wavelet.dec_hi, 2 ** (level - 1)
+    weights = wavelet.dec_lo if letter == "L" else wavelet.dec_hi
+    step = 2 ** (level - 1)
     kernel = np.zeros(len(weights) * step + 1)
     kernel[:-1:step] = weights
     return tuple(kernel.tolist())
@@ -163,14 +168,14 @@ class WaveletSubbands(ImageStep):
 
     def __init__(
         self,
-        wavelet: str | list[str] = "coif1",
-        band: str | list[str] = "all",
+        wavelet: OneOrMore[str] = "coif1",
+        band: OneOrMore[str] = "all",
         slicewise: bool = False,
         *,
-        level: int | list[int] = 1,
+        level: OneOrMore[int] = 1,
         convention: str = "pyradiomics",
-        rotations: str | list[str | None] | None = None,
-        padding: str | list[str] = "periodic",
+        rotations: OneOrMore[str | None] = None,
+        padding: OneOrMore[str] = "periodic",
         start_level: int = 0,
     ) -> None:
         self.wavelet = wavelet
@@ -186,7 +191,7 @@ class WaveletSubbands(ImageStep):
         if not (isinstance(self.band, str) and self.band == "all"):
             return super()._parameters()
         bands = all_bands(self.slicewise)
-        if isinstance(self.rotations, str):
+        if isinstance(self.rotations, str):  # Of the bands that are rotations of each other, one has its H's last.
             bands = [band for band in bands if "HL" not in band]
         return super()._parameters() | {"band": bands}
 
@@ -200,25 +205,27 @@ class WaveletSubbands(ImageStep):
         slicewise: bool,
         level: int,
         convention: str,
-        rotations: Any,
+        rotations: str | None,
         padding: str,
         start_level: int,
     ) -> Subband | DilatedSubband:
-        bands, depth = all_bands(slicewise), int(start_level + level)
+        bands = all_bands(slicewise)
+        depth = int(start_level + level)
         if band not in bands:
             raise ValueError(f'With slicewise={slicewise}, band must be "all" or among {bands}; got {band!r}.')
         if depth > MAX_LEVEL:
             raise ValueError(f"start_level and level must add up to {MAX_LEVEL} at most; got {depth}.")
         if convention == "ibsi":
-            return DilatedSubband(str(wavelet), str(band), depth, rotations and str(rotations), str(padding))
+            pooling = None if rotations is None else str(rotations)
+            return DilatedSubband(str(wavelet), str(band), depth, pooling, str(padding))
         if rotations or padding != "periodic":
             raise ValueError('PyRadiomics\' wavelets have no rotations and no other padding. Add convention="ibsi".')
         return Subband(str(wavelet), str(band), depth)
 
     def _tag(self, operation: Subband | DilatedSubband, fanned: Collection[str]) -> str:
         level = operation.level - self.start_level
-        tag = f"wavelet{level if level > 1 else ''}-{operation.band}"
+        tag = f"wavelet{level}-{operation.band}" if level > 1 else f"wavelet-{operation.band}"
         if isinstance(operation, Subband):
-            return tag + (f"-{operation.wavelet}" if "wavelet" in fanned else "")
+            return f"{tag}-{operation.wavelet}" if "wavelet" in fanned else tag
         pooled = f"-{operation.rotations}" if operation.rotations else ""
-        return f"{tag}-{operation.wavelet}-ibsi{pooled}{fanned_words(operation, fanned)}"
+        return f"{tag}-{operation.wavelet}-ibsi{pooled}{padding_tag(operation.padding, fanned)}"

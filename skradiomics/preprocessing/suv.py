@@ -47,7 +47,7 @@ class SUVConverter(ImageStep):
             raise ValueError("SUVConverter works on the slices of the file, so make it the first step.")
 
     def _operation(self, to: str, weight: float | None) -> ToSUV:
-        return ToSUV(to, weight and float(weight))
+        return ToSUV(to, None if weight is None else float(weight))
 
     def _tag(self, operation: ToSUV, fanned: Collection[str]) -> str:
         return "suv" if operation.to == "bw" else "stored"

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from skradiomics._sklearn import StrOptions
 from skradiomics._typing import Array
 from skradiomics.boxes import Box, whole_box
 from skradiomics.scan.recipe import Cut, Effect, Grid, Operation
-from skradiomics.scan.step import ImageStep
+from skradiomics.scan.step import ImageStep, OneOrMore
 from skradiomics.volume import Volume
 
 _FUNCTIONS: dict[str, Callable[[Array, float], Array]] = {
@@ -30,11 +29,14 @@ class Transform(Operation):
         return whole_box(grid.shape)
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
-        return cut.with_image(volume, _FUNCTIONS[self.function](cut.crop(volume).image, volume.derive(_peak)))
+        function = _FUNCTIONS[self.function]
+        return cut.with_image(volume, function(cut.crop(volume).image, volume.derive(_peak)))
 
 
 def _peak(volume: Volume) -> float:
-    return float(max(volume.image.max(), -volume.image.min())) or 1.0
+    """The largest absolute intensity, which the functions divide by; 1 for an image of zeros."""
+    peak = float(max(volume.image.max(), -volume.image.min()))
+    return 1.0 if peak == 0 else peak
 
 
 class IntensityTransform(ImageStep):
@@ -60,7 +62,7 @@ class IntensityTransform(ImageStep):
 
     _parameter_constraints = {"function": [StrOptions(set(_FUNCTIONS))]}
 
-    def __init__(self, function: Any = "square") -> None:
+    def __init__(self, function: OneOrMore[str] = "square") -> None:
         self.function = function
 
     def _operation(self, function: str) -> Transform:

@@ -14,16 +14,20 @@ class NeedsWholeBox(Exception):
 
 
 def apply_blockwise(operation: Operation, volume: Volume, cut: Cut) -> Volume:
-    """Blocks without any of the region stay 0, since nothing later looks at them."""
+    """Apply an operation to each block that holds some of the region. The others stay 0: nothing looks at them."""
     shape = tuple(map(len, cut.want))
-    image, mask, shape_mask = np.zeros(shape), np.zeros(shape, dtype=bool), np.zeros(shape, dtype=bool)
+    image = np.zeros(shape)
+    mask = np.zeros(shape, dtype=bool)
+    shape_mask = np.zeros(shape, dtype=bool)
     for want in blocks(cut.want):
         have = operation.needs(cut.grid, want)
         part = volume.derive(Volume.crop, relative_box(have, cut.have))
         if part.shape_mask.any():
             done = operation.apply(part, cut._replace(have=have, want=want, is_block=True))
             window = slices(relative_box(want, cut.want))
-            image[window], mask[window], shape_mask[window] = done.image, done.mask, done.shape_mask
+            image[window] = done.image
+            mask[window] = done.mask
+            shape_mask[window] = done.shape_mask
     if not mask.any():
         raise NeedsWholeBox
     return replace(done, image=image, mask=mask, shape_mask=shape_mask)

@@ -16,13 +16,17 @@ from skradiomics._native.compiler import source_digest
 from skradiomics.scan.disk_store import DiskStore, Results
 
 CacheOption = bool | str | os.PathLike[str] | None
+"""An estimator's ``cache``: True for memory, a folder for the disk, and False or None for neither."""
 _BYTES_PER_ENTRY = 200
+"""An allowance for a result's key and for its array's own header."""
 
 
 class Store(Protocol):
-    def get(self, group: str) -> Results: ...
+    def get(self, group: str) -> Results:
+        """Return all that is stored of a group, which may be nothing."""
 
-    def add(self, group: str, results: Results) -> None: ...
+    def add(self, group: str, results: Results) -> None:
+        """Add results to a group. The store may drop any of them later."""
 
 
 class MemoryStore:

@@ -49,6 +49,7 @@ class DiskStore:
             self._make_room(len(content))
             partial.parent.mkdir(parents=True, exist_ok=True)
             try:
+                # Under another name until it is whole, so that no process reads half of it.
                 partial.write_bytes(content)
                 partial.replace(partial.with_name(f"{name}-{_checksum(content)}.entry"))
             finally:
@@ -80,6 +81,7 @@ class DiskStore:
 
 
 def _pack(results: Results) -> bytes:
+    """Store the results end to end in one array, with their keys and the positions at which they stop."""
     return safetensors.numpy.save(
         {
             "keys": np.frombuffer("\n".join(results).encode(), dtype=np.uint8),
@@ -94,7 +96,7 @@ def _checksum(content: bytes) -> str:
 
 
 def _read(path: Path) -> Results:
-    """Nothing if the file is damaged, or if another process has just replaced it."""
+    """Read an entry. One that is damaged, or that another process has just replaced, gives nothing."""
     try:
         content = path.read_bytes()
     except OSError:
@@ -102,10 +104,12 @@ def _read(path: Path) -> Results:
     if not path.stem.endswith(_checksum(content)):
         return {}
     with suppress(OSError):  # The folder may be read-only.
-        os.utime(path)
+        os.utime(path)  # Trimming goes by this time.
     stored = safetensors.numpy.load(content)
-    keys, stops = stored["keys"].tobytes().decode().split("\n"), stored["stops"].tolist()
-    return {key: stored["values"][start:stop] for key, start, stop in zip(keys, [0, *stops[:-1]], stops, strict=True)}
+    keys = stored["keys"].tobytes().decode().split("\n")
+    stops = stored["stops"].tolist()
+    starts = [0, *stops[:-1]]
+    return {key: stored["values"][start:stop] for key, start, stop in zip(keys, starts, stops, strict=True)}
 
 
 def _limit_in_bytes() -> float:
@@ -116,6 +120,7 @@ def _limit_in_bytes() -> float:
 
 
 def _trim(folder: Path, n_bytes: float) -> None:
+    """Delete the least recently used entries, until the rest take at most so many bytes."""
     entries = {}
     for path in folder.glob("*/*"):
         if _GROUP.fullmatch(path.parent.name) and _ENTRY.fullmatch(path.name):

@@ -2,20 +2,20 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import check_feature_names_in
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike, TableLike
 from skradiomics.io.source import Source
 from skradiomics.scan.base import ScanTransformer
 from skradiomics.scan.cache import CacheOption, open_store
 from skradiomics.scan.kinds import common_kind
 from skradiomics.scan.learned import Learned
 from skradiomics.scan.runner import Plan, Task, run
-from skradiomics.scan.table import Table
+from skradiomics.scan.table import Column, Table
 
 
 class Block(NamedTuple):
@@ -40,7 +40,7 @@ class Extractor(ScanTransformer):
     def _blocks(self) -> Sequence[Block]:
         raise NotImplementedError
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: TableLike) -> Array:
         """Run each scan's recipe and compute its features.
 
         Parameters
@@ -56,25 +56,26 @@ class Extractor(ScanTransformer):
         for first, *others in self._groups:
             if any(not _same_scans(table, first, other) for other in others):
                 raise ValueError("Columns that were variants of one scan in fit now hold different scans.")
-        for group, kind in zip(self._groups, self._kinds, strict=True):
-            common_kind(table.columns[group[0]], kind)
-        sources = [table.columns[group[0]].sources for group in self._groups]
+        columns = self._first_columns(table)
+        for column, kind in zip(columns, self._kinds, strict=True):
+            common_kind(column, expected=kind)
+
+        n_patients = len(columns[0].sources)
         tasks = [
-            Task(source, block.plan)
-            for patient in zip(*sources, strict=True)
-            for source, block in zip(patient, blocks, strict=True)
+            Task(column.sources[row], block.plan)
+            for row in range(n_patients)
+            for column, block in zip(columns, blocks, strict=True)
         ]
         bounds = [0, *itertools.accumulate(len(block.names) for block in blocks)]
-        features = np.full((len(sources[0]), bounds[-1]), np.nan)
+        features = np.full((n_patients, bounds[-1]), np.nan)
         store = open_store(self.cache)
-        for index, results in run(
-            tasks, n_jobs=self.n_jobs, store=store, on_error=self.on_error, description=type(self).__name__
-        ):
+        finished = run(tasks, n_jobs=self.n_jobs, store=store, on_error=self.on_error, description=type(self).__name__)
+        for index, results in finished:
             row, block = divmod(index, len(blocks))
             features[row, bounds[block] : bounds[block + 1]] = np.concatenate(results)[blocks[block].order]
         return features
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Name the features ``<variant>_<family>_<Feature>``, after ``<column>__`` if X has several scans."""
         check_is_fitted(self)
         columns = self._source_names(input_features)
@@ -89,34 +90,46 @@ class Extractor(ScanTransformer):
             return {}
         return {name: kind for name, kind in zip(self._source_names(), self._kinds, strict=True) if kind}
 
-    def _source_names(self, input_features: Any = None) -> list[str]:
+    def _source_names(self, input_features: ArrayLike | None = None) -> list[str]:
         names = check_feature_names_in(self, input_features)
         return [source or names[group[0]] for source, group in zip(self._sources, self._groups, strict=True)]
 
-    def _read_for_fit(self, X: Any) -> Table:
+    def _read_for_fit(self, X: TableLike) -> Table:
         table = super()._read_for_fit(X)
-        for stage in (stage for column in table.columns for stage in column.recipe.stages):
+        for column in table.columns:
+            self._learn_for_steps(column)
+        self._groups = _group_variants(table)
+        columns = self._first_columns(table)
+        self._kinds = [common_kind(column) for column in columns]
+        # The name that a scan came in under, where it tells the groups apart; else the column's own.
+        self._sources = [column.sources[0].column for column in columns]
+        if len(set(self._sources)) < len(columns):
+            self._sources = [None] * len(columns)
+        return table
+
+    def _learn_for_steps(self, column: Column) -> None:
+        """Work out what earlier steps take from the training scans, with this extractor's threads and cache."""
+        for stage in column.recipe.stages:
             for value in vars(stage.operation).values():
                 if isinstance(value, Learned):
                     value.values(self.n_jobs, self.cache, self.on_error)
-        self._groups = groups = _group_variants(table)
-        self._kinds = [common_kind(table.columns[group[0]]) for group in groups]
-        # The name that a scan came in under, where it tells the groups apart; else the column's own.
-        self._sources = [table.columns[group[0]].sources[0].column for group in groups]
-        if len(set(self._sources)) < len(groups):
-            self._sources = [None] * len(groups)
-        return table
+
+    def _first_columns(self, table: Table) -> list[Column]:
+        """One column of each group. The others hold the same sources."""
+        return [table.columns[group[0]] for group in self._groups]
 
 
 def _group_variants(table: Table) -> list[list[int]]:
     """Gather the columns that hold the same scans under steps that their variants' names tell apart."""
-    groups: list[dict[str, int]] = []
-    latest: dict[Source, dict[str, int]] = {}
+    groups: list[dict[str, int]] = []  # Each maps its variants' names to their columns.
+    latest: dict[Source, dict[str, int]] = {}  # By the first patient's source.
     for index, (sources, recipe) in enumerate(table.columns):
-        group = latest.get(sources[0])
-        if not group or recipe.variant in group or not _same_scans(table, index, next(iter(group.values()))):
-            group = latest[sources[0]] = {}
+        group = latest.get(sources[0], {})
+        first = min(group.values(), default=None)
+        if first is None or recipe.variant in group or not _same_scans(table, index, first):
+            group = {}
             groups.append(group)
+            latest[sources[0]] = group
         group[recipe.variant] = index
     return [list(group.values()) for group in groups]
 

@@ -20,8 +20,8 @@ from skradiomics.volume import Volume
 
 @dataclass(frozen=True, repr=False)
 class ApplyFilter(Operation):
-    step: Any = field(compare=False)
-    """An unfitted :class:`ImageFilter` with one value per parameter."""
+    step: "ImageFilter" = field(compare=False)
+    """Unfitted, with one value per parameter."""
     identity: str
     """Equal for steps that give the same voxels."""
     effect = Effect.FILTER
@@ -33,9 +33,8 @@ class ApplyFilter(Operation):
     def apply(self, volume: Volume, cut: Cut) -> Volume:
         name = type(self.step).__name__
         # Other variants need the image, and a user's filter may write to it.
-        filtered = np.asarray(
-            self.step.filter(volume.image if _is_ours(self.step) else volume.image.copy(), volume.spacing)
-        )
+        given = volume.image if _is_ours(self.step) else volume.image.copy()
+        filtered = np.asarray(self.step.filter(given, volume.spacing))
         if filtered.shape != volume.image.shape or np.iscomplexobj(filtered):
             raise ValueError(
                 f"{name}.filter must return real numbers in the image's shape {volume.image.shape}; "
@@ -102,18 +101,21 @@ class ImageFilter(ImageStep, ABC):
             The voxel size in mm along those axes.
         """
 
-    def _fans_out(self, name: str, value: Any) -> bool:
+    def _fans_out(self, name: str, value: object) -> bool:
         return isinstance(value, list)
 
     def _operation(self, **parameters: Any) -> ApplyFilter:
         step = clone(type(self)(**parameters))
-        call = f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in parameters.items())})"
-        return ApplyFilter(step, call if _is_ours(self) else f"{call} [{self._fingerprint(parameters)}]")
+        arguments = ", ".join(f"{name}={value!r}" for name, value in parameters.items())
+        identity = f"{type(self).__name__}({arguments})"
+        if not _is_ours(self):
+            identity += f" [{self._fingerprint(parameters)}]"
+        return ApplyFilter(step, identity)
 
     def _fingerprint(self, parameters: dict[str, Any]) -> str:
-        """The cache must never serve what an earlier version of a user's code has computed.
+        """Identify a user's filter, so that the cache never serves what an earlier version of its code has computed.
 
-        So this differs each time that the class is defined, and in a notebook also with whatever its filter uses.
+        This differs each time that the class is defined, and in a notebook also with whatever its filter uses.
         """
         try:
             used = joblib.wrap_non_picklable_objects(type(self).filter)

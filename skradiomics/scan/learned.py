@@ -33,13 +33,11 @@ class Learned:
         if self._values is None:
             # The extractor reports the scans that fail when it comes to them itself.
             handling = "raise" if on_error == "raise" else "skip"
-            found = dict(
-                run(self._tasks, n_jobs=n_jobs, store=open_store(cache), on_error=handling, description="Learning")
-            )
+            store = open_store(cache)
+            found = dict(run(self._tasks, n_jobs=n_jobs, store=store, on_error=handling, description="Learning"))
             if not found:
-                raise ScanError(
-                    self._tasks[0].source.explain("No training scan can be used. Run check_cohort on them.")
-                )
+                problem = "No training scan can be used. Run check_cohort on them."
+                raise ScanError(self._tasks[0].source.explain(problem))
             rows = np.concatenate([found[index] for index in sorted(found)])
             self._values = tuple(self._summarize(rows).tolist())
             self._tasks = []
@@ -49,7 +47,11 @@ class Learned:
         return repr(self.values())
 
     def __eq__(self, other: object) -> bool:
-        return other is self or self.values() == (other.values() if isinstance(other, Learned) else other)
+        if other is self:  # Without reading any scan.
+            return True
+        if isinstance(other, Learned):
+            return self.values() == other.values()
+        return self.values() == other
 
     def __hash__(self) -> int:
         return hash(self.values())

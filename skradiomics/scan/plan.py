@@ -70,6 +70,7 @@ class _Node:
     """A point that several recipes pass through."""
 
     measures: dict[int, Measure] = field(default_factory=dict)
+    """Of the requests that end here, by their positions."""
     children: dict[Operation, "_Node"] = field(default_factory=dict)
 
 
@@ -78,7 +79,9 @@ class _Route(NamedTuple):
 
     box: Lattice
     measures: list[tuple[int, Measure, Lattice]]
+    """Each with its request's position and its box."""
     children: list[tuple[Operation, Cut, "_Route"]]
+    """Each with the operation that leads to it."""
 
 
 def answer(source: Source, requests: Sequence[Request]) -> list[Any]:
@@ -92,29 +95,31 @@ def answer(source: Source, requests: Sequence[Request]) -> list[Any]:
 
 
 def _start(source: Source, requests: Sequence[Request], with_gaps: bool) -> tuple[_Route, Volume]:
-    """The route, and as much of the scan as it needs. The rest is not kept."""
+    """Read the scan, and return the route with as much of the scan as it needs. The rest is not kept."""
     loaded = source.load()
-    root = _tree(_with_conversions(source, requests, loaded.image.acquisition.uptake))
+    requests = _with_conversions(source, requests, loaded.image.acquisition.uptake)
     grid = Grid(loaded.image.voxels.shape, loaded.image.spacing)
     region = occupied(loaded.region, loaded.box) if with_gaps else loaded.box
-    route = _route(root, grid, region, filtered=False)
+    route = _route(_tree(requests), grid, region, filtered=False)
     return route, loaded.cut(route.box)
 
 
 def _with_conversions(source: Source, requests: Sequence[Request], uptake: Uptake | None) -> Sequence[Request]:
-    """Of a DICOM PET, each recipe starts by saying what its units are to be."""
+    """Start each recipe of a DICOM PET with the conversion that says what its units are to be."""
     if uptake is None:
         return requests
     conversions = [conversion_of(source, recipe) for recipe, _ in requests]
     if uptake.notes and any(conversion.to == "bw" for conversion in conversions):
         warnings.warn(source.explain(" ".join(uptake.notes)), stacklevel=4)
-    return [
-        Request(Recipe((Stage(first), *(stage for stage in recipe.stages if stage.operation != first))), measure)
-        for first, (recipe, measure) in zip(conversions, requests, strict=True)
-    ]
+    converted = []
+    for conversion, (recipe, measure) in zip(conversions, requests, strict=True):
+        later = [stage for stage in recipe.stages if stage.operation != conversion]
+        converted.append(Request(Recipe((Stage(conversion), *later)), measure))
+    return converted
 
 
 def _tree(requests: Sequence[Request]) -> _Node:
+    """Merge the recipes as far as they begin alike."""
     root = _Node()
     for index, (recipe, measure) in enumerate(requests):
         node = root
@@ -132,14 +137,15 @@ def _route(node: _Node, grid: Grid, region: Lattice, filtered: bool) -> _Route:
         operation = general.suited_to(without_gaps(region))
         new_grid, new_region = _forward(operation, grid, region)
         _check_size(new_region, new_grid, grid)
-        route = _route(child, new_grid, new_region, filtered or operation.effect is Effect.FILTER)
+        route = _route(child, new_grid, new_region, filtered=filtered or operation.effect is Effect.FILTER)
         _check_size(route.box, new_grid, grid)
-        have = enclosing_box(run_by_run(partial(operation.needs, grid), route.box), region)
+        needed = run_by_run(partial(operation.needs, grid), route.box)
+        have = enclosing_box(needed, region)  # An operation always gets the whole region.
         if operation.looks_around and not has_gaps(route.box):
             have = without_gaps(have)
         children.append((operation, Cut(grid, have, route.box, filtered), route))
-    box = enclosing_box(*(box for _, _, box in measures), *(cut.have for _, cut, _ in children))
-    return _Route(box, measures, children)
+    boxes = [box for _, _, box in measures] + [cut.have for _, cut, _ in children]
+    return _Route(enclosing_box(*boxes), measures, children)
 
 
 def _needed(measure: Measure, grid: Grid, region: Lattice) -> Lattice:
@@ -165,7 +171,7 @@ def _check_size(box: Lattice, grid: Grid, previous: Grid) -> None:
 
 
 def _walk(route: _Route, volume: Volume) -> dict[int, Any]:
-    """Depth first, so that only one branch's volumes per thread are in memory."""
+    """Run the route and return its results by request. Depth first, so that only one branch per thread is in memory."""
 
     def part(box: Lattice) -> Volume:
         return volume if box == route.box else volume.derive(Volume.crop, relative_box(box, route.box))
@@ -176,10 +182,12 @@ def _walk(route: _Route, volume: Volume) -> dict[int, Any]:
             return _walk(child, apply_blockwise(operation, part(cut.have), cut))
         return _walk(child, operation.apply(part(cut.have), cut))
 
-    results = {
-        index: measure(part(box).derive(Volume.closed_from, box) if has_gaps(box) else part(box))
-        for index, measure, box in route.measures
-    }
+    results = {}
+    for index, measure, box in route.measures:
+        measured = part(box)
+        if has_gaps(box):
+            measured = measured.derive(Volume.closed_from, box)
+        results[index] = measure(measured)
     for found in spread(follow, route.children):
         results.update(found)
     return results

@@ -1,6 +1,7 @@
 """What is to be done to a scan: operations, and recipes that chain them."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -16,6 +17,11 @@ class Grid(NamedTuple):
 
     shape: tuple[int, ...]
     spacing: tuple[float, ...]
+
+    def active_axes(self, slicewise: bool) -> list[int]:
+        """The axes that a step acts along: those of more than one voxel, with ``slicewise`` only within slices."""
+        axes = (1, 2) if slicewise else (0, 1, 2)
+        return [axis for axis in axes if self.shape[axis] > 1]
 
 
 class Cut(NamedTuple):
@@ -54,6 +60,7 @@ class Effect(Enum):
     INTENSITIES = auto()
     """The scale of the intensities, or which of them count."""
     LEVELS = auto()
+    """The grey levels. No operation may follow."""
 
 
 class Operation(ABC):
@@ -128,6 +135,7 @@ class Recipe:
 
     @property
     def variant(self) -> str:
+        """The recipe's part of a feature's name."""
         return "_".join(stage.tag for stage in self.stages if stage.tag) or "original"
 
     @property
@@ -138,16 +146,20 @@ class Recipe:
     def settings(self) -> dict[str, Any]:
         """The fanned-out parameters. A name that several steps use is numbered from its second use."""
         settings: dict[str, Any] = {}
-        names: list[str] = []
-        for name, value in (setting for stage in self.stages for setting in stage.settings):
-            names.append(name)
-            settings[name if name not in settings else f"{name}_{names.count(name)}"] = value
+        n_uses: Counter[str] = Counter()
+        for stage in self.stages:
+            for name, value in stage.settings:
+                n_uses[name] += 1
+                key = f"{name}_{n_uses[name]}" if name in settings else name
+                settings[key] = value
         return settings
 
     def then(self, *stages: Stage) -> "Recipe":
+        """This recipe with more stages at its end."""
         return Recipe(self.stages + stages)
 
     def only(self, effects: Collection[Effect]) -> "Recipe":
+        """The stages that have one of these effects."""
         return Recipe(tuple(stage for stage in self.stages if stage.operation.effect in effects))
 
     def __str__(self) -> str:

@@ -35,14 +35,18 @@ class Plan:
 
     @lazy
     def keys(self) -> list[str]:
+        """What each request's result is stored under, within its group."""
         return [make_key(recipe.key, measure) for recipe, measure in self.requests]
 
     @lazy
     def group(self) -> str:
+        """The plan's part of a group's name. It leaves out the recipes, so that a scan's variants lie together."""
         return make_key(sorted({repr(measure) for _, measure in self.requests}))
 
 
 class Task(NamedTuple):
+    """One scan, and all that is asked of it."""
+
     source: Source
     plan: Plan
 
@@ -56,8 +60,11 @@ class _Pending(NamedTuple):
 
 
 _Job = dict[int, _Pending]
-_Outcomes = dict[int, dict[int, Array] | ScanError]
-"""For each task: the results that the store lacked, by their requests' positions; or why there are none."""
+"""Tasks by their positions."""
+_Computed = dict[int, Array]
+"""The results that the store lacked of one task, by their requests' positions."""
+_Outcomes = dict[int, _Computed | ScanError]
+"""For each task of a job: its results, or why there are none."""
 _SCANS_AT_ONCE = 16
 
 
@@ -70,8 +77,9 @@ def run(
     ``"skip"`` leaves out the warning.
     """
     pending: dict[int, _Pending] = {}
-    for index, (task, group) in enumerate(zip(tasks, _groups(tasks) if store else [None] * len(tasks), strict=True)):
+    for index, (task, group) in enumerate(zip(tasks, _groups(tasks, store), strict=True)):
         known = store.get(group) if store and group else {}
+        # A cached scan costs little more than these look-ups, and map is the fastest way through them.
         if known and all(map(known.__contains__, task.plan.keys)):
             yield index, list(map(known.__getitem__, task.plan.keys))
         else:
@@ -80,7 +88,7 @@ def run(
     failures = {}
     for outcomes in _complete_all(_jobs(pending, n_jobs), n_jobs, on_error, description):
         # A file that changed while it was being read must not be cached under its old content.
-        groups = _groups([pending[index].task for index in outcomes]) if store else [None] * len(outcomes)
+        groups = _groups([pending[index].task for index in outcomes], store)
         for (index, outcome), group in zip(outcomes.items(), groups, strict=True):
             if isinstance(outcome, ScanError):
                 failures[index] = str(outcome)
@@ -91,17 +99,21 @@ def run(
             positions = range(len(task.plan.requests))
             yield index, [outcome[at] if at in outcome else known[task.plan.keys[at]] for at in positions]
     if failures and on_error == "nan":
-        warnings.warn(FailedScansWarning([failures[index] for index in sorted(failures)], len(tasks)), stacklevel=3)
+        errors = [failures[index] for index in sorted(failures)]
+        warnings.warn(FailedScansWarning(errors, n_scans=len(tasks)), stacklevel=3)
 
 
-def _groups(tasks: Sequence[Task]) -> list[str | None]:
+def _groups(tasks: Sequence[Task], store: Store | None) -> list[str | None]:
+    """Name each task's group in the store after its scan's content; None where it cannot be cached."""
+    if store is None:
+        return [None] * len(tasks)
     with sharing(file for task in tasks for file in task.source.files):
         digests = [task.source.digest() for task in tasks]
-    return [digest and make_key(digest, task.plan.group) for digest, task in zip(digests, tasks, strict=True)]
+    return [make_key(digest, task.plan.group) if digest else None for digest, task in zip(digests, tasks, strict=True)]
 
 
 def _jobs(pending: _Job, n_jobs: int | None) -> list[_Job]:
-    """Tasks with one image make one job, so that it is read once."""
+    """Gather the tasks of each image into one job, so that it is read once."""
     by_image: dict[object, _Job] = {}
     for index, own in pending.items():
         by_image.setdefault(own.task.source.image, {})[index] = own
@@ -114,31 +126,40 @@ def _jobs(pending: _Job, n_jobs: int | None) -> list[_Job]:
 
 def _complete_all(jobs: list[_Job], n_jobs: int | None, on_error: str, description: str) -> Iterator[_Outcomes]:
     """Each job's outcomes as it ends; for a network, those of a few jobs at a time."""
+    if not jobs:
+        return
     complete = functools.partial(_complete, on_error=on_error)
-    if not any(own.task.plan.has_batches for job in jobs for own in job.values()):
-        if jobs:
-            yield from (outcomes for _, outcomes in in_parallel(complete, dict(enumerate(jobs)), n_jobs, description))
+    has_batches = any(own.task.plan.has_batches for job in jobs for own in job.values())
+    if not has_batches:
+        for _, outcomes in in_parallel(complete, dict(enumerate(jobs)), n_jobs, description):
+            yield outcomes
         return
     starts = range(0, len(jobs), _SCANS_AT_ONCE)
     for start in progress(starts, len(starts), description, "batch"):
         some = dict(enumerate(jobs[start : start + _SCANS_AT_ONCE]))
-        outcomes = {
-            index: found for _, done in in_parallel(complete, some, n_jobs, "Sampling") for index, found in done.items()
-        }
-        _finish_together({index: own for job in some.values() for index, own in job.items()}, outcomes)
+        pending: _Job = {}
+        outcomes = {}
+        for number, sampled in in_parallel(complete, some, n_jobs, "Sampling"):
+            pending |= some[number]
+            outcomes |= sampled
+        _finish_together(pending, outcomes)
         yield outcomes
 
 
 def _complete(job: _Job, on_error: str) -> _Outcomes:
-    def complete(pending: _Pending) -> dict[int, Array] | ScanError:
-        (source, plan), _, known = pending
+    """Compute what the store lacked of each task in a job."""
+
+    def complete(pending: _Pending) -> _Computed | ScanError:
+        source, plan = pending.task
+        known = pending.known
         missing = [at for at in range(len(plan.requests)) if not known or plan.keys[at] not in known]
         try:
-            return dict(zip(missing, answer(source, [plan.requests[at] for at in missing]), strict=True))
+            results = answer(source, [plan.requests[at] for at in missing])
         except ScanError as error:
             if on_error == "raise":
                 raise
             return ScanError(str(error))  # Without the traceback, which holds the voxels.
+        return dict(zip(missing, results, strict=True))
 
     if len(job) == 1:
         return {index: complete(pending) for index, pending in job.items()}
@@ -148,12 +169,15 @@ def _complete(job: _Job, on_error: str) -> _Outcomes:
 
 def _finish_together(pending: _Job, outcomes: _Outcomes) -> None:
     """Replace what each :class:`BatchMeasure` has given by its results."""
-    waiting: dict[BatchMeasure, list[tuple[dict[int, Array], int]]] = {}
+    waiting: dict[BatchMeasure, list[tuple[_Computed, int]]] = {}
     for index, outcome in outcomes.items():
-        if not isinstance(outcome, ScanError):
-            for position in outcome:
-                if isinstance(measure := pending[index].task.plan.requests[position].measure, BatchMeasure):
-                    waiting.setdefault(measure, []).append((outcome, position))
+        if isinstance(outcome, ScanError):
+            continue
+        requests = pending[index].task.plan.requests
+        for position in outcome:
+            measure = requests[position].measure
+            if isinstance(measure, BatchMeasure):
+                waiting.setdefault(measure, []).append((outcome, position))
     for measure, places in waiting.items():
         results = measure.finish([outcome[position] for outcome, position in places])
         for (outcome, position), result in zip(places, results, strict=True):

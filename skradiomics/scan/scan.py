@@ -1,14 +1,19 @@
 """The lazy scan that fills the cells of X."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
+from skradiomics._typing import ArrayLike
 from skradiomics.boxes import Box, grown_box, whole_box
 from skradiomics.io.segments import normalize_label
 from skradiomics.io.source import Source
 from skradiomics.scan.plan import Measure, Request, answer
 from skradiomics.scan.recipe import Grid, Recipe
 from skradiomics.volume import Volume
+
+LabelLike: TypeAlias = float | str | Iterable[float | str] | None
+"""The values or the named segments of a mask, as a user gives them."""
 
 
 class Scan:
@@ -42,7 +47,9 @@ class Scan:
     _source: Source
     _recipe: Recipe
 
-    def __init__(self, image: Any, mask: Any = None, *, label: Any = None, spacing: Any = None) -> None:
+    def __init__(
+        self, image: Any, mask: Any = None, *, label: LabelLike = None, spacing: float | ArrayLike | None = None
+    ) -> None:
         self._source = Source.of(image, mask, label, spacing)
         self._recipe = Recipe()
 
@@ -74,11 +81,11 @@ def make_scan(source: Source, recipe: Recipe) -> Scan:
 
 
 def load_around(scan: Scan, margin: float | None) -> Volume:
-    """A box with the region and at least ``margin`` mm around it; with None, the whole image."""
+    """Run a scan's recipe on the region with at least ``margin`` mm around it; with None, on the whole image."""
     return answer(scan.source, [Request(scan.recipe, _AsVolume(margin))])[0]
 
 
-def with_label(cell: Any, label: Any) -> Any:
+def with_label(cell: Any, label: LabelLike) -> Any:
     """A cell of X under this label, if it is a scan with a mask and names no label itself."""
     if not isinstance(cell, Scan) or cell.source.label or not cell.source.mask:
         return cell

@@ -2,26 +2,27 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from skradiomics._spelling import abridge
-from skradiomics._typing import Array
+from skradiomics._typing import Array, Estimator, TableLike
 from skradiomics.boxes import whole_box
 from skradiomics.io.source import Source
 from skradiomics.scan.recipe import Branch, Grid, Recipe
 from skradiomics.scan.scan import make_scan
 
 
-def read_signals(estimator: BaseEstimator, X: Any, reset: bool) -> list[Source]:
-    """Named columns and single ones are refused, since those are surely data such as ages, sent here by mistake."""
+def read_signals(estimator: Estimator, X: TableLike, reset: bool) -> list[Source]:
+    """Make a scan of each row of numbers.
+
+    Named columns and single ones are refused, since those are surely data such as ages, sent here by mistake.
+    """
     name = type(estimator).__name__
     advice = "Give it only columns of scans, for example through a ColumnTransformer."
-    if columns := [column for column in getattr(X, "columns", ()) if isinstance(column, str)]:
-        raise ValueError(f"{name} takes scans, and there are none in {abridge(list(map(repr, columns)), 5)}. {advice}")
+    if columns := [repr(column) for column in getattr(X, "columns", ()) if isinstance(column, str)]:
+        raise ValueError(f"{name} takes scans, and there are none in {abridge(columns, most=5)}. {advice}")
     signals = validate_data(estimator, X, reset=reset, dtype=np.float64)
     if signals.shape[1] == 1:
         raise ValueError(f"{name} takes scans, and got one column of numbers (n_features=1). {advice}")
@@ -31,7 +32,7 @@ def read_signals(estimator: BaseEstimator, X: Any, reset: bool) -> list[Source]:
         "X = [Scan(image, mask, spacing=(3, 1, 1)), ...].",
         stacklevel=4,
     )
-    return [Source.of(signal, None, None, None) for signal in signals]
+    return [Source.of(signal, mask=None, label=None, spacing=None) for signal in signals]
 
 
 def transform_signals(sources: Sequence[Source], branches: Sequence[Branch]) -> Array:
@@ -39,15 +40,19 @@ def transform_signals(sources: Sequence[Source], branches: Sequence[Branch]) -> 
     rows = []
     for source in sources:
         volumes = (make_scan(source, Recipe(branch)).load() for branch in branches)
-        rows.append(np.concatenate([v.image if v.levels is None else v.levels for v in volumes], axis=None))
+        outputs = [volume.image if volume.levels is None else volume.levels for volume in volumes]
+        rows.append(np.concatenate(outputs, axis=None))
     return np.array(rows, dtype=np.float64)
 
 
 def signal_outputs(names: Array, branches: Sequence[Branch]) -> Iterator[tuple[str, Branch]]:
     """The name and the branch of each column of :func:`transform_signals`."""
     for branch in branches:
-        grid = Grid((1, 1, len(names)), (1.0, 1.0, 1.0))
+        grid = Grid(shape=(1, 1, len(names)), spacing=(1.0, 1.0, 1.0))
         for stage in branch:
             grid, _ = stage.operation.forward(grid, whole_box(grid.shape))
-        for name in names if grid.shape[2] == len(names) else (f"sample{i}" for i in range(grid.shape[2])):
+        length = grid.shape[2]
+        for sample in range(length):
+            # A resampled signal has other samples than the input's.
+            name = names[sample] if length == len(names) else f"sample{sample}"
             yield name, branch

@@ -2,18 +2,22 @@
 
 import itertools
 from collections.abc import Collection, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import check_feature_names_in, validate_parameter_constraints
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike, TableLike
 from skradiomics.scan.base import ScanTransformer
 from skradiomics.scan.recipe import Branch, Effect, Operation, Recipe, Stage
 from skradiomics.scan.scan import make_scan
 from skradiomics.scan.signals import signal_outputs, transform_signals
 from skradiomics.scan.table import Column
+
+T = TypeVar("T")
+OneOrMore: TypeAlias = T | Sequence[T] | Array
+"""A parameter that may fan out: one value, or a list, a tuple, a range or an array of them."""
 
 
 class ImageStep(ScanTransformer):
@@ -32,7 +36,7 @@ class ImageStep(ScanTransformer):
         """The operation's word in feature names, given the names of the fanned-out parameters."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         """Check the parameters and the columns of X. No scan is read.
 
         Parameters
@@ -40,10 +44,11 @@ class ImageStep(ScanTransformer):
         X : DataFrame, Series, list or array of Scan, of shape (n_patients, n_columns)
         y : ignored
         """
-        self._fitted_branches = self._branches(self._read_for_fit(X).columns)
+        table = self._read_for_fit(X)
+        self._fitted_branches = self._branches(table.columns)
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: TableLike) -> Array:
         """Add this step to each scan's recipe.
 
         Parameters
@@ -57,31 +62,36 @@ class ImageStep(ScanTransformer):
         table = self._read_for_transform(X)
         if table.signals:
             return transform_signals(table.columns[0].sources, self._fitted_branches[0])
-        recipes = [
-            (sources, recipe.then(*branch))
-            for (sources, recipe), branches in zip(self._prepare(table.columns), self._fitted_branches, strict=True)
-            for branch in branches
-        ]
-        scans = (make_scan(source, recipe) for sources, recipe in recipes for source in sources)
-        return np.fromiter(scans, dtype=object).reshape(len(recipes), -1).T
+        variants = []
+        for column, branches in zip(self._prepare(table.columns), self._fitted_branches, strict=True):
+            variants += [Column(column.sources, column.recipe.then(*branch)) for branch in branches]
+        scans = (make_scan(source, recipe) for sources, recipe in variants for source in sources)
+        return np.fromiter(scans, dtype=object).reshape(len(variants), -1).T
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Name the output's columns: the input's names, followed by the variant where the step fans out."""
         check_is_fitted(self)
         names = check_feature_names_in(self, input_features)
         if self._signals:
             outputs = list(signal_outputs(names, self._fitted_branches[0]))
         else:
-            outputs = [(name, b) for name, branches in zip(names, self._fitted_branches, strict=True) for b in branches]
+            outputs = []
+            for name, branches in zip(names, self._fitted_branches, strict=True):
+                outputs += [(name, branch) for branch in branches]
         fans_out = any(stage.settings for _, branch in outputs for stage in branch)
-        return np.array([f"{name}_{Recipe(b).variant}" if fans_out else name for name, b in outputs], dtype=object)
+        if not fans_out:
+            return np.array([name for name, _ in outputs], dtype=object)
+        return np.array([f"{name}_{Recipe(branch).variant}" for name, branch in outputs], dtype=object)
 
     def _branches(self, columns: Sequence[Column], tagged: bool = False) -> list[list[Branch]]:
         """For each column, what each of its variants adds to the recipe."""
         stages = self._fan_out(tagged)
         for column in columns:
             self._check_order(column.recipe)
-        return [[(self._learn(stage, column),) for stage in stages] for column in columns]
+        by_column: list[list[Branch]] = []
+        for column in columns:
+            by_column.append([(self._learn(stage, column),) for stage in stages])
+        return by_column
 
     def _learn(self, stage: Stage, column: Column) -> Stage:
         """Put into the stage whatever it takes from the training scans."""
@@ -92,6 +102,7 @@ class ImageStep(ScanTransformer):
         return columns
 
     def _fan_out(self, tagged: bool) -> tuple[Stage, ...]:
+        """Make a stage for each combination of the parameters. With ``tagged``, even a single one has a tag."""
         step = type(self).__name__
         parameters = self._parameters()
         fanned = {name: list(value) for name, value in parameters.items() if self._fans_out(name, value)}
@@ -103,25 +114,32 @@ class ImageStep(ScanTransformer):
                 )
 
         stages: dict[Operation, Stage] = {}
-        for values in itertools.product(*fanned.values()):  # type: ignore[assignment]
-            settings = dict(zip(fanned, values, strict=True))
-            validate_parameter_constraints(self._parameter_constraints, parameters | settings, step)
-            operation = self._operation(**parameters | settings)
-            tag = self._tag(operation, fanned) if tagged or fanned or operation.effect is Effect.FILTER else ""
+        for combination in itertools.product(*fanned.values()):
+            single = parameters | dict(zip(fanned, combination, strict=True))
+            validate_parameter_constraints(self._parameter_constraints, single, step)
+            operation = self._operation(**single)
+            has_tag = tagged or fanned or operation.effect is Effect.FILTER
+            tag = self._tag(operation, fanned) if has_tag else ""
             # A parameter that does not apply to this operation is None in it, and makes no new variant.
-            used = tuple((name, value) for name in fanned if (value := operation.value_of(name)) is not None)
+            settings = {name: operation.value_of(name) for name in fanned}
+            used = tuple((name, value) for name, value in settings.items() if value is not None)
             stages.setdefault(operation, Stage(operation, tag, used))
         if len({stage.tag for stage in stages.values()}) < len(stages):
             raise ValueError(f"{self!r} repeats a value, to the four digits that feature names show.")
         return tuple(stages.values())
 
     def _parameters(self) -> dict[str, Any]:
+        """The parameters as they are to be fanned out."""
         return self.get_params(deep=False)
 
     def _fans_out(self, name: str, value: Any) -> bool:
-        return isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim == 1)
+        """Whether a parameter's value lists several, one for each variant."""
+        if isinstance(value, np.ndarray):
+            return value.ndim == 1
+        return isinstance(value, list | tuple | range)
 
     def _check_order(self, recipe: Recipe) -> None:
+        """Refuse to follow steps that this one must precede."""
         if recipe.quantized:
             raise ValueError(
                 f"{type(self).__name__} got quantized scans, whose levels it would make meaningless. "
@@ -129,7 +147,11 @@ class ImageStep(ScanTransformer):
             )
 
 
-def fanned_words(filter_: Any, fanned: Collection[str]) -> str:
-    """The end of a filter's tag: whether it acts within slices, and its padding where that tells variants apart."""
-    slices = "-2D" if getattr(filter_, "slicewise", False) else ""
-    return slices + (f"-{filter_.padding}" if "padding" in fanned else "")
+def padding_tag(padding: str, fanned: Collection[str]) -> str:
+    """The end of a filter's tag: its padding, where that tells variants apart."""
+    return f"-{padding}" if "padding" in fanned else ""
+
+
+def slicewise_tag(slicewise: bool) -> str:
+    """The part of a tag that says that a step acts within slices."""
+    return "-2D" if slicewise else ""

@@ -18,9 +18,12 @@ from skradiomics.volume import anatomical_order
 
 
 class Finding(NamedTuple):
+    """What one look at a scan shows."""
+
     fingerprint: str
     """Of the image; empty if that cannot be read."""
     problem: str
+    """Why the scan cannot be used; empty if it can."""
     region_mm3: float = math.nan
     minimum: float = math.nan
     maximum: float = math.nan
@@ -29,47 +32,71 @@ class Finding(NamedTuple):
     spacing: tuple[float, ...] = ()
 
     def numbers(self) -> Array:
+        """The form in which a finding without a problem is cached, under its fingerprint."""
         return np.array([self.region_mm3, self.minimum, self.maximum, self.is_one_slice, *self.spacing])
 
     @classmethod
     def from_numbers(cls, fingerprint: str, numbers: Array) -> "Finding":
         region_mm3, minimum, maximum, is_one_slice, *spacing = numbers.tolist()
-        return cls(fingerprint, "", region_mm3, minimum, maximum, bool(is_one_slice), tuple(spacing))
+        return cls(
+            fingerprint,
+            problem="",
+            region_mm3=region_mm3,
+            minimum=minimum,
+            maximum=maximum,
+            is_one_slice=bool(is_one_slice),
+            spacing=tuple(spacing),
+        )
 
 
 def fingerprint(image: Raster) -> str:
-    """Equal for the same voxels in any format, storage type and order of axes."""
-    voxels = anatomical_order(np.asarray(image.voxels), image.affine)[0].T
+    """A digest that is equal for the same voxels in any format, storage type and order of axes."""
+    upright, _ = anatomical_order(np.asarray(image.voxels), image.affine)
+    voxels = upright.T
     digest = hashlib.sha256(repr(voxels.shape).encode())
     for plane in voxels:
-        digest.update(plane.astype(np.float32, order="C") + np.float32(0))
+        digest.update(plane.astype(np.float32, order="C") + np.float32(0))  # Adding 0 turns −0.0 into 0.0.
     return digest.hexdigest()
 
 
 def survey(sources: Sequence[Source], n_jobs: int | None, store: Store | None) -> list[Finding]:
     """Read each scan as it is, before any step. Nothing is raised for a bad one."""
     findings: dict[int, Finding] = {}
-    groups = [make_key("survey", digest) if store and (digest := source.digest()) else None for source in sources]
-    for index, group in enumerate(groups):
-        if store and group and (known := store.get(group)):
-            findings[index] = Finding.from_numbers(*next(iter(known.items())))
-    pending = {index: source for index, source in enumerate(sources) if index not in findings}
-    for index, finding in in_parallel(_look_at, pending, n_jobs, "Checking") if pending else ():
-        findings[index] = finding
-        if store and (group := groups[index]) and not finding.problem:
-            store.add(group, {finding.fingerprint: finding.numbers()})
+    groups: dict[int, str] = {}
+    if store:
+        for index, source in enumerate(sources):
+            if digest := source.digest():
+                groups[index] = make_key("survey", digest)
+        for index, group in groups.items():
+            if known := store.get(group):
+                image_digest, numbers = next(iter(known.items()))
+                findings[index] = Finding.from_numbers(image_digest, numbers)
+
+    if pending := {index: source for index, source in enumerate(sources) if index not in findings}:
+        for index, finding in in_parallel(_look_at, pending, n_jobs, "Checking"):
+            findings[index] = finding
+            if store and index in groups and not finding.problem:
+                store.add(groups[index], {finding.fingerprint: finding.numbers()})
     return [findings[index] for index in range(len(sources))]
 
 
 def _look_at(source: Source) -> Finding:
-    found = ""
+    image_digest = ""
     try:
         with source.named_in_errors():
             image = source.read_image()
-            found = fingerprint(image)
+            image_digest = fingerprint(image)
             loaded = source.load(image)
             region = loaded.cut(occupied(loaded.region, loaded.box))  # Refuses NaN in the region.
     except ScanError as error:
-        return Finding(found, str(error))
-    region_mm3 = len(region.values) * math.prod(region.spacing)
-    return Finding(found, "", region_mm3, *region.extremes, len(image.voxels) == 1, region.spacing)
+        return Finding(image_digest, problem=str(error))
+    minimum, maximum = region.extremes
+    return Finding(
+        image_digest,
+        problem="",
+        region_mm3=len(region.values) * math.prod(region.spacing),
+        minimum=minimum,
+        maximum=maximum,
+        is_one_slice=len(image.voxels) == 1,
+        spacing=region.spacing,
+    )

@@ -13,7 +13,8 @@ from skradiomics.volume import Volume
 
 _KEEP = 'keep the stored units with SUVConverter(to="stored") or --stored-units'
 _MASSES = {
-    # Of a man and of a woman, from the weight in kg and the height in cm.
+    # By DICOM's SUV Type: the lean or ideal body mass of a man and of a woman.
+    # The weight w is in kg, and the height h in cm.
     "LBM": lambda w, h: (1.10 * w - 120 * (w / h) ** 2, 1.07 * w - 148 * (w / h) ** 2),
     "LBMJAMES128": lambda w, h: (1.10 * w - 128 * (w / h) ** 2, 1.07 * w - 148 * (w / h) ** 2),
     "LBMJANMA": lambda w, h: (9270 * w / (6680 + 216e4 * w / h**2), 9270 * w / (8780 + 244e4 * w / h**2)),
@@ -23,7 +24,10 @@ _MASSES = {
 
 @dataclass(frozen=True)
 class ToSUV(Operation):
-    """It comes first, while slices are still those of the file. Any other scan than a DICOM PET passes through."""
+    """Scales each slice of a DICOM PET to SUV. Any other scan passes through.
+
+    It comes first, while the slices are still those of the file.
+    """
 
     to: str = "bw"
     weight: float | None = None
@@ -33,17 +37,22 @@ class ToSUV(Operation):
         return self.convert(cut.crop(volume), cut.want[0])
 
     def convert(self, volume: Volume, slices: range | Runs) -> Volume:
-        if self.to == "stored" or (uptake := volume.acquisition.uptake) is None:
+        """Convert a volume that holds these slices of the file."""
+        uptake = volume.acquisition.uptake
+        if self.to == "stored" or uptake is None:
             return volume
         factor = _body_factor(uptake, uptake.weight or self.weight)
-        image = volume.image * (factor * np.array(uptake.scales)[indices(slices), None, None])
+        by_slice = factor * np.array(uptake.scales)[indices(slices)]
+        image = volume.image * by_slice[:, None, None]
         return replace(volume, image=image, acquisition=volume.acquisition._replace(units="SUV", uptake=None))
 
 
 def conversion_of(source: Source, recipe: Recipe) -> ToSUV:
-    """The recipe's own, or else the default."""
-    own = recipe.stages[0].operation if recipe.stages else None
-    return own if isinstance(own, ToSUV) else ToSUV("stored" if source.keeps_units else "bw")
+    """The conversion that a recipe starts with, or else the scan's default."""
+    first = recipe.stages[0].operation if recipe.stages else None
+    if isinstance(first, ToSUV):
+        return first
+    return ToSUV("stored" if source.keeps_units else "bw")
 
 
 def _refuse(reason: str, fix: str = "Correct the header") -> ScanError:
@@ -51,6 +60,7 @@ def _refuse(reason: str, fix: str = "Correct the header") -> ScanError:
 
 
 def _body_factor(uptake: Uptake, weight: float | None) -> float:
+    """What takes scaled values from their own basis to that of body weight."""
     if uptake.refusal:
         raise _refuse(uptake.refusal)
     if uptake.basis == "BW":
@@ -61,13 +71,14 @@ def _body_factor(uptake: Uptake, weight: float | None) -> float:
             "Give it in kg, as SUVConverter(weight=...) or in a column '<scan>_weight'",
         )
     if uptake.basis == "ACTIVITY":
-        return 1000 * weight
+        return 1000 * weight  # SUV is in g/ml.
     if uptake.height is None:
         raise _refuse("PatientSize is missing or not positive")
     if uptake.basis == "BSA":  # By Du Bois' formula.
         return weight / (10 * 0.007184 * uptake.height**0.725 * weight**0.425)
     man, woman = _MASSES[uptake.basis](weight, uptake.height)
-    if (mass := {"M": man, "F": woman, "O": (man + woman) / 2}.get(uptake.sex)) is None:
+    mass = {"M": man, "F": woman, "O": (man + woman) / 2}.get(uptake.sex)
+    if mass is None:
         raise _refuse("PatientSex is missing")
     if mass <= 0:
         raise _refuse(f"its PatientWeight and PatientSize give no positive mass for the SUVType {uptake.basis}")

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from skradiomics._typing import Array
+from skradiomics._typing import Array, Estimator, TableLike
 from skradiomics.io.source import Source
 from skradiomics.scan.recipe import Recipe
 from skradiomics.scan.scan import Scan
@@ -23,12 +22,14 @@ class Column(NamedTuple):
 
 
 class Table(NamedTuple):
+    """An X that has been checked."""
+
     columns: list[Column]
     signals: bool
     """Whether X was a plain numeric table, of which each row became a one-dimensional scan."""
 
 
-def read_table(estimator: BaseEstimator, X: Any, reset: bool) -> Table:
+def read_table(estimator: Estimator, X: TableLike, reset: bool) -> Table:
     """Validate X for an image estimator, and record or check its number and names of columns."""
     if isinstance(X, pd.Series):
         X = X.to_frame()
@@ -36,12 +37,15 @@ def read_table(estimator: BaseEstimator, X: Any, reset: bool) -> Table:
     if cells is None:
         return Table([Column(read_signals(estimator, X, reset), Recipe())], signals=True)
 
-    is_frame = isinstance(X, pd.DataFrame)
-    # With no names to compare and the right width there is nothing to check, and checking outlasts a small scan.
-    if reset or is_frame or hasattr(estimator, "feature_names_in_") or cells.shape[1] != estimator.n_features_in_:
-        validate_data(estimator, X if is_frame else cells, reset=reset, skip_check_array=True)
-    patients = X.index if is_frame else None
-    names = [name if isinstance(name, str) else None for name in (X.columns if is_frame else cells[0])]
+    if isinstance(X, pd.DataFrame):
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        patients, labels = X.index, X.columns
+    else:
+        # With no names to compare and the right width there is nothing to check, and checking outlasts a small scan.
+        if reset or hasattr(estimator, "feature_names_in_") or cells.shape[1] != estimator.n_features_in_:
+            validate_data(estimator, cells, reset=reset, skip_check_array=True)
+        patients, labels = None, cells[0]
+    names = [label if isinstance(label, str) else None for label in labels]
     columns = [read_column(scans, name, patients) for scans, name in zip(cells.T.tolist(), names, strict=True)]
     return Table(columns, signals=False)
 
@@ -52,28 +56,29 @@ def scan_columns(X: pd.DataFrame) -> list[Any]:
     return [name for name, cells in objects.items() if any(isinstance(cell, Scan) for cell in cells)]
 
 
-def holds_scans(X: Any) -> bool:
+def holds_scans(X: TableLike) -> bool:
     """Whether :func:`read_table` would find scans in X, and not numbers."""
     return _scan_cells(X.to_frame() if isinstance(X, pd.Series) else X) is not None
 
 
-def scan_frame(X: Any) -> pd.DataFrame:
+def scan_frame(X: TableLike) -> pd.DataFrame:
     """Any X that holds scans, as a DataFrame."""
     return pd.DataFrame(X if isinstance(X, pd.DataFrame | pd.Series) else _scan_cells(X))
 
 
-def _scan_cells(X: Any) -> Array | None:
+def _scan_cells(X: object) -> Array | None:
     """X as a 2D array of objects, or None if it is to be read as numbers."""
     if isinstance(X, Scan):
         raise TypeError("X must hold one scan per patient. For one patient, pass [scan].")
-    is_list = isinstance(X, list | tuple)
-    if is_list or isinstance(X, np.ndarray):
-        is_stack = isinstance(X, np.ndarray) and X.ndim >= 3
-        if is_stack or (is_list and X and all(isinstance(row, np.ndarray) and row.ndim >= 2 for row in X)):
+    if isinstance(X, np.ndarray):
+        if X.ndim >= 3:  # A stack of images.
+            X = [Scan(image) for image in X]
+        elif X.dtype.kind not in "OU":
+            return None
+    elif isinstance(X, list | tuple):
+        if all(isinstance(row, np.ndarray) and row.ndim >= 2 for row in X):  # A list of images.
             X = [Scan(image) for image in X]
     elif not isinstance(X, pd.DataFrame):
-        return None
-    if isinstance(X, np.ndarray) and X.dtype.kind not in "OU":
         return None
 
     cells = np.asarray(X, dtype=object)
@@ -94,8 +99,9 @@ def read_column(scans: list[Any], name: str | None, patients: pd.Index | None) -
         sources = [scan.source for scan in scans]
     except AttributeError:
         row = next(row for row, scan in enumerate(scans) if not isinstance(scan, Scan))
+        patient = row if patients is None else patients[row]
         raise ValueError(
-            f"{where} holds {scans[row]!r} for patient {row if patients is None else patients[row]}, where "
+            f"{where} holds {scans[row]!r} for patient {patient}, where "
             "a Scan belongs. Give image steps only image columns, for example through a ColumnTransformer, "
             "and leave out patients who lack the scan."
         ) from None
@@ -115,7 +121,7 @@ def read_column(scans: list[Any], name: str | None, patients: pd.Index | None) -
 def _named(source: Source, row: int, column: str | None, patients: pd.Index | None) -> Source:
     """Note the patient and the column on a scan's way in, since arrays between steps lose them."""
     if patients is None or (isinstance(patients, pd.RangeIndex) and source.patient is not None):
-        patient = source.patient or f"in row {row}"
+        patient = source.patient or f"in row {row}"  # Its own name says more than a row's number.
     else:
         patient = str(patients[row])
     return source.named(patient, column or source.column)
