@@ -1,7 +1,7 @@
 """The base of the estimators on a fused kernel."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +9,19 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skradiomics._typing import Array
+from skradiomics._typing import Array, TableLike
 from skradiomics.fusion.formulas import Kernel
 from skradiomics.fusion.fused_kernel import FusedKernel
+
+KERNEL_PARAMETERS = """kernel, views, degree, beta, theta
+        As in :class:`MultiKernelSVC`. Of ``sigmoid``, which is not positive definite, the negative part is dropped.
+    omega : "uniform", array-like or mapping, default="uniform"
+        The views' weights. To learn them, wrap the pipeline in :class:`OmegaSearchCV`.
+    sigma : float, "rms" or "scale", default="rms"
+        For ``rbf`` and ``chi2``. ``"rms"`` gives exp(−d / (2 × the mean of d)) for a fused distance d.
+    normalize : bool, default=True
+        As in :class:`FusedKernel`: views count alike whatever their size, and ``alpha`` means the same on any data."""
+"""What the ridge and Cox models' docstrings have in common."""
 
 
 class MultiKernelModel(BaseEstimator):
@@ -27,7 +37,8 @@ class MultiKernelModel(BaseEstimator):
         """Put whatever has an entry per training row into this order."""
         raise NotImplementedError
 
-    def _fit_kernel(self, X: Any, y: Array, sample_weight: Any = None) -> Array:
+    def _fit_kernel(self, X: TableLike, y: Array, sample_weight: Array | None = None) -> Array:
+        """Fit ``fused_kernel_``, and return the training rows' kernel with each other."""
         fused_kernel = FusedKernel.of(self)
         gram = fused_kernel.fit_gram(X, y, sample_weight)
         check_consistent_length(gram, y)
@@ -35,14 +46,15 @@ class MultiKernelModel(BaseEstimator):
         self.fused_kernel_ = fused_kernel
         return gram
 
-    def _gram(self, X: Any, among: Array | slice = slice(None)) -> Array:
+    def _gram(self, X: TableLike, among: Array | slice = slice(None)) -> Array:
         self._check_columns(X)
         return self.fused_kernel_.gram(X, among)
 
-    def _check_columns(self, X: Any) -> None:
-        """The kernel would check too, but under its own name."""
+    def _check_columns(self, X: TableLike) -> None:
+        """Refuse a wrong number of columns. The kernel would too, but under its own name."""
         check_is_fitted(self, "fused_kernel_")
-        if getattr(X, "ndim", 0) == 2 and X.shape[1] != self.n_features_in_:
+        shape: Sequence[int] = getattr(X, "shape", ())
+        if len(shape) == 2 and shape[1] != self.n_features_in_:
             validate_data(self, X, reset=False, skip_check_array=True)
 
     @property
@@ -60,7 +72,7 @@ class MultiKernelModel(BaseEstimator):
         """The kernel's name and parameters, with its scale resolved."""
         return self.fused_kernel_.kernel_
 
-    def decisions_by_omega(self, X: Any) -> Callable[[Array], Array]:
+    def decisions_by_omega(self, X: TableLike) -> Callable[[Array], Array]:
         """A function from ω to the scores that the model would give X, had it been fitted with that ω.
 
         Each view's block is computed once, so a call only solves the model again.

@@ -1,7 +1,7 @@
 """A Cox model on a fused kernel."""
 
 from numbers import Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,10 +9,12 @@ from scipy.optimize import minimize
 from skradiomics._cox import RiskSets
 from skradiomics._sklearn import Interval, StrOptions, fit_context
 from skradiomics._survival import read_survival
-from skradiomics._typing import Array
-from skradiomics.fusion.base import MultiKernelModel
+from skradiomics._typing import Array, ArrayLike, TableLike
+from skradiomics._views import Views
+from skradiomics.fusion.base import KERNEL_PARAMETERS, MultiKernelModel
+from skradiomics.fusion.formulas import positive_part
 from skradiomics.fusion.fused_kernel import GIVEN_OMEGA, FusedKernel
-from skradiomics.fusion.ridge import KERNEL_PARAMETERS, positive_part
+from skradiomics.fusion.omega import Omega
 from skradiomics.model_selection.survival_mixin import CoxMixin
 
 
@@ -57,8 +59,8 @@ class MultiKernelCox(CoxMixin, MultiKernelModel):
     def __init__(
         self,
         kernel: str = "rbf",
-        views: Any = None,
-        omega: Any = "uniform",
+        views: Views = None,
+        omega: Omega = "uniform",
         alpha: float = 3.0,
         *,
         sigma: float | str = "rms",
@@ -80,7 +82,7 @@ class MultiKernelCox(CoxMixin, MultiKernelModel):
         self.ties = ties
 
     @fit_context(prefer_skip_nested_validation=True)
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike) -> Self:
         """Set the kernel's scale, and maximise the penalised likelihood.
 
         Parameters
@@ -95,7 +97,7 @@ class MultiKernelCox(CoxMixin, MultiKernelModel):
         self.baseline_hazard_ = self._risk_sets().baseline(gram @ self.dual_coef_ + self.intercept_)
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Array:
         """The risk score: the log hazard ratio against the mean training patient."""
         return self._gram(X) @ self.dual_coef_ + self.intercept_
 
@@ -103,9 +105,12 @@ class MultiKernelCox(CoxMixin, MultiKernelModel):
         return RiskSets(self._y, efron=self.ties == "efron")
 
     def _solve(self, gram: Array) -> tuple[Array, float]:
-        risk_sets, events = self._risk_sets(), self._y["event"]
+        """The dual coefficients, and the intercept that gives the training rows a mean risk of 0."""
+        risk_sets = self._risk_sets()
+        events = self._y["event"]
         means = gram.mean(axis=0)
-        values, vectors = positive_part(gram - means - means[:, None] + means.mean())
+        centered = gram - means - means[:, None] + means.mean()
+        values, vectors = positive_part(centered)
         if not len(values):
             return np.zeros(len(gram)), 0.0
         # In these units every direction has about the same curvature, so that few steps are needed.
@@ -115,7 +120,8 @@ class MultiKernelCox(CoxMixin, MultiKernelModel):
 
         def loss_and_gradient(weights: Array) -> tuple[float, Array]:
             loss, expected = risk_sets.loss_and_expected(features @ weights)
-            return loss + penalties @ weights**2 / 2, (expected - events) @ features + penalties * weights
+            gradient = (expected - events) @ features
+            return loss + penalties @ weights**2 / 2, gradient + penalties * weights
 
         options = {"gtol": 1e-8, "ftol": 1e-15, "maxiter": 1000}
         weights = minimize(loss_and_gradient, np.zeros(len(values)), jac=True, method="L-BFGS-B", options=options).x
@@ -127,4 +133,5 @@ class MultiKernelCox(CoxMixin, MultiKernelModel):
         return held_out @ dual + intercept
 
     def _reorder(self, order: Array) -> None:
-        self._y, self.dual_coef_ = self._y[order], self.dual_coef_[order]
+        self._y = self._y[order]
+        self.dual_coef_ = self.dual_coef_[order]

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -13,12 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 from skradiomics._floats import read_floats
 from skradiomics._sklearn import Interval, StrOptions, fit_context
 from skradiomics._targets import encode_classes
-from skradiomics._typing import Array
-from skradiomics._views import resolve_views
+from skradiomics._typing import Array, ArrayLike, Estimator, TableLike
+from skradiomics._views import Views, resolve_views
 from skradiomics.fusion.formulas import BLOCKS, Centering, Kernel, fuse, view_spread
-from skradiomics.fusion.omega import given_omega, learn_omega
+from skradiomics.fusion.omega import Omega, given_omega, learn_omega
 
 GIVEN_OMEGA = [StrOptions({"uniform"}), "array-like", Mapping]
+"""The constraint on ``omega`` for the models that cannot learn it themselves."""
 
 
 class FusedKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -70,8 +71,8 @@ class FusedKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def __init__(
         self,
         kernel: str = "rbf",
-        views: Any = None,
-        omega: Any = "uniform",
+        views: Views = None,
+        omega: Omega = "uniform",
         *,
         sigma: float | str = "scale",
         degree: int = 3,
@@ -89,13 +90,12 @@ class FusedKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.normalize = normalize
 
     @classmethod
-    def of(cls, estimator: Any) -> "FusedKernel":
+    def of(cls, estimator: Estimator) -> "FusedKernel":
         """The kernel that an estimator with the same parameters describes."""
-        return cls(
-            **{name: getattr(estimator, name) for name in cls._parameter_constraints if hasattr(estimator, name)}
-        )
+        names = [name for name in cls._parameter_constraints if hasattr(estimator, name)]
+        return cls(**{name: getattr(estimator, name) for name in names})
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         """Find the views, and set ω and the kernel's scale.
 
         Parameters
@@ -108,7 +108,7 @@ class FusedKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return self
 
     @fit_context(prefer_skip_nested_validation=True)
-    def fit_gram(self, X: Any, y: Any = None, sample_weight: Array | None = None) -> Array:
+    def fit_gram(self, X: TableLike, y: ArrayLike | None = None, sample_weight: Array | None = None) -> Array:
         """Fit, and return the training rows' kernel with each other, which fitting has computed anyway.
 
         The weights act on the means behind ``normalize`` and ``sigma="rms"``.
@@ -125,39 +125,44 @@ class FusedKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         elif self.omega == "learn":
             _, classes = encode_classes(self, y)
             check_consistent_length(self.rows_, classes)
-            blocks = list(blocks)
+            blocks = list(blocks)  # Only learning needs them all in memory.
             self.omega_ = learn_omega(blocks, self._unscaled(), classes)
         else:
             self.omega_ = np.full(len(self.views_), 1 / len(self.views_))
         gram, self.kernel_, self._centering = self._shape(fuse(blocks, self.omega_))
         return gram
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: TableLike) -> Array:
         """The kernel between each row of X and each training row."""
         return self.gram(X)
 
-    def gram(self, X: Any, among: Array | slice = slice(None)) -> Array:
+    def gram(self, X: TableLike, among: Array | slice = slice(None)) -> Array:
         """The kernel between each row of X and the training rows at these positions."""
         check_is_fitted(self)
         if self._centering is None:
             return self.kernel_(fuse(self._blocks(X, among), self.omega_))
-        return self._centering(self.kernel_(fuse(self._blocks(X), self.omega_)))[:, among]
+        gram = self.kernel_(fuse(self._blocks(X), self.omega_))  # Centring needs all training rows.
+        return self._centering(gram)[:, among]
 
-    def grams_by_omega(self, X: Any) -> Callable[[Array], tuple[Array, Array]]:
+    def grams_by_omega(self, X: TableLike) -> Callable[[Array], tuple[Array, Array]]:
         """A function from ω to the kernels of the training rows and of X, as if fitted with that ω."""
-        training, new = list(self._blocks()), list(self._blocks(X))
+        training = list(self._blocks())
+        new = list(self._blocks(X))
 
         def grams(omega: Array) -> tuple[Array, Array]:
             gram, kernel, centering = self._shape(fuse(training, omega))
-            other = kernel(fuse(new, omega))
-            return gram, other if centering is None else centering(other)
+            new_gram = kernel(fuse(new, omega))
+            if centering is not None:
+                new_gram = centering(new_gram)
+            return gram, new_gram
 
         return grams
 
     def reordered(self, order: Array) -> "FusedKernel":
         """A copy with the training rows in another order."""
         twin = copy.copy(self)
-        twin.rows_, twin._shares = self.rows_[order], self._shares[order]
+        twin.rows_ = self.rows_[order]
+        twin._shares = self._shares[order]
         if self._centering is not None:
             twin._centering = self._centering._replace(shares=twin._shares, means=self._centering.means[order])
         return twin
@@ -171,7 +176,7 @@ class FusedKernel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         centering = Centering.fit(gram, self._shares)
         return centering(gram), kernel, centering
 
-    def _blocks(self, X: Any = None, among: Array | slice = slice(None)) -> Iterator[Array]:
+    def _blocks(self, X: TableLike | None = None, among: Array | slice = slice(None)) -> Iterator[Array]:
         """Each view's inner products or distances, before ω. Without X, those of the training rows with each other."""
         new = None if X is None else read_floats(self, X, reset=False)
         rows = self.rows_[among]

@@ -10,25 +10,12 @@ from sklearn.utils import compute_class_weight
 
 from skradiomics._sklearn import Interval, StrOptions, check_sample_weight, fit_context
 from skradiomics._targets import encode_classes, most_likely, read_numbers
-from skradiomics._typing import Array
-from skradiomics.fusion.base import MultiKernelModel
+from skradiomics._typing import Array, ArrayLike, TableLike
+from skradiomics._views import Views
+from skradiomics.fusion.base import KERNEL_PARAMETERS, MultiKernelModel
+from skradiomics.fusion.formulas import positive_part
 from skradiomics.fusion.fused_kernel import GIVEN_OMEGA, FusedKernel
-
-KERNEL_PARAMETERS = """kernel, views, degree, beta, theta
-        As in :class:`MultiKernelSVC`. Of ``sigmoid``, which is not positive definite, the negative part is dropped.
-    omega : "uniform", array-like or mapping, default="uniform"
-        The views' weights. To learn them, wrap the pipeline in :class:`OmegaSearchCV`.
-    sigma : float, "rms" or "scale", default="rms"
-        For ``rbf`` and ``chi2``. ``"rms"`` gives exp(−d / (2 × the mean of d)) for a fused distance d.
-    normalize : bool, default=True
-        As in :class:`FusedKernel`: views count alike whatever their size, and ``alpha`` means the same on any data."""
-
-
-def positive_part(gram: Array) -> tuple[Array, Array]:
-    """The eigenvalues that are clearly above 0, and their eigenvectors."""
-    values, vectors = linalg.eigh(gram)
-    is_kept = values > 1e-10 * max(values[-1], 0)
-    return values[is_kept], vectors[:, is_kept]
+from skradiomics.fusion.omega import Omega
 
 
 class _Ridge(MultiKernelModel):
@@ -43,8 +30,8 @@ class _Ridge(MultiKernelModel):
     def __init__(
         self,
         kernel: str = "rbf",
-        views: Any = None,
-        omega: Any = "uniform",
+        views: Views = None,
+        omega: Omega = "uniform",
         alpha: float = 1.0,
         *,
         sigma: float | str = "rms",
@@ -64,28 +51,34 @@ class _Ridge(MultiKernelModel):
         self.normalize = normalize
 
     def _fit_targets(self, gram: Array, targets: Array, weights: Array) -> None:
-        self._targets, self._weights = targets, weights
+        self._targets = targets
+        self._weights = weights
         self.dual_coef_, self.intercept_ = self._solve(gram)
 
     def _solve(self, gram: Array) -> tuple[Array, Array]:
+        """The dual coefficients and the intercept, for one column of targets or for several."""
         # The intercept is not penalised, so both the kernel and the targets are centred on their weighted means.
-        shares, roots = self._weights / self._weights.sum(), np.sqrt(self._weights)
-        means, level = gram @ shares, shares @ self._targets
+        shares = self._weights / self._weights.sum()
+        means = gram @ shares
+        level = shares @ self._targets
         system = gram - means
         system -= (means - shares @ means)[:, None]
+        # Scaling by the weights' roots turns the weighted problem into a plain one.
+        roots = np.sqrt(self._weights)
         system *= roots
         system *= roots[:, None]
-        residuals = (roots * (self._targets - level).T).T
+        row_roots = roots if self._targets.ndim == 1 else roots[:, None]
+        residuals = row_roots * (self._targets - level)
         if self.kernel == "sigmoid":
             values, vectors = positive_part(system)
             solution = (vectors / (values + self.alpha)) @ (vectors.T @ residuals)
         else:
-            system.flat[:: len(system) + 1] += self.alpha
+            system.flat[:: len(system) + 1] += self.alpha  # The diagonal.
             solution = linalg.lu_solve(linalg.lu_factor(system, overwrite_a=True), residuals)
-        dual = (roots * solution.T).T
+        dual = row_roots * solution
         return dual, level - means @ dual
 
-    def _scores(self, X: Any) -> Array:
+    def _scores(self, X: TableLike) -> Array:
         return self._gram(X) @ self.dual_coef_ + self.intercept_
 
     def _decide(self, training: Array, held_out: Array) -> Array:
@@ -93,11 +86,9 @@ class _Ridge(MultiKernelModel):
         return held_out @ dual + intercept
 
     def _reorder(self, order: Array) -> None:
-        self._targets, self._weights, self.dual_coef_ = (
-            self._targets[order],
-            self._weights[order],
-            self.dual_coef_[order],
-        )
+        self._targets = self._targets[order]
+        self._weights = self._weights[order]
+        self.dual_coef_ = self.dual_coef_[order]
 
 
 class MultiKernelRidge(RegressorMixin, _Ridge):
@@ -122,14 +113,15 @@ class MultiKernelRidge(RegressorMixin, _Ridge):
     """
 
     @fit_context(prefer_skip_nested_validation=True)
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Set the kernel's scale, and solve. A whole ``sample_weight`` counts as so many copies of the row."""
-        y = read_numbers(self, y)
-        weights = check_sample_weight(sample_weight, y, ensure_non_negative=True, copy=True)
-        self._fit_targets(self._fit_kernel(X, y, weights), y, weights)
+        targets = read_numbers(self, y)
+        weights = check_sample_weight(sample_weight, targets, ensure_non_negative=True, copy=True)
+        gram = self._fit_kernel(X, targets, weights)
+        self._fit_targets(gram, targets, weights)
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Array:
         """The predicted values."""
         return self._scores(X)
 
@@ -165,8 +157,8 @@ class MultiKernelRidgeClassifier(ClassifierMixin, _Ridge):
     def __init__(
         self,
         kernel: str = "rbf",
-        views: Any = None,
-        omega: Any = "uniform",
+        views: Views = None,
+        omega: Omega = "uniform",
         alpha: float = 1.0,
         *,
         sigma: float | str = "rms",
@@ -174,7 +166,7 @@ class MultiKernelRidgeClassifier(ClassifierMixin, _Ridge):
         beta: float | str = "scale",
         theta: float = 0.0,
         normalize: bool = True,
-        class_weight: Any = None,
+        class_weight: str | dict[Any, float] | None = None,
     ) -> None:
         super().__init__(
             kernel, views, omega, alpha, sigma=sigma, degree=degree, beta=beta, theta=theta, normalize=normalize
@@ -182,7 +174,7 @@ class MultiKernelRidgeClassifier(ClassifierMixin, _Ridge):
         self.class_weight = class_weight
 
     @fit_context(prefer_skip_nested_validation=True)
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Set the kernel's scale, and solve. A whole ``sample_weight`` counts as so many copies of the row."""
         self.classes_, classes = encode_classes(self, y)
         weights = check_sample_weight(sample_weight, classes, dtype=np.float64, ensure_non_negative=True, copy=True)
@@ -193,13 +185,15 @@ class MultiKernelRidgeClassifier(ClassifierMixin, _Ridge):
             )
             weights = weights * by_class[classes]
         targets = 2 * np.eye(len(self.classes_))[classes] - 1
-        self._fit_targets(gram, targets[:, 1] if len(self.classes_) == 2 else targets, weights)
+        if len(self.classes_) == 2:
+            targets = targets[:, 1]
+        self._fit_targets(gram, targets, weights)
         return self
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: TableLike) -> Array:
         """With two classes, positive for ``classes_[1]``. With more, a score for each."""
         return self._scores(X)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Array:
         """The class with the highest score."""
         return most_likely(self._scores(X), self.classes_)

@@ -1,7 +1,7 @@
 """Learns ω from held-out patients."""
 
 from numbers import Integral
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted
 from skradiomics._sklearn import StrOptions, fit_context, take_rows
 from skradiomics._survival import read_survival
 from skradiomics._targets import encode_classes, read_numbers
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike, Estimator, Splitter, TableLike
 from skradiomics.fusion.base import MultiKernelModel
 from skradiomics.fusion.heldout import choose_omega
+from skradiomics.fusion.omega import Omega
 from skradiomics.model_selection.calibration import Calibration
 from skradiomics.model_selection.folds import split_outcomes
 from skradiomics.model_selection.survival_mixin import CoxMixin
@@ -77,14 +78,16 @@ class OmegaSearchCV(MetaEstimatorMixin, BaseEstimator):
         "n_jobs": [Integral, None],
     }
 
-    def __init__(self, estimator: Any, cv: Any = 5, *, strategy: str = "auc", n_jobs: int | None = None) -> None:
+    def __init__(
+        self, estimator: Estimator, cv: Splitter | None = 5, *, strategy: str = "auc", n_jobs: int | None = None
+    ) -> None:
         self.estimator = estimator
         self.cv = cv
         self.strategy = strategy
         self.n_jobs = n_jobs
 
     @fit_context(prefer_skip_nested_validation=False)
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Judge the views on held-out patients, set ω, and refit.
 
         Parameters
@@ -99,24 +102,32 @@ class OmegaSearchCV(MetaEstimatorMixin, BaseEstimator):
                 "OmegaSearchCV needs a pipeline that ends in MultiKernelSVC or another multi-kernel estimator; got "
                 f"{final_step(self.estimator)!r}. To tune other parameters as well, put it inside the GridSearchCV."
             )
-        if self._is_for_classes():
+        # The pipeline is fitted on the targets. The outcomes are the same, but with classes as numbers from 0.
+        is_for_classes = self._is_for_classes()
+        if is_for_classes:
             self.classes_, outcomes = encode_classes(self, y)
-            y = self.classes_[outcomes]
+            targets = self.classes_[outcomes]
         else:
-            y = outcomes = read_survival(y) if self._is_for_survival() else read_numbers(self, y)
-        X, groups = indexable(X, y, groups)[::2]
-        splits = split_outcomes(5 if self.cv is None else self.cv, X, outcomes, self._is_for_classes(), groups)
-        fitted = Parallel(self.n_jobs)(delayed(_fit_fold)(self.estimator, X, y, *split) for split in splits)
-        folds = [fused.decisions_by_omega(features) for fused, features in fitted]
-        views = list(fitted[0][0].views_)
+            outcomes = read_survival(y) if self._is_for_survival() else read_numbers(self, y)
+            targets = outcomes
+        X, _, groups = indexable(X, targets, groups)
+
+        cv = 5 if self.cv is None else self.cv
+        splits = split_outcomes(cv, X, outcomes, is_for_classes, groups)
+        calls = (delayed(_fit_fold)(self.estimator, X, targets, train, test) for train, test in splits)
+        fitted: list[_FittedFold] = Parallel(self.n_jobs)(calls)
+
+        folds = [fold.model.decisions_by_omega(fold.held_out) for fold in fitted]
+        views = list(fitted[0].model.views_)
         choice = choose_omega(folds, [outcomes[test] for _, test in splits], len(views), self.strategy)
         self.omega_ = choice.omega
-        self.view_scores_ = pd.Series(choice.view_scores, views, name="auc" if self._is_for_classes() else "c_index")
-        if self._is_for_classes():
+        self.view_scores_ = pd.Series(choice.view_scores, index=views, name="auc" if is_for_classes else "c_index")
+        if is_for_classes:
             rows = np.concatenate([test for _, test in splits])
             self._calibration = Calibration.fit(choice.decisions, outcomes[rows])
-            self.held_out_ = pd.DataFrame(self._calibration.probabilities(choice.decisions), rows, self.classes_)
-        self.best_estimator_ = _with_omega(self.estimator, self.omega_).fit(X, y)
+            probabilities = self._calibration.probabilities(choice.decisions)
+            self.held_out_ = pd.DataFrame(probabilities, index=rows, columns=self.classes_)
+        self.best_estimator_ = _with_omega(self.estimator, self.omega_).fit(X, targets)
         return self
 
     def _is_for_classes(self) -> bool:
@@ -133,54 +144,66 @@ class OmegaSearchCV(MetaEstimatorMixin, BaseEstimator):
     def feature_names_in_(self) -> Array:
         return self.best_estimator_.feature_names_in_
 
-    def _logits(self, X: Any) -> Array:
+    def _logits(self, X: TableLike) -> Array:
         check_is_fitted(self, "best_estimator_")
         return self._calibration.logits(self.best_estimator_.decision_function(X))
 
     @available_if(_is_for_classes)
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: TableLike) -> Array:
         """The calibrated log-odds of ``classes_[1]``, or with more classes a score for each."""
         logits = self._logits(X)
         return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits
 
     @available_if(_is_for_classes)
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: TableLike) -> Array:
         """Each class's calibrated probability, in the order of ``classes_``."""
         check_is_fitted(self, "best_estimator_")
         return self._calibration.probabilities(self.best_estimator_.decision_function(X))
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Array:
         """The number, the risk, or the most probable class. Only ``best_estimator_``'s follows ``class_weight``."""
         check_is_fitted(self, "best_estimator_")
         if not self._is_for_classes():
             return self.best_estimator_.predict(X)
         return self.classes_[self._logits(X).argmax(axis=1)]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy, R² or Harrell's C."""
         check_is_fitted(self, "best_estimator_")
         if self._is_for_classes():
             return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
-        return self.best_estimator_.score(X, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))
+        if sample_weight is None:
+            return self.best_estimator_.score(X, y)
+        return self.best_estimator_.score(X, y, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
-        tags, inner = super().__sklearn_tags__(), get_tags(final_step(self.estimator))
-        tags.estimator_type, tags.target_tags.required = inner.estimator_type, True
-        tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
+        tags = super().__sklearn_tags__()
+        inner = get_tags(final_step(self.estimator))
+        tags.estimator_type = inner.estimator_type
+        tags.classifier_tags = inner.classifier_tags
+        tags.regressor_tags = inner.regressor_tags
+        tags.target_tags.required = True
         return tags
 
 
-def _with_omega(model: Any, omega: Any) -> Any:
+class _FittedFold(NamedTuple):
+    model: MultiKernelModel
+    """The pipeline's last step."""
+    held_out: TableLike
+    """What reaches that step of the held-out rows."""
+
+
+def _with_omega(model: Estimator, omega: Omega) -> Estimator:
     """An unfitted copy of a fusion model with other weights."""
     model = clone(model)
     final_step(model).set_params(omega=omega)
     return model
 
 
-def _fit_fold(estimator: Any, X: Any, y: Array, train: Array, test: Array) -> tuple[MultiKernelModel, Any]:
-    """The last step of a pipeline that was fitted on the training rows, and what reaches it of the test rows."""
+def _fit_fold(estimator: Estimator, X: TableLike, y: Array, train: Array, test: Array) -> _FittedFold:
+    """Fit the pipeline on the training rows, without learning the ω and the probabilities that the search sets."""
     model = _with_omega(estimator, "uniform")
     if hasattr(final_step(model), "probability"):
         final_step(model).set_params(probability=False)
     model.fit(take_rows(X, train), y[train])
-    return final_step(model), final_input(model, take_rows(X, test))
+    return _FittedFold(final_step(model), final_input(model, take_rows(X, test)))

@@ -11,9 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import Interval, StrOptions, fit_context
 from skradiomics._targets import encode_classes, most_likely
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike, Seed, TableLike
+from skradiomics._views import Views
 from skradiomics.fusion.base import MultiKernelModel
 from skradiomics.fusion.fused_kernel import FusedKernel
+from skradiomics.fusion.omega import Omega
 from skradiomics.fusion.svm import SupportVectorMachine
 from skradiomics.model_selection.calibration import Calibration
 from skradiomics.model_selection.folds import deal_folds
@@ -110,18 +112,18 @@ class MultiKernelSVC(ClassifierMixin, MultiKernelModel):
     def __init__(
         self,
         kernel: str = "rbf",
-        views: Any = None,
-        omega: Any = "learn",
+        views: Views = None,
+        omega: Omega = "learn",
         C: float = 1.0,
         *,
         sigma: float | str = "scale",
         degree: int = 3,
         beta: float | str = "scale",
         theta: float = 0.0,
-        class_weight: Any = None,
+        class_weight: str | dict[Any, float] | None = None,
         probability: bool = False,
         tol: float = 1e-3,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.kernel = kernel
         self.views = views
@@ -137,7 +139,7 @@ class MultiKernelSVC(ClassifierMixin, MultiKernelModel):
         self.random_state = random_state
 
     @fit_context(prefer_skip_nested_validation=True)
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike) -> Self:
         """Set ω and the kernel's scale, and train the SVM.
 
         Parameters
@@ -150,8 +152,8 @@ class MultiKernelSVC(ClassifierMixin, MultiKernelModel):
         gram = self._fit_kernel(X, self._classes)
         self.class_weight_ = np.ones(len(self.classes_))
         if self.class_weight is not None:
-            y = self.classes_[self._classes]
-            self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
+            labels = self.classes_[self._classes]
+            self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=labels)
         self._machine = self._fit_machine(gram, self._classes)
         self._calibration = self._calibrate(gram) if self.probability else None
         return self
@@ -160,7 +162,7 @@ class MultiKernelSVC(ClassifierMixin, MultiKernelModel):
     def support_(self) -> Array:
         return self._machine.support
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: TableLike) -> Array:
         """Score the rows of X.
 
         Returns
@@ -172,12 +174,12 @@ class MultiKernelSVC(ClassifierMixin, MultiKernelModel):
         check_is_fitted(self, "fused_kernel_")
         return self._machine.decisions(self._gram(X, self.support_))
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Array:
         """The class with the highest score for each row of X."""
         return most_likely(self.decision_function(X), self.classes_)
 
     @available_if(_has_probabilities)
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: TableLike) -> Array:
         """Each class's probability for each row of X, in the order of ``classes_``."""
         scores = self.decision_function(X)
         if self._calibration is None:
@@ -189,16 +191,19 @@ class MultiKernelSVC(ClassifierMixin, MultiKernelModel):
         return machine.decisions(held_out[:, machine.support])
 
     def _reorder(self, order: Array) -> None:
-        support = np.argsort(order)[self.support_]
         self._classes = self._classes[order]
+        new_positions = np.argsort(order)[self.support_]
+        # The support vectors' own order would still tell the old one.
+        ascending = new_positions.argsort()
         self._machine = self._machine._replace(
-            support=np.sort(support), weights=self._machine.weights[support.argsort()]
+            support=new_positions[ascending], weights=self._machine.weights[ascending]
         )
 
     def _fit_machine(self, gram: Array, classes: Array) -> SupportVectorMachine:
         return SupportVectorMachine.fit(gram, classes, self.C, self.class_weight_, self.tol)
 
     def _calibrate(self, gram: Array) -> Calibration:
+        """Fit the probabilities to cross-validated decision values, all from the one kernel."""
         splits = deal_folds(self._classes, _CALIBRATION_FOLDS, self.random_state)
         decisions = []
         for train, test in splits:

@@ -1,7 +1,7 @@
 """A support vector machine on a ready kernel, as plain arrays."""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn import config_context
@@ -27,11 +27,16 @@ class SupportVectorMachine(NamedTuple):
             return cls.from_libsvm(svc.fit(gram, classes), classes)
 
     @classmethod
-    def from_libsvm(cls, svc: Any, classes: Array) -> "SupportVectorMachine":
-        """libsvm gives each support vector a coefficient against each class but its own."""
-        n_classes, owners = len(svc.dual_coef_) + 1, classes[svc.support_]
-        pairs = itertools.combinations(range(n_classes), 2)
-        weights = [svc.dual_coef_[b - 1] * (owners == a) + svc.dual_coef_[a] * (owners == b) for a, b in pairs]
+    def from_libsvm(cls, svc: SVC, classes: Array) -> "SupportVectorMachine":
+        """Take the arrays out of a fitted ``SVC``, given its training rows' classes."""
+        # libsvm gives each support vector a coefficient against each class but its own.
+        n_classes = len(svc.dual_coef_) + 1
+        owners = classes[svc.support_]
+        weights = []
+        for first, second in itertools.combinations(range(n_classes), 2):
+            of_first = svc.dual_coef_[second - 1] * (owners == first)
+            of_second = svc.dual_coef_[first] * (owners == second)
+            weights.append(of_first + of_second)
         sign = 1 if n_classes == 2 else -1  # With more classes, a positive sum speaks for the first.
         return cls(svc.support_, sign * np.column_stack(weights), sign * svc.intercept_)
 
@@ -40,8 +45,9 @@ class SupportVectorMachine(NamedTuple):
         margins = gram @ self.weights + self.intercepts
         if margins.shape[1] == 1:
             return margins[:, 0]
-        n_classes = int(np.sqrt(2 * margins.shape[1])) + 1
-        votes, totals = np.zeros((2, len(margins), n_classes))
+        n_classes = int(np.sqrt(2 * margins.shape[1])) + 1  # There are n (n − 1) / 2 pairs.
+        votes = np.zeros((len(margins), n_classes))
+        totals = np.zeros_like(votes)
         for margin, (first, second) in zip(margins.T, itertools.combinations(range(n_classes), 2), strict=True):
             votes[:, first] += margin <= 0
             votes[:, second] += margin > 0

@@ -1,6 +1,7 @@
 """Clinical columns as numbers."""
 
-from typing import Any, Self
+from collections.abc import Hashable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skradiomics._sklearn import check_feature_names_in
 from skradiomics._spelling import unify_spelling, word_key
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike, TableLike
 
 _GAPS = ("", "na", "n/a", "nan", "null")
 _MOST_CATEGORIES = 10
+"""A column with more is checked for being numbers with a slip, or an ID."""
 
 
 class ClinicalEncoder(TransformerMixin, BaseEstimator):
@@ -34,7 +36,7 @@ class ClinicalEncoder(TransformerMixin, BaseEstimator):
     {'age': [61.0, nan, 47.0], 'sex=M': [0.0, 1.0, 0.0]}
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         """Find each column's categories.
 
         Parameters
@@ -42,32 +44,35 @@ class ClinicalEncoder(TransformerMixin, BaseEstimator):
         X : DataFrame or array-like of shape (n_samples, n_columns)
         y : ignored
         """
-        self.categories_ = [_categories(column) for _, column in self._read(X, reset=True).items()]
+        table = self._read(X, reset=True)
+        self.categories_ = [_categories(column) for _, column in table.items()]
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: TableLike) -> Array:
         """Encode the columns."""
         check_is_fitted(self)
+        table = self._read(X, reset=False)
         blocks = []
-        for (_, column), categories in zip(self._read(X, reset=False).items(), self.categories_, strict=True):
+        for (_, column), categories in zip(table.items(), self.categories_, strict=True):
             if categories is None:
                 blocks.append(_numbers(column)[:, None])
-                continue
-            keys = np.array([_key(cell) for cell in column], dtype=object)
-            matches = keys[:, None] == np.array([_key(category) for category in categories], dtype=object)
-            blocks.append(np.where(matches.any(axis=1, keepdims=True), matches, np.nan)[:, len(categories) == 2 :])
+            else:
+                blocks.append(_indicators(column, categories))
         return np.hstack(blocks)
 
-    def is_unknown(self, X: Any) -> pd.DataFrame:
+    def is_unknown(self, X: TableLike) -> pd.DataFrame:
         """Which cells hold a category that training has not seen."""
         table = self._read(X, reset=False)
         marks = {}
         for (name, column), categories in zip(table.items(), self.categories_, strict=True):
-            known = {None, *map(_key, categories or ())}
-            marks[name] = [categories is not None and _key(cell) not in known for cell in column]
-        return pd.DataFrame(marks, table.index)
+            if categories is None:
+                marks[name] = [False] * len(column)
+            else:
+                known = {None, *map(_key, categories)}  # A gap is no unknown category.
+                marks[name] = [_key(cell) not in known for cell in column]
+        return pd.DataFrame(marks, index=table.index)
 
-    def as_categories(self, X: Any) -> pd.DataFrame:
+    def as_categories(self, X: TableLike) -> pd.DataFrame:
         """X, with each column of categories declared as such, and spelt as in training."""
         table = self._read(X, reset=False).copy()
         for (name, column), categories in zip(table.items(), self.categories_, strict=True):
@@ -76,15 +81,18 @@ class ClinicalEncoder(TransformerMixin, BaseEstimator):
                 table[name] = pd.Categorical([spelling.get(_key(cell), str(cell)) for cell in column])
         return table
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """A number keeps its column's name, and a category is named ``<column>=<category>``."""
         check_is_fitted(self)
         names = []
         for name, categories in zip(check_feature_names_in(self, input_features), self.categories_, strict=True):
-            names += [name] if categories is None else [f"{name}={one}" for one in categories[len(categories) == 2 :]]
+            if categories is None:
+                names.append(name)
+            else:
+                names += [f"{name}={category}" for category in categories[_with_column(categories)]]
         return np.array(names, dtype=object)
 
-    def _read(self, X: Any, reset: bool) -> pd.DataFrame:
+    def _read(self, X: TableLike, reset: bool) -> pd.DataFrame:
         table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False))
         validate_data(self, table, reset=reset, skip_check_array=True)
         return table
@@ -95,10 +103,17 @@ class ClinicalEncoder(TransformerMixin, BaseEstimator):
         return tags
 
 
-def _key(cell: Any) -> Any:
-    """None for a gap; a number by its value, however it is typed; and otherwise the word."""
+class _Cell(NamedTuple):
+    patient: Hashable
+    value: Any
+    key: Hashable
+
+
+def _key(cell: Any) -> Hashable:
+    """What cells are compared by: None for a gap, a number's value however it is typed, and otherwise the word."""
     if not isinstance(cell, str):
-        return None if np.ndim(cell) == 0 and pd.isna(cell) else float(cell)
+        is_gap = np.ndim(cell) == 0 and pd.isna(cell)
+        return None if is_gap else float(cell)
     if cell.strip().casefold() in _GAPS:
         return None
     try:
@@ -108,23 +123,39 @@ def _key(cell: Any) -> Any:
 
 
 def _categories(column: pd.Series) -> list[str] | None:
+    """A column's sorted categories, or None if it holds numbers."""
     if column.dtype.kind in "mM":
         raise ValueError(f"The column {column.name!r} holds dates or durations. Give it as a number, such as of days.")
-    known = [(patient, cell, key) for patient, cell in column.items() if (key := _key(cell)) is not None]
-    words = [(patient, cell) for patient, cell, key in known if isinstance(key, str)]
+    cells = [_Cell(patient, value, _key(value)) for patient, value in column.items()]
+    known = [cell for cell in cells if cell.key is not None]
+    words = [cell for cell in known if isinstance(cell.key, str)]
     is_declared = isinstance(column.dtype, pd.CategoricalDtype)
     if known and not words and not is_declared:
         return None
-    n_distinct = len({key for _, _, key in known})
+    n_distinct = len({cell.key for cell in known})
     if n_distinct > _MOST_CATEGORIES and not is_declared and len(words) < len(known) / 2:
         raise ValueError(
-            f"The column {column.name!r} holds numbers, but has {words[0][1]!r} for patient {words[0][0]}. "
+            f"The column {column.name!r} holds numbers, but has {words[0].value!r} for patient {words[0].patient}. "
             "Make it a number, or leave it empty."
         )
     if n_distinct > max(_MOST_CATEGORIES, 0.8 * len(known)):
         raise ValueError(f"The column {column.name!r} differs for nearly every patient, as an ID does. Leave it out.")
-    numbers = {f"{key:.12g}" for _, _, key in known if not isinstance(key, str)}
-    return sorted(numbers | set(unify_spelling(cell for _, cell in words).values()))
+    numbers = {f"{cell.key:.12g}" for cell in known if not isinstance(cell.key, str)}
+    spellings = unify_spelling(cell.value for cell in words)
+    return sorted(numbers | set(spellings.values()))
+
+
+def _with_column(categories: list[str]) -> slice:
+    """The categories that get a column. Of two, the first would only mirror the second."""
+    return slice(1, None) if len(categories) == 2 else slice(None)
+
+
+def _indicators(column: pd.Series, categories: list[str]) -> Array:
+    """Columns of 0 and 1, which are all missing for a gap and for an unknown category."""
+    keys = np.array([_key(cell) for cell in column], dtype=object)
+    matches = keys[:, None] == np.array([_key(category) for category in categories], dtype=object)
+    is_known = matches.any(axis=1, keepdims=True)
+    return np.where(is_known, matches, np.nan)[:, _with_column(categories)]
 
 
 def _numbers(column: pd.Series) -> Array:

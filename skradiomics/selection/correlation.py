@@ -2,7 +2,7 @@
 
 import math
 from numbers import Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.stats import rankdata
@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skradiomics._native.compiler import kernel
 from skradiomics._sklearn import Interval, StrOptions, fit_context
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike, TableLike
 
 _BLOCK = 256
 _KEPT_AT_ONCE = 512
@@ -25,11 +25,13 @@ _SINGLE_ROUNDING = 1e-4
 
 def uncorrelated(X: Array, threshold: float) -> Array:
     """Mark each column that varies and correlates at most so much with every marked one before it."""
-    keep = np.ptp(X, axis=0) > 1e-14 * np.abs(X).max(axis=0)
+    keep = np.ptp(X, axis=0) > 1e-14 * np.abs(X).max(axis=0)  # By more than rounding.
+    # Centred and of unit length, so that the product of two is their correlation.
     units = (X - X.mean(axis=0)).T
     units /= np.where(keep, np.linalg.norm(units, axis=1), 1)[:, None]
-    limit = min(threshold + 1e-12, 1 - 1e-12)
     units = np.ascontiguousarray(units)
+    limit = min(threshold + 1e-12, 1 - 1e-12)  # Exact repeats go even at a threshold of 1.
+
     # Two columns that correlate highly do so in their first rows too. Those rows, in single precision, bound the
     # correlation at a fraction of its cost, and only the few pairs that they do not rule out are looked at in full.
     n_first = max(_FEWEST_ROWS, math.ceil(_ROWS_PER_DOUBT * (1 - threshold) * len(X)))
@@ -40,26 +42,37 @@ def uncorrelated(X: Array, threshold: float) -> Array:
     n_kept = 0
     for start in range(0, len(units), _BLOCK):
         block = slice(start, start + _BLOCK)
-        alive = keep[block]
-        for earlier in (slice(at, min(at + _KEPT_AT_ONCE, n_kept)) for at in range(0, n_kept, _KEPT_AT_ONCE)):
+        alive = keep[block]  # A view: what is dropped from it is dropped from keep.
+        for first in range(0, n_kept, _KEPT_AT_ONCE):
+            earlier = slice(first, min(first + _KEPT_AT_ONCE, n_kept))
             products = heads[block] @ heads[earlier].T
             _drop_repeats(products, rests[block], rests[earlier], units[block], units[earlier], limit, alive)
-        redundant = np.abs(units[block] @ units[block].T) > limit
-        for row in np.flatnonzero(redundant.sum(axis=1) > 1):
-            if alive[row]:
-                alive[row + 1 :] &= ~redundant[row, row + 1 :]
+        _drop_repeats_within(units[block], limit, alive)
+        n_alive = int(alive.sum())
         for table in (units, heads, rests):
-            table[n_kept : n_kept + alive.sum()] = table[block][alive]
-        n_kept += alive.sum()
+            table[n_kept : n_kept + n_alive] = table[block][alive]
+        n_kept += n_alive
     return keep
+
+
+def _drop_repeats_within(units: Array, limit: float, alive: Array) -> None:
+    """Clear ``alive`` for each column that repeats an earlier one of its own block."""
+    is_redundant = np.abs(units @ units.T) > limit
+    for row in np.flatnonzero(is_redundant.sum(axis=1) > 1):  # Each column also repeats itself.
+        if alive[row]:
+            alive[row + 1 :] &= ~is_redundant[row, row + 1 :]
 
 
 @kernel(any_order=True)
 def _drop_repeats(
     products: Array, rests: Array, kept_rests: Array, units: Array, kept: Array, limit: float, alive: Array
 ) -> None:
-    """Beyond their first rows, two columns can add at most the product of their norms there (Cauchy and Schwarz)."""
-    bound, is_possible = np.float32(limit - _SINGLE_ROUNDING), np.empty(len(kept) + 8, dtype=np.uint8)
+    """Clear ``alive`` for each column that repeats a kept one, given the ``products`` of their first rows.
+
+    Beyond those rows, two columns can add at most the product of their norms there (Cauchy and Schwarz).
+    """
+    bound = np.float32(limit - _SINGLE_ROUNDING)
+    is_possible = np.empty(len(kept) + 8, dtype=np.uint8)
     is_possible[len(kept) :] = 0
     eights = is_possible[: len(is_possible) // 8 * 8].view(np.uint64)  # To pass over eight pairs at once.
     for row in range(len(units)):
@@ -109,7 +122,7 @@ class CorrelationSelector(SelectorMixin, BaseEstimator):
         self.method = method
 
     @fit_context(prefer_skip_nested_validation=True)
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         """Find the features to keep.
 
         Parameters
@@ -117,10 +130,10 @@ class CorrelationSelector(SelectorMixin, BaseEstimator):
         X : array-like of shape (n_samples, n_features)
         y : ignored
         """
-        X = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
-        self.support_ = uncorrelated(
-            rankdata(np.ascontiguousarray(X.T), axis=1).T if self.method == "spearman" else X, self.threshold
-        )
+        values = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        if self.method == "spearman":  # Which is Pearson's correlation of the ranks.
+            values = rankdata(np.ascontiguousarray(values.T), axis=1).T
+        self.support_ = uncorrelated(values, self.threshold)
         return self
 
     def _get_support_mask(self) -> Array:

@@ -1,7 +1,5 @@
 """A linear model as the equation that a paper prints."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
@@ -10,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 
-from skradiomics._typing import Array
+from skradiomics._typing import Array, Estimator
 from skradiomics.model_selection.calibrated import CalibratedModel
 from skradiomics.model_selection.survival_model import SurvivalModel
 from skradiomics.model_selection.walk import final_input_names, last_estimator, parts, transform_steps, walk
@@ -24,7 +22,7 @@ class NoEquation(ValueError):
     """The model's output is no linear function of its features."""
 
 
-def lasso_equation(model: Any) -> pd.DataFrame:
+def lasso_equation(model: Estimator) -> pd.DataFrame:
     """The equation that gives a fitted LASSO's output exactly, in the features' own units and with any calibration.
 
     The intercept plus each coefficient times its feature is the log-odds of the positive class, the
@@ -54,22 +52,28 @@ def lasso_equation(model: Any) -> pd.DataFrame:
     if not isinstance(last, Lasso | LogisticRegression) or not hasattr(last, "coef_"):
         raise NoEquation(f"lasso_equation needs a fitted LASSO or LogisticRegression; got {last!r}.")
     width = last.n_features_in_
-    names = final_input_names(model, getattr(model, "feature_names_in_", [f"x{column}" for column in range(width)]))
+    input_names = getattr(model, "feature_names_in_", [f"x{column}" for column in range(width)])
+    names = final_input_names(model, input_names)
     scale, shift = _scaling_before(transform_steps(model), width)
-    slopes, intercepts = np.atleast_2d(last.coef_), np.atleast_1d(last.intercept_)
-    slopes, intercepts = _calibrated(model, slopes * scale, intercepts + slopes @ shift)
+    # The last estimator sees scale × feature + shift.
+    coefficients = np.atleast_2d(last.coef_)
+    slopes = coefficients * scale
+    intercepts = np.atleast_1d(last.intercept_) + coefficients @ shift
+    slopes, intercepts = _calibrated(model, slopes, intercepts)
 
     labels = [f"coefficient_{label}" for label in last.classes_] if len(slopes) > 1 else ["coefficient"]
-    table = pd.DataFrame(slopes.T, names, labels)
+    table = pd.DataFrame(slopes.T, index=names, columns=labels)
     if isinstance(last, Lasso):
         table["if_missing"] = (last.medians_ - shift) / scale
-    terms = [pd.DataFrame([intercepts], [INTERCEPT], labels), table[slopes.any(axis=0)]]
-    return pd.concat(terms).rename_axis("feature")
+    first_row = pd.DataFrame([intercepts], index=[INTERCEPT], columns=labels)
+    return pd.concat([first_row, table[slopes.any(axis=0)]]).rename_axis("feature")
 
 
-def _scaling_before(steps: list[Any], width: int) -> tuple[Array, Array]:
+def _scaling_before(steps: list[Estimator], width: int) -> tuple[Array, Array]:
     """The scale and the shift that take the features to the last estimator's inputs."""
-    scale, shift, columns = np.ones(width), np.zeros(width), np.arange(width)
+    scale = np.ones(width)
+    shift = np.zeros(width)
+    columns = np.arange(width)  # Where those inputs are in the output of the step at hand, going backwards.
     steps = steps.copy()
     while not _give_own_units(steps):
         step = steps.pop()
@@ -80,16 +84,22 @@ def _scaling_before(steps: list[Any], width: int) -> tuple[Array, Array]:
             raise NoEquation(
                 f"Up to its {type(step).__name__}, the model changes features, so no equation holds in their units."
             )
-        if isinstance(step, MinMaxScaler):
-            factors, offsets = step.scale_, step.min_
-        else:
-            factors = 1 / step.scale_ if step.with_std else np.ones(step.n_features_in_)
-            offsets = -step.mean_ * factors if step.with_mean else 0 * factors
-        scale, shift = scale * factors[columns], shift + scale * offsets[columns]
+        factors, offsets = _factors_and_offsets(step)
+        shift = shift + scale * offsets[columns]
+        scale = scale * factors[columns]
     return scale, shift
 
 
-def _give_own_units(steps: list[Any]) -> bool:
+def _factors_and_offsets(scaler: StandardScaler | MinMaxScaler) -> tuple[Array, Array]:
+    """A scaler as factor × input + offset."""
+    if isinstance(scaler, MinMaxScaler):
+        return scaler.scale_, scaler.min_
+    factors = 1 / scaler.scale_ if scaler.with_std else np.ones(scaler.n_features_in_)
+    offsets = -scaler.mean_ * factors if scaler.with_mean else np.zeros_like(factors)
+    return factors, offsets
+
+
+def _give_own_units(steps: list[Estimator]) -> bool:
     """Whether what leaves these steps are features as they were extracted or given."""
     if not steps:
         return True
@@ -101,17 +111,20 @@ def _give_own_units(steps: list[Any]) -> bool:
     is_identity = last == "passthrough" or (isinstance(last, FunctionTransformer) and last.func is None)
     if is_identity or isinstance(last, ClinicalEncoder | SelectorMixin):
         return _give_own_units(earlier)
-    return hasattr(last, "describe_features")
+    return hasattr(last, "describe_features")  # An extractor, whose class this package cannot import.
 
 
-def _calibrated(model: Any, slopes: Array, intercepts: Array) -> tuple[Array, Array]:
+def _calibrated(model: Estimator, slopes: Array, intercepts: Array) -> tuple[Array, Array]:
+    """Fold the wrappers' calibrations into the equations, from the innermost outwards."""
     for wrapper in reversed(list(walk(model))):
         if isinstance(wrapper, SurvivalModel):
-            slopes, intercepts = wrapper.slope_ * slopes, wrapper.slope_ * intercepts + wrapper.intercept_
+            slopes = wrapper.slope_ * slopes
+            intercepts = wrapper.slope_ * intercepts + wrapper.intercept_
         elif isinstance(wrapper, CalibratedModel) and wrapper is model:
             slope, by_class = wrapper.calibration_
             if len(slopes) > 1:
                 return slope * slopes, slope * intercepts + by_class
+            # Scores speak for the second class, and the equation is for the positive one, which has the threshold.
             sign = 1 if wrapper.classes_[1] in wrapper.thresholds_ else -1
             return sign * slope * slopes, sign * (slope * intercepts + by_class[1] - by_class[0])
         elif hasattr(wrapper, "calibration_") or hasattr(wrapper, "calibrated_classifiers_"):

@@ -1,6 +1,6 @@
 """Normal scores of ranks, which put features of any unit and skew on one scale."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._floats import read_floats
 from skradiomics._native.compiler import kernel
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike, TableLike
 
 _ROUNDING = 1e-10
 """Values that differ by no more than this share are tied, or another processor could move a patient by a rank."""
@@ -36,7 +36,7 @@ class RankNormalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     [0.0, 1.22, 0.0]
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         """Sort each column.
 
         Parameters
@@ -44,20 +44,23 @@ class RankNormalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         X : array-like of shape (n_samples, n_features)
         y : ignored
         """
-        X = read_floats(self, X, ensure_all_finite=False)
-        self.sorted_ = np.array(X.T, order="C")
+        values = read_floats(self, X, ensure_all_finite=False)
+        self.sorted_ = np.array(values.T, order="C")
         self.sorted_.sort(axis=1)
         scores = self._scores(self.sorted_)
         counts = np.maximum(np.count_nonzero(~np.isnan(self.sorted_), axis=1), 1)
-        variances = np.einsum("ij,ij->i", scores, scores) / counts - (scores.sum(axis=1) / counts) ** 2
+        # A missing value scores 0, so it adds nothing to these sums.
+        means = scores.sum(axis=1) / counts
+        mean_squares = np.einsum("ij,ij->i", scores, scores) / counts
+        variances = mean_squares - means**2
         self.scale_ = 1 / np.sqrt(np.where(variances > 0, variances, 1))
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: TableLike) -> Array:
         """The scores of X."""
         check_is_fitted(self)
-        X = read_floats(self, X, ensure_all_finite=False, reset=False)
-        scores = self._scores(np.ascontiguousarray(X.T))
+        values = read_floats(self, X, ensure_all_finite=False, reset=False)
+        scores = self._scores(np.ascontiguousarray(values.T))
         scores *= self.scale_[:, None]
         return scores.T
 
@@ -89,6 +92,7 @@ def _rank_shares(training: Array, columns: Array, shares: Array) -> None:
             slack = _ROUNDING * abs(value) if np.isfinite(value) else 0.0
             low, high = value - slack, value + slack
             below = _count_below(known, n, low, False)
+            # Most values have no tie, and need no second search.
             is_tied = below + 1 < n and known[below + 1] <= high
             up_to = _count_below(known, n, high, True) if is_tied else below + (known[below] <= high)
             shares[column, row] = (below + up_to) / (2 * n)
@@ -96,7 +100,7 @@ def _rank_shares(training: Array, columns: Array, shares: Array) -> None:
 
 @kernel
 def _count_below(known: Array, n: int, value: float, or_equal: bool) -> int:
-    """A binary search whose steps do not branch, since on ranks they could never be predicted."""
+    """Count the first n values that lie below one. The search does not branch, as no branch could be predicted."""
     start = 0
     while n > 1:
         half = n // 2

@@ -1,7 +1,7 @@
 """Relief feature selection."""
 
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -13,7 +13,7 @@ from skradiomics._native.compiler import kernel
 from skradiomics._pairwise import Term, sum_terms
 from skradiomics._sklearn import Interval, Options, StrOptions, fit_context
 from skradiomics._targets import encode_classes
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike, TableLike
 
 _STRIP = 512
 
@@ -27,12 +27,13 @@ def relief_scores(X: Array, classes: Array, n_neighbors: int = 1, power: int = 2
 
     if power == 1:
         distances = sum_terms(scaled, scaled, Term.GAP)
-    else:
+    else:  # The columns are centred, so the products lose no digits.
         products = scaled @ scaled.T
         distances = products.diagonal()[:, None] + products.diagonal() - 2 * products
     weights = _neighbor_weights(distances, classes, n_neighbors)
     scores = np.zeros(X.shape[1])
-    _add_differences(scaled, weights + weights.T, power == 2, scores)
+    is_squared = power == 2
+    _add_differences(scaled, weights + weights.T, is_squared, scores)  # It visits each pair once.
     return scores
 
 
@@ -44,7 +45,8 @@ def _add_differences(rows: Array, weights: Array, squared: bool, scores: Array) 
         for i in range(len(rows)):
             for j in range(i):
                 if weights[i, j]:
-                    weight, a, b = weights[i, j], rows[i, start:], rows[j, start:]
+                    weight = weights[i, j]
+                    a, b = rows[i, start:], rows[j, start:]
                     for k in range(len(strip)):
                         gap = abs(a[k] - b[k])
                         strip[k] += weight * gap * (gap if squared else 1.0)
@@ -61,8 +63,11 @@ def _neighbor_weights(distances: Array, classes: Array, n_neighbors: int) -> Arr
     for label, size in enumerate(sizes):
         is_hit = classes == label
         members = np.flatnonzero(is_hit)
-        nearest = members[np.argsort(distances[:, members], axis=1, kind="stable")[:, :n_neighbors]]
-        count = np.minimum(n_neighbors, size - is_hit)[:, None]
+        by_distance = np.argsort(distances[:, members], axis=1, kind="stable")
+        nearest = members[by_distance[:, :n_neighbors]]
+        n_candidates = np.where(is_hit, size - 1, size)  # No row is its own neighbour.
+        count = np.minimum(n_neighbors, n_candidates)[:, None]
+        # A class's misses count by its share of the rows that are not of the row's own class.
         share = np.where(is_hit, -1, size / (n - sizes[classes]))[:, None]
         taken = np.arange(nearest.shape[1]) < count
         np.put_along_axis(weights, nearest, taken * share / np.maximum(count, 1), axis=1)
@@ -112,7 +117,7 @@ class ReliefSelector(SelectorMixin, BaseEstimator):
         self.power = power
 
     @fit_context(prefer_skip_nested_validation=True)
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike) -> Self:
         """Score the features.
 
         Parameters
@@ -121,8 +126,9 @@ class ReliefSelector(SelectorMixin, BaseEstimator):
         y : array-like of shape (n_samples,)
             Two or more classes.
         """
-        X, y = validate_data(self, X, y, dtype=np.float64)
-        self.scores_ = relief_scores(X, encode_classes(self, y)[1], self.n_neighbors, self.power)
+        values, labels = validate_data(self, X, y, dtype=np.float64)
+        _, classes = encode_classes(self, labels)
+        self.scores_ = relief_scores(values, classes, self.n_neighbors, self.power)
         return self
 
     def _get_support_mask(self) -> Array:
@@ -130,7 +136,8 @@ class ReliefSelector(SelectorMixin, BaseEstimator):
         # Rounded, so that of equal features the first is kept on every machine.
         ranking = np.argsort(-self.scores_.round(12), kind="stable")
         mask = np.zeros(len(ranking), dtype=bool)
-        mask[ranking if isinstance(self.k, str) else ranking[: self.k]] = True
+        n_kept = len(ranking) if isinstance(self.k, str) else self.k
+        mask[ranking[:n_kept]] = True
         return mask
 
     def __sklearn_tags__(self) -> Tags:

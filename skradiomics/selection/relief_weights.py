@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from skradiomics._floats import read_floats
 from skradiomics._sklearn import Interval, StrOptions, fit_context
 from skradiomics._targets import encode_classes
-from skradiomics._typing import Array
-from skradiomics._views import resolve_views
+from skradiomics._typing import Array, ArrayLike, TableLike
+from skradiomics._views import Views, resolve_views
 from skradiomics.selection.relief import relief_scores
 
 
@@ -53,13 +53,13 @@ class ReliefWeighter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         "views": [StrOptions({"prefix"}), "array-like", Mapping, None],
     }
 
-    def __init__(self, n_neighbors: int = 10, shrinkage: float = 0.5, views: Any = None) -> None:
+    def __init__(self, n_neighbors: int = 10, shrinkage: float = 0.5, views: Views = None) -> None:
         self.n_neighbors = n_neighbors
         self.shrinkage = shrinkage
         self.views = views
 
     @fit_context(prefer_skip_nested_validation=True)
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike) -> Self:
         """Score and weigh the features.
 
         Parameters
@@ -68,20 +68,22 @@ class ReliefWeighter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         y : array-like of shape (n_samples,)
             Two or more classes.
         """
-        X = read_floats(self, X)
+        values = read_floats(self, X)
         _, classes = encode_classes(self, y)
-        check_consistent_length(X, classes)
-        self.scores_, self.weights_ = np.zeros((2, X.shape[1]))
-        for columns in resolve_views(self.views, getattr(self, "feature_names_in_", None), X.shape[1]).values():
-            scores = relief_scores(X[:, columns], classes, self.n_neighbors)
-            merits = scores.clip(0) if scores.max() > 0 else np.ones(len(columns))
+        check_consistent_length(values, classes)
+        n_features = values.shape[1]
+        views = resolve_views(self.views, getattr(self, "feature_names_in_", None), n_features)
+        self.scores_ = np.zeros(n_features)
+        self.weights_ = np.zeros(n_features)
+        for columns in views.values():
+            scores = relief_scores(values[:, columns], classes, self.n_neighbors)
+            merits = scores.clip(min=0) if scores.max() > 0 else np.ones(len(columns))
+            shares = self.shrinkage / len(columns) + (1 - self.shrinkage) * merits / merits.sum()
             self.scores_[columns] = scores
-            self.weights_[columns] = np.sqrt(
-                self.shrinkage / len(columns) + (1 - self.shrinkage) * merits / merits.sum()
-            )
+            self.weights_[columns] = np.sqrt(shares)
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: TableLike) -> Array:
         """Multiply each column by its weight."""
         check_is_fitted(self)
         return read_floats(self, X, reset=False) * self.weights_

@@ -1,13 +1,13 @@
 """Notices patients who are unlike all that a model was trained on."""
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike, Estimator
 from skradiomics._views import resolve_views
 from skradiomics.model_selection.walk import find
 from skradiomics.selection.clinical import ClinicalEncoder
@@ -22,7 +22,7 @@ _LEAST_SPREAD = 0.1
 
 
 class Deciles(NamedTuple):
-    """Of each feature."""
+    """The 10th, 50th and 90th percentile of each feature."""
 
     first: Array
     median: Array
@@ -30,7 +30,8 @@ class Deciles(NamedTuple):
 
     @classmethod
     def of(cls, values: Array) -> "Deciles":
-        return cls(*pd.DataFrame(values).quantile([0.1, 0.5, 0.9]).to_numpy())
+        first, median, last = pd.DataFrame(values).quantile([0.1, 0.5, 0.9]).to_numpy()  # pandas skips gaps.
+        return cls(first, median, last)
 
     def oddness(self, values: Array, views: list[Array]) -> Array:
         """For each row and view: the logarithm of its features' mean squared distance from their medians.
@@ -39,7 +40,8 @@ class Deciles(NamedTuple):
         """
         least = np.maximum((self.last - self.first) / 10, 1e-9 * np.abs(self.median) + 1e-30)
         unit = np.where(values > self.median, self.last - self.median, self.median - self.first)
-        squares = np.minimum(np.arcsinh(np.abs(values - self.median) / np.maximum(unit, least)), _FARTHEST) ** 2
+        distances = np.abs(values - self.median) / np.maximum(unit, least)
+        squares = np.minimum(np.arcsinh(distances), _FARTHEST) ** 2
         means = [pd.DataFrame(squares[:, columns]).mean(axis=1) for columns in views]
         return np.log(np.column_stack(means) + 0.01)
 
@@ -55,54 +57,68 @@ class TrainingRange(BaseEstimator):
         Gives a DataFrame of ``<view>__<feature>``, in the features' own units. It must learn nothing from outcomes.
     """
 
-    def __init__(self, views: Any) -> None:
+    def __init__(self, views: Estimator) -> None:
         self.views = views
 
-    def fit(self, X: pd.DataFrame, y: Any = None, groups: Any = None) -> Self:
-        """``groups`` numbers each row's patient from 0."""
+    def fit(self, X: pd.DataFrame, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
+        """Learn how far out held-out training patients lie. ``groups`` numbers each row's patient from 0."""
         self.estimator_ = clone(self.views).fit(X)
         features, clinical = self._read(X)
-        self.bounds_ = np.array([2 * clinical.min() - clinical.max(), 2 * clinical.max() - clinical.min()])
+        lowest, highest = clinical.min(), clinical.max()
+        self.bounds_ = np.array([2 * lowest - highest, 2 * highest - lowest])
         self.deciles_ = None
         if not features.shape[1]:
             return self
 
-        values, views = features.to_numpy(), list(_views_of(features).values())
-        folds = (np.arange(len(X)) if groups is None else np.asarray(groups)) % _N_FOLDS
-        held_out = pd.DataFrame(
-            np.concatenate(
-                [Deciles.of(values[folds != fold]).oddness(values[folds == fold], views) for fold in np.unique(folds)]
-            )
-        )
+        values = features.to_numpy()
+        views = list(_views_of(features).values())
+        patients = np.arange(len(X)) if groups is None else np.asarray(groups)
+        held_out = _held_out_oddness(values, views, patients)
+        # The 84th percentile of a normal distribution is one standard deviation above its median.
         typical = held_out.median()
         spread = (held_out.quantile(0.84) - typical).clip(lower=_LEAST_SPREAD)
-        worst = np.sort(((held_out - typical) / spread).max(axis=1).fillna(0))
+        standardized = (held_out - typical) / spread
+        # One limit on each patient's worst view, so that the share marked does not grow with the number of views.
+        worst = np.sort(standardized.max(axis=1).fillna(0))
         rank = min(math.ceil((len(worst) + 1) * (1 - _SHARE_MARKED)), len(worst))
-        self.limits_ = (typical + np.clip(worst[rank - 1], *_LIMITS) * spread).to_numpy()
+        limit = np.clip(worst[rank - 1], *_LIMITS)
+        self.limits_ = (typical + limit * spread).to_numpy()
         self.may_lack_ = held_out.isna().any().to_numpy()
         self.deciles_ = Deciles.of(values)
         return self
 
     def unusual(self, X: pd.DataFrame) -> list[str]:
-        """For each row, those views with commas between them. So is an empty view that no training row lacked."""
+        """List each row's unusual views, with commas. An empty view is unusual if no training row lacked it."""
         features, clinical = self._read(X)
         marks = {}
         if self.deciles_ is not None:
             views = _views_of(features)
             oddness = self.deciles_.oddness(features.to_numpy(), list(views.values()))
-            is_usual = np.where(np.isnan(oddness), self.may_lack_, ~(oddness > self.limits_))
-            marks = dict(zip(views, ~is_usual.T, strict=True))
+            is_unusual = np.where(np.isnan(oddness), ~self.may_lack_, oddness > self.limits_)
+            marks = dict(zip(views, is_unusual.T, strict=True))
         for encoder in find(self.estimator_, ClinicalEncoder):
-            is_far = (clinical.to_numpy() < self.bounds_[0]) | (clinical.to_numpy() > self.bounds_[1])
+            lower, upper = self.bounds_
+            is_far = (clinical.to_numpy() < lower) | (clinical.to_numpy() > upper)
             is_unknown = encoder.is_unknown(X[encoder.feature_names_in_]).to_numpy()
             marks[_CLINICAL] = is_far.any(axis=1) | is_unknown.any(axis=1)
         return [", ".join(view for view, is_marked in marks.items() if is_marked[row]) for row in range(len(X))]
 
     def _read(self, X: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The scans' features, and the clinical ones."""
         table = self.estimator_.transform(X).astype(float).replace([-np.inf, np.inf], np.nan)
         is_clinical = table.columns.str.startswith(f"{_CLINICAL}__")
         return table.loc[:, ~is_clinical], table.loc[:, is_clinical]
 
 
-def _views_of(features: pd.DataFrame) -> dict[Any, Array]:
+def _held_out_oddness(values: Array, views: list[Array], patients: Array) -> pd.DataFrame:
+    """Each row's oddness in each view, against the deciles of the other folds' patients. The rows go by fold."""
+    folds = patients % _N_FOLDS
+    parts = []
+    for fold in np.unique(folds):
+        deciles = Deciles.of(values[folds != fold])
+        parts.append(deciles.oddness(values[folds == fold], views))
+    return pd.DataFrame(np.concatenate(parts))
+
+
+def _views_of(features: pd.DataFrame) -> dict[str, Array]:
     return resolve_views("prefix", features.columns.to_numpy(), features.shape[1])
