@@ -191,7 +191,9 @@ class ComBatHarmonizer(TransformerMixin, BaseEstimator):
 
     def _site_positions(self, sites: Array) -> Array:
         """Where each row's site is in ``sites_``; −1 for a new one."""
-        return pd.Index(self.sites_).get_indexer(sites)
+        # Not by get_indexer, which takes True and 1 for different sites.
+        positions = {site: position for position, site in enumerate(pd.Index(self.sites_))}
+        return np.array([positions.get(site, -1) for site in pd.Index(sites)])
 
     def adopt(self, X: TableLike) -> Self:
         """Learn the effects of X's new sites from their own features, and change nothing for the known sites.

@@ -131,3 +131,10 @@ def test_a_held_out_hospital(rng, n_training):
         atol=0.03,
     )
     assert "c" not in result.model.estimator_[0].sites_
+
+
+@pytest.mark.parametrize("unseen", ["error", "adopt"])
+def test_true_and_one_are_the_same_site(table, unseen):
+    as_booleans = table.drop(columns="sex").assign(site=table.site == "x")
+    harmonizer = ComBatHarmonizer(unseen=unseen).fit(as_booleans)
+    assert_array_equal(harmonizer.transform(as_booleans.astype(float)), harmonizer.transform(as_booleans))
