@@ -141,6 +141,8 @@ class ComBatHarmonizer(TransformerMixin, BaseEstimator):
         if len(known) == 1 and self.unseen == "error":
             warnings.warn("ComBatHarmonizer has one site, so it changes nothing. Give site= a column.", stacklevel=3)
             return self
+        if len(rows.sites) == 1:
+            raise ValueError("X has 1 sample, and ComBat needs two or more of each site.")
         if counts.min() < 2:
             raise ValueError(
                 f"The site {known[counts.argmin()]!r} has 1 training row in this fit. Merge it or drop it."
@@ -265,6 +267,10 @@ class ComBatHarmonizer(TransformerMixin, BaseEstimator):
 
         covariates = self._encode_covariates(extras.iloc[:, 1:], reset)
         feature_columns = np.delete(np.arange(table.shape[1]), self._extras)
+        if not len(feature_columns):
+            raise ValueError(
+                f"X has only the site and the covariates (n_features={table.shape[1]}). Add the features to harmonise."
+            )
         features = check_array(table.iloc[:, feature_columns], dtype=np.float64)
         return _Rows(features, sites=extras.iloc[:, 0].to_numpy(), covariates=covariates)
 

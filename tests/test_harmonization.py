@@ -138,3 +138,10 @@ def test_true_and_one_are_the_same_site(table, unseen):
     as_booleans = table.drop(columns="sex").assign(site=table.site == "x")
     harmonizer = ComBatHarmonizer(unseen=unseen).fit(as_booleans)
     assert_array_equal(harmonizer.transform(as_booleans.astype(float)), harmonizer.transform(as_booleans))
+
+
+def test_a_table_without_features_or_of_one_row_is_refused(table):
+    with pytest.raises(ValueError, match="only the site and the covariates"):
+        ComBatHarmonizer(covariates="sex").fit(table[["site", "sex"]])
+    with pytest.raises(ValueError, match="1 sample"):
+        ComBatHarmonizer(unseen="adopt").fit(table.drop(columns="sex")[:1])
