@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_array, column_or_1d, estimator_checks, get_tags
+from sklearn.utils.validation import check_is_fitted
 
 import skradiomics
 from skradiomics import CNN3DFeaturizer, MultiKernelSVC, Quantizer, ReliefSelector, Scan, TextureExtractor
@@ -32,9 +33,9 @@ SMALL = {
     skradiomics.RobustnessSelector: {"extractor": TextureExtractor("firstorder"), "threshold": 0.3},
 }
 CLASSES = [
-    c
-    for _, c in inspect.getmembers(skradiomics, inspect.isclass)
-    if issubclass(c, BaseEstimator) and not inspect.isabstract(c)
+    cls
+    for _, cls in inspect.getmembers(skradiomics, inspect.isclass)
+    if issubclass(cls, BaseEstimator) and not inspect.isabstract(cls)
 ]
 FOR_SURVIVAL = [cls for cls in CLASSES if issubclass(cls, CoxMixin)]
 FILL_GAPS = ("ClinicalEncoder", "Lasso", "RankNormalizer")
@@ -60,6 +61,33 @@ def with_numbers_as_times(cls):
     return globals()[name]
 
 
+class TwoSiteHarmonizer(skradiomics.ComBatHarmonizer):
+    """scikit-learn's checks know no sites, so their last column becomes two, on either side of its training median."""
+
+    def fit(self, X, y=None):
+        self._median = np.median(self._last_column(X))
+        return super().fit(self._with_sites(X), y)
+
+    def transform(self, X):
+        check_is_fitted(self)
+        return super().transform(self._with_sites(X))
+
+    def _last_column(self, X):
+        """The other columns are left for the harmonizer to check."""
+        return check_array(X, dtype=None, ensure_all_finite=False)[:, -1].astype(float)
+
+    def _with_sites(self, X):
+        sites = self._last_column(X) > self._median
+        if isinstance(X, pd.DataFrame):
+            table = X.copy()
+            table.isetitem(table.shape[1] - 1, sites)
+            return table
+        array = np.array(X)
+        array[:, -1] = sites
+        return array
+
+
+HARMONIZERS = [TwoSiteHarmonizer(site=-1), TwoSiteHarmonizer(site=-1, reference=0, unseen="adopt")]
 TIMED = [with_numbers_as_times(cls)(**SMALL.get(cls, {})) for cls in FOR_SURVIVAL]
 ESTIMATORS = [
     *(cls(**SMALL.get(cls, {})) for cls in CLASSES if cls not in FOR_SURVIVAL),
@@ -78,18 +106,31 @@ TRANSFORMERS = [estimator for estimator in ESTIMATORS if hasattr(estimator, "tra
 ON_SCANS = [
     estimator for estimator in TRANSFORMERS if isinstance(estimator, ScanTransformer | skradiomics.RobustnessSelector)
 ]
+ON_NUMBERS = [estimator for estimator in ESTIMATORS if estimator not in ON_SCANS]
 numbers_as_signals = pytest.mark.filterwarnings(
     "ignore:.*got a table of numbers", "ignore:ComBatHarmonizer has one site"
 )
 
 
 @numbers_as_signals
-@estimator_checks.parametrize_with_checks(ESTIMATORS + TIMED)
+@estimator_checks.parametrize_with_checks(ESTIMATORS + TIMED + HARMONIZERS)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+@pytest.mark.parametrize("harmonizer", HARMONIZERS, ids=repr)
+def test_the_checked_harmonizers_have_two_sites_and_change_their_input(harmonizer, rng):
+    X = rng.normal(size=(40, 4))
+    is_second_site = X[:, -1] > np.median(X[:, -1])
+    X[is_second_site, :-1] += 5
+    fitted = clone(harmonizer).fit(X)
+    output = fitted.transform(X)
+    assert fitted.sites_.tolist() == [0, 1]
+    assert (output[is_second_site] < X[is_second_site, :-1] - 1).all()
+    assert_allclose(output[is_second_site].mean(axis=0), output[~is_second_site].mean(axis=0), atol=0.5)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS + HARMONIZERS, ids=repr)
 def test_no_tag_opts_out_of_checks(estimator):
     tags = get_tags(estimator)
     assert tags.input_tags.two_d_array
@@ -100,7 +141,7 @@ def test_no_tag_opts_out_of_checks(estimator):
 
 
 @numbers_as_signals
-@pytest.mark.parametrize("estimator", [estimator for estimator in ESTIMATORS if estimator not in ON_SCANS], ids=repr)
+@pytest.mark.parametrize("estimator", ON_NUMBERS + HARMONIZERS, ids=repr)
 def test_column_names_are_checked(estimator):
     """These further checks pass numbers in named columns, so image steps get them on scans, in ``TestOnScans``."""
     estimator_checks.check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
@@ -108,7 +149,7 @@ def test_column_names_are_checked(estimator):
 
 @numbers_as_signals
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
-@pytest.mark.parametrize("estimator", TRANSFORMERS, ids=repr)
+@pytest.mark.parametrize("estimator", TRANSFORMERS + HARMONIZERS, ids=repr)
 def test_feature_names_and_set_output(estimator):
     on_arrays = [
         estimator_checks.check_get_feature_names_out_error,
@@ -120,7 +161,8 @@ def test_feature_names_and_set_output(estimator):
         estimator_checks.check_set_output_transform_pandas,
         estimator_checks.check_global_output_transform_pandas,
     ]
-    for check in on_arrays if estimator in ON_SCANS else on_arrays + on_named_numbers:
+    checks = on_arrays if estimator in ON_SCANS else on_arrays + on_named_numbers
+    for check in checks:
         check(type(estimator).__name__, estimator)
 
 
@@ -128,11 +170,14 @@ def numbers(output):
     """A transformer's output, one flat array per patient."""
     if output.dtype != object:
         return list(output)
-    volumes = [[scan.load() for scan in row] for row in output]
-    return [
-        np.concatenate([a for v in row for a in (v.image, v.mask, v.levels) if a is not None], axis=None)
-        for row in volumes
-    ]
+    return [np.concatenate([voxels(scan.load()) for scan in row]) for row in output]
+
+
+def voxels(volume):
+    arrays = [volume.image, volume.mask]
+    if volume.levels is not None:
+        arrays.append(volume.levels)
+    return np.concatenate(arrays, axis=None)
 
 
 def assert_same(first, second):
@@ -151,7 +196,8 @@ class TestOnScans:
 
     def uncached(self, estimator, **parameters):
         wanted = {"cache": False, **parameters}
-        return clone(estimator).set_params(**{k: v for k, v in wanted.items() if k in estimator.get_params()})
+        known = {name: value for name, value in wanted.items() if name in estimator.get_params()}
+        return clone(estimator).set_params(**known)
 
     def test_clone_and_pickle(self, estimator, X):
         fitted = self.uncached(estimator).fit(X, self.y)
