@@ -1,7 +1,7 @@
 """Sums over features of a term of each pair of rows, where no matrix product gives them.
 
-SciPy's Manhattan distances take about twice as long as these. scikit-learn's ``additive_chi2_kernel`` takes about seven
-times as long, and refuses negative values. Neither library has the sum of minima.
+SciPy's Manhattan distances take two to three times as long as these. scikit-learn's ``additive_chi2_kernel`` takes
+six or more times as long, and refuses negative values. Neither library has the sum of minima.
 """
 
 from enum import IntEnum
