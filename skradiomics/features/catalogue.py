@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
+from skradiomics.features.feature import Feature
 from skradiomics.features.firstorder import FIRST_ORDER, HISTOGRAM
 from skradiomics.features.glcm import GLCM
 from skradiomics.features.ivh import IVH
@@ -14,15 +15,24 @@ from skradiomics.features.sizes import GLDM, GLDZM, GLRLM, GLSZM
 from skradiomics.features.spatial import SPATIAL
 
 _BY_FAMILY = (SHAPE + SPATIAL, SHAPE_2D, PEAKS, FIRST_ORDER, HISTOGRAM, IVH, GLCM, GLDM, GLRLM, GLSZM, GLDZM, NGTDM)
-# Within a family, in PyRadiomics' order, where MeanAbsoluteDeviation comes before Mean.
-CATALOGUE = {f.key: f for family in _BY_FAMILY for f in sorted(family, key=lambda f: f"{f.name}FeatureValue")}
+
+
+def _sort_key(feature: Feature) -> str:
+    """Sort as PyRadiomics does, by its methods' names, so that MeanAbsoluteDeviation comes before Mean."""
+    return f"{feature.name}FeatureValue"
+
+
+CATALOGUE = {feature.key: feature for family in _BY_FAMILY for feature in sorted(family, key=_sort_key)}
 
 
 def _family(family: str, without: str = "") -> list[str]:
-    return [key for key, f in CATALOGUE.items() if f.family == family and f.name not in without.split()]
+    """The keys of a family, less those whose names are in the space-separated ``without``."""
+    left_out = without.split()
+    return [key for key, feature in CATALOGUE.items() if feature.family == family and feature.name not in left_out]
 
 
 def _named(family: str, names: str) -> list[str]:
+    """The keys of some space-separated names."""
     return [f"{family}_{name}" for name in names.split()]
 
 
@@ -68,11 +78,13 @@ _CHOICES = {key: [key] for key in CATALOGUE} | FAMILIES | SETS
 def resolve(features: str | Iterable[str]) -> tuple[str, ...]:
     """The keys that a set, a family, a feature or a list of those stands for, in order and once each."""
     keys: list[str] = []
-    for name in [features] if isinstance(features, str) else features:
+    names = [features] if isinstance(features, str) else features
+    for name in names:
         if not isinstance(name, str) or name not in _CHOICES:
             close = " or ".join(map(repr, difflib.get_close_matches(str(name), _CHOICES, n=2)))
+            suggestion = f"Did you mean {close}? " if close else ""
             raise ValueError(
-                f"Unknown feature {name!r}. {f'Did you mean {close}? ' if close else ''}Give a set "
+                f"Unknown feature {name!r}. {suggestion}Give a set "
                 f"({', '.join(SETS)}), a family ({', '.join(FAMILIES)}), a feature such as 'glcm_Contrast', "
                 "or a list of those."
             )

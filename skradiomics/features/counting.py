@@ -5,8 +5,8 @@ away and needs no bounds check, and on ``strips``, the ascending starts of stret
 positions that cover the region without overlap. ``parts`` cuts the strips into those of each
 slice, or leaves them whole. Counts are integers, so they do not depend on the order of the axes.
 
-Matrices come out as *cells*: an array with a row (matrix, level, column, count) for each count
-above 0, ordered by matrix.
+Matrices come out as :mod:`cells`. Indices are cast to ``uint64`` in the inner loops, since Numba
+would otherwise allow for negative ones.
 """
 
 import itertools
@@ -17,20 +17,31 @@ from numpy import uint64
 from skradiomics._native.compiler import kernel
 from skradiomics._native.lanes import LANES, load, store, where, widen
 from skradiomics._typing import Array
+from skradiomics.features.cells import (
+    N_FIELDS,
+    add_cell,
+)
 
 
 def directions_at(distances: tuple[int, ...], dimension: str) -> Array:
     """One of each opposite pair of the steps whose longest part is one of the distances."""
     steps = itertools.product(range(-max(distances), max(distances) + 1), repeat=3)
+    # Of two opposite steps, one sorts after (0, 0, 0): that which leads to a later position in the flat box.
     forward = np.array([step for step in steps if step > (0, 0, 0) and max(map(abs, step)) in distances])
-    return forward if dimension == "3d" else forward[forward[:, 0] == 0]
+    if dimension == "3d":
+        return forward
+    stays_in_slice = forward[:, 0] == 0
+    return forward[stays_in_slice]
 
 
 DIRECTIONS = directions_at((1,), "3d")
-"""One of each opposite pair of the 26 neighbours. The first four lie within a slice."""
+"""One of each opposite pair of the 26 neighbours."""
+SLICE_DIRECTIONS = DIRECTIONS[:4]
+"""Those within a slice, which come first."""
 MIN_WIDTH = LANES + 2
 """Of the flat box's rows: a strip then never holds a voxel's neighbour from another row."""
 NEIGHBORHOOD = 27
+"""The columns of a table by number of neighbours, from 0 to 26."""
 
 _BATCH = 8
 """Strips whose cells are worked out before they are counted, since counting cannot be done side by side."""
@@ -48,20 +59,23 @@ def lay_strips(
     """
     n_strips = covered = 0
     for z in range(box.shape[0]):
-        slice_starts[z], slice_sizes[z] = n_strips, 0
+        slice_starts[z] = n_strips
+        slice_sizes[z] = 0
         for y in range(box.shape[1]):
-            row, start = box[z, y], ((z + 1) * height + y + 1) * width + 1
+            row = box[z, y]
+            start = ((z + 1) * height + y + 1) * width + 1
             occupied = np.uint32(0)
             for x in range(uint64(len(row))):
                 levels[uint64(start) + x] = row[x]
                 occupied = np.uint32(occupied + (row[x] != 0))
             slice_sizes[z] += occupied
-            at = max(start, covered)
+            at = max(start, covered)  # The last strip may reach into this row.
             while occupied and at < start + len(row):
                 if levels[uint64(at)]:
                     strips[n_strips] = at
                     n_strips += 1
-                    at = covered = at + LANES
+                    at += LANES
+                    covered = at
                 else:
                     at += 1
     slice_starts[-1] = n_strips
@@ -78,14 +92,15 @@ def lines_meet_twice(box: Array, directions: Array, reach: int) -> Array:
 
 @kernel
 def line_meets_twice(box: Array, dz: int, dy: int, dx: int, reach: int) -> bool:
-    """In all but tiny regions this ends at one of the first voxels."""
+    """Search one direction for two voxels on a line. In all but tiny regions this ends at one of the first voxels."""
     depth, height, width = box.shape
     if abs(dz) >= depth or abs(dy) >= height or abs(dx) >= width:
         return False
     for z in range(depth):
         for y in range(height):
             for x in range(width):
-                for step in range(1, reach + 1 if box[z, y, x] else 0):
+                stop = reach + 1 if box[z, y, x] else 0
+                for step in range(1, stop):
                     k, j, i = z + step * dz, y + step * dy, x + step * dx
                     if not (0 <= k < depth and 0 <= j < height and 0 <= i < width):
                         break
@@ -133,21 +148,26 @@ def count_steps(
 
 @kernel
 def _add_steps(levels: Array, strips: Array, offset: int, columns: Array, batch: Array, table: Array) -> None:
-    n_levels, width = table.shape[0] - 1, table.shape[1]
+    """Count one direction into the table of :func:`count_steps`."""
+    n_levels = table.shape[0] - 1
+    width = table.shape[1]
     counts = table.reshape(-1)
     if offset == 1:  # Each voxel hangs on the one just before, so lanes can only repeat what is worked out here.
         place = 0
         for start in strips:
             for lane in range(LANES):
-                place = place * (levels[uint64(start + lane)] == levels[uint64(start + lane - 1)]) + 1
+                continues_run = levels[uint64(start + lane)] == levels[uint64(start + lane - 1)]
+                place = place * continues_run + 1
                 columns[uint64(start + lane)] = n_levels - 1 + place
     for first in range(0, len(strips), _BATCH):
         size = min(_BATCH, len(strips) - first)
         for index in range(size):
             start = strips[uint64(first + index)]
-            level, before = load(levels, start), load(levels, start - offset)
-            column = load(columns, start - offset)
-            column = where(level == before, where(column < n_levels, n_levels, column) + 1, before)
+            level = load(levels, start)
+            level_before = load(levels, start - offset)
+            column_before = load(columns, start - offset)
+            column_in_run = where(column_before < n_levels, n_levels, column_before) + 1
+            column = where(level == level_before, column_in_run, level_before)
             store(columns, start, column)
             store(batch, index * LANES, where(level == 0, load(_OUTSIDE, 0), widen(level) * width + column))
         for index in range(size):
@@ -181,31 +201,17 @@ def _collect_steps(table: Array, matrix: int, pairs: Array, n_pairs: int, runs: 
                 at_least += count
                 row[higher] = 0
         row[0] = 0
-        length, repeats = 1, 0
+        length = 1
+        repeats = 0  # Each voxel after a run's first is a pair of equal levels.
         while at_least:
             longer = row[n_levels + length]
             row[n_levels + length] = 0
             n_runs = add_cell(runs, n_runs, matrix, level, length, at_least - longer)
-            at_least, repeats, length = longer, repeats + longer, length + 1
+            at_least = longer
+            repeats += longer
+            length += 1
         n_pairs = add_cell(pairs, n_pairs, matrix, level, level, repeats)
     return n_pairs, n_runs
-
-
-@kernel
-def add_cell(cells: Array, n_cells: int, matrix: int, level: int, column: int, count: int) -> int:
-    """Return the new number of cells. An empty cell is written too, and then overwritten, which saves a branch."""
-    at = uint64(n_cells)
-    cells[at, 0], cells[at, 1], cells[at, 2], cells[at, 3] = matrix, level, column, count
-    return n_cells + (count > 0)
-
-
-@kernel(brief=True)
-def collect_cells(table: Array, matrix: int, columns: Array, cells: Array, n_cells: int) -> int:
-    """Add the cells of a table with a row per level from 0, whose columns stand for ``columns``."""
-    for level in range(1, len(table)):
-        for index in range(len(columns)):
-            n_cells = add_cell(cells, n_cells, matrix, level, columns[index], table[level, index])
-    return n_cells
 
 
 @kernel
@@ -218,25 +224,34 @@ def count_neighbors(
     ``|n × level − Σ neighbours|`` by the number ``n`` of neighbours in the region.
     """
     batch = np.empty(3 * _BATCH * LANES, dtype=np.uint32)
-    by_equal, by_present, gaps = batch[: _BATCH * LANES], batch[_BATCH * LANES :], batch[2 * _BATCH * LANES :]
+    by_equal = batch[: _BATCH * LANES]
+    by_present = batch[_BATCH * LANES :]
+    gaps = batch[2 * _BATCH * LANES :]
     for part in range(len(parts) - 1):
-        counts, sums = dependences[part].reshape(-1), differences[part].reshape(-1)
+        counts = dependences[part].reshape(-1)
+        sums = differences[part].reshape(-1)
         for first in range(parts[part], parts[part + 1], _BATCH):
             size = min(_BATCH, parts[part + 1] - first)
             for index in range(size):
                 start = strips[uint64(first + index)]
                 level = load(levels, start)
-                behind = ahead = n_absent = n_equal = level * 0  # Two sums, as 16 bits hold 13 levels but not 26.
+                zeros = level * 0
+                sum_behind = sum_ahead = zeros  # Two sums, as 16 bits hold 13 levels but not 26.
+                n_absent = n_equal = zeros
                 for offset in offsets:
-                    a, b = load(levels, start - offset), load(levels, start + offset)
-                    behind, ahead = behind + a, ahead + b
-                    n_absent = n_absent + (a == 0) + (b == 0)
-                    n_equal = n_equal + (a == level) + (b == level)
-                n, row = widen(2 * len(offsets) - n_absent), widen(level) * NEIGHBORHOOD
-                total, even = widen(behind) + ahead, n * level
+                    behind = load(levels, start - offset)
+                    ahead = load(levels, start + offset)
+                    sum_behind = sum_behind + behind
+                    sum_ahead = sum_ahead + ahead
+                    n_absent = n_absent + (behind == 0) + (ahead == 0)
+                    n_equal = n_equal + (behind == level) + (ahead == level)
+                n_present = widen(2 * len(offsets) - n_absent)
+                row = widen(level) * NEIGHBORHOOD
+                total = widen(sum_behind) + sum_ahead
+                total_if_flat = n_present * level
                 store(by_equal, index * LANES, where(level == 0, load(_OUTSIDE, 0), row + n_equal))
-                store(by_present, index * LANES, where(level == 0, load(_OUTSIDE, 0), row + n))
-                store(gaps, index * LANES, where(even < total, total - even, even - total))
+                store(by_present, index * LANES, where(level == 0, load(_OUTSIDE, 0), row + n_present))
+                store(gaps, index * LANES, where(total_if_flat < total, total - total_if_flat, total_if_flat - total))
             for index in range(size):
                 for lane in range(LANES):
                     at = uint64(index * LANES + lane)
@@ -246,13 +261,15 @@ def count_neighbors(
 
 @kernel(brief=True)
 def collect_tones(dependences: Array, differences: Array) -> tuple[Array, Array]:
-    """From :func:`count_neighbors`' tables: a cell for each occupied level, and its voxels' summed differences."""
+    """Turn :func:`count_neighbors`' tables into a cell for each occupied level, and its voxels' summed differences."""
     n_matrices, n_rows, n_columns = dependences.shape
-    cells, sums = np.empty((n_matrices * n_rows, 4), dtype=np.int64), np.empty(n_matrices * n_rows)
+    cells = np.empty((n_matrices * n_rows, N_FIELDS), dtype=np.int64)
+    sums = np.empty(n_matrices * n_rows)
     n_cells = 0
     for matrix in range(n_matrices):
         for level in range(1, n_rows):
-            count, sums[n_cells] = 0, 0
+            count = 0
+            sums[n_cells] = 0
             for n in range(n_columns):
                 count += dependences[matrix, level, n]
                 sums[n_cells] += differences[matrix, level, n] / max(n, 1)

@@ -8,8 +8,6 @@ from numpy import uint64
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
 
-MATRICES_PER_REGION = 2**32
-"""Where cells are those of many regions, as for a map, each region's matrices are numbered from a multiple of this."""
 _LOG2 = np.array([0, *map(math.log2, range(1, 1024))])
 
 
@@ -21,7 +19,7 @@ def surprisal(count: int, log2_total: float) -> float:
 
 @kernel
 def log2(count: int) -> float:
-    """Most counts are small, and those are looked up."""
+    """The logarithm of a count. Most counts are small, and those are looked up."""
     return _LOG2[uint64(count)] if count < len(_LOG2) else math.log2(count)
 
 
@@ -45,7 +43,8 @@ def describe(counts: Array, occupied: Array, n_occupied: int, total: int) -> tup
     for place in range(n_occupied):
         k = occupied[place]
         weighted += k * counts[uint64(k)]
-    mean, log2_total = weighted / total, log2(total)
+    mean = weighted / total
+    log2_total = log2(total)
     variance = entropy = 0.0
     for place in range(n_occupied):
         k = occupied[place]
@@ -53,13 +52,3 @@ def describe(counts: Array, occupied: Array, n_occupied: int, total: int) -> tup
         variance += count * (k - mean) ** 2
         entropy += count * surprisal(count, log2_total)
     return mean, variance / total, entropy / total
-
-
-@kernel
-def matrix_end(cells: Array, start: int) -> tuple[int, int]:
-    """Where the matrix whose cells begin at ``start`` ends, and the sum of its counts."""
-    stop, total = start, 0
-    while stop < len(cells) and cells[stop, 0] == cells[start, 0]:
-        total += cells[stop, 3]
-        stop += 1
-    return stop, total

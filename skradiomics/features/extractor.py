@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from skradiomics._sklearn import Interval, StrOptions
+from skradiomics._typing import ArrayLike, TableLike
 from skradiomics.features.catalogue import resolve
 from skradiomics.features.layout import Layout, lay_out
 from skradiomics.features.region import Settings
@@ -21,6 +22,15 @@ from skradiomics.scan.scan import Scan, make_scan
 from skradiomics.scan.table import Table
 
 MAX_DISTANCE = 10
+
+
+class FeatureInput(NamedTuple):
+    """What one output of an extractor is computed from."""
+
+    scans: list[Scan]
+    """One per patient."""
+    key: str
+    """The feature's name in the catalogue."""
 
 
 class TextureExtractor(Extractor):
@@ -87,7 +97,7 @@ class TextureExtractor(Extractor):
 
     def __init__(
         self,
-        features: Any = "texture",
+        features: str | Sequence[str] = "texture",
         dimension: str = "3d",
         aggregation: str = "average",
         n_jobs: int | None = None,
@@ -112,7 +122,7 @@ class TextureExtractor(Extractor):
         self.distances = distances
         self.dependence_tolerance = dependence_tolerance
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         """Check the parameters and lay out the features.
 
         Parameters
@@ -123,12 +133,13 @@ class TextureExtractor(Extractor):
         self._keys = resolve(self.features)
         self._settings = self.settings()
         table = self._read_for_fit(X)
-        if isinstance(self.features, str) and self.features == "pyradiomics2D" and self._spans_slices(table):
+        wants_outlines = isinstance(self.features, str) and self.features == "pyradiomics2D"
+        if wants_outlines and self._spans_slices(table):  # Only a region within one slice has an outline.
             self._keys = resolve("pyradiomics")
         return self
 
     def settings(self) -> Settings:
-        """The parameters that change values, checked.
+        """Check and return the parameters that change values.
 
         :meta private:
         """
@@ -139,17 +150,17 @@ class TextureExtractor(Extractor):
         if not distances or not set(distances) <= set(range(1, MAX_DISTANCE + 1)):
             raise ValueError(f"distances must be whole numbers from 1 to {MAX_DISTANCE}; got {self.distances!r}.")
         return Settings(
-            self.dimension,
-            self.aggregation,
-            self.energy_shift,
-            self.ivh_bin_width,
-            self.ivh_n_bins,
-            tuple(map(int, distances)),
-            int(self.dependence_tolerance),
+            dimension=self.dimension,
+            aggregation=self.aggregation,
+            energy_shift=self.energy_shift,
+            ivh_bin_width=self.ivh_bin_width,
+            ivh_n_bins=self.ivh_n_bins,
+            distances=tuple(map(int, distances)),
+            dependence_tolerance=int(self.dependence_tolerance),
         )
 
-    def inputs_by_feature(self, X: Any) -> dict[str, tuple[list[Scan], str]]:
-        """For each output of the fitted extractor: the scans that it is computed on, and the feature's own name.
+    def inputs_by_feature(self, X: TableLike) -> dict[str, FeatureInput]:
+        """Say, for each output of the fitted extractor, what it is computed from.
 
         :meta private:
         """
@@ -157,19 +168,20 @@ class TextureExtractor(Extractor):
         inputs = []
         for group, layout in zip(self._groups, self._layouts(), strict=True):
             sources = table.columns[group[0]].sources
-            recipes = {recipe for recipe, _ in layout.outputs}
+            recipes = {output.recipe for output in layout.outputs}
             scans = {recipe: [make_scan(source, recipe) for source in sources] for recipe in recipes}
-            inputs += [(scans[recipe], feature.key) for recipe, feature in layout.outputs]
+            inputs += [FeatureInput(scans[output.recipe], output.feature.key) for output in layout.outputs]
         return dict(zip(self.get_feature_names_out(), inputs, strict=True))
 
     def _spans_slices(self, table: Table) -> bool:
         """Whether any region has several slices. One scan at a time, since most often the first settles it."""
         store = open_store(self.cache)
-        for sources, recipe in (table.columns[group[0]] for group in self._groups):
-            plan = Plan([Request(recipe.only({Effect.GEOMETRY}), CountSlices())])
-            for source in sources:
+        for group in self._groups:
+            column = table.columns[group[0]]
+            plan = Plan([Request(column.recipe.only({Effect.GEOMETRY}), CountSlices())])
+            for source in column.sources:
                 found = run([Task(source, plan)], n_jobs=1, store=store, on_error="skip", description="Slices")
-                if any(count > 1 for _, (count,) in found):
+                if any(n_slices > 1 for _, (n_slices,) in found):
                     return True
         return False
 
@@ -185,11 +197,11 @@ class TextureExtractor(Extractor):
         """
         names = self.get_feature_names_out()
         layouts = self._layouts()
-        rows = [
-            {"column": column, "family": f.family, "feature": f.name, "ibsi_id": f.ibsi_id, **recipe.settings}
-            for column, layout in zip(self._source_names(), layouts, strict=True)
-            for recipe, f in layout.outputs
-        ]
+        rows = []
+        for column, layout in zip(self._source_names(), layouts, strict=True):
+            for recipe, feature in layout.outputs:
+                row = {"column": column, "family": feature.family, "feature": feature.name, "ibsi_id": feature.ibsi_id}
+                rows.append(row | recipe.settings)
         table = pd.DataFrame(rows, index=pd.Index(names, name="name"))
         return table if len(layouts) > 1 else table.drop(columns="column")
 

@@ -1,19 +1,16 @@
 """First-order statistics of the region's intensities, and of its levels."""
 
-from collections.abc import Callable
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from skradiomics._lazy import lazy
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
-from skradiomics.features.feature import Depends, define, ratio
+from skradiomics.features.feature import Compute, Depends, Values, define, ratio
 from skradiomics.volume import rounding_tolerance
 
-Values = Any
-"""A number for a region, or an array with one for each of many windows."""
 _PERCENTILES = (10, 25, 50, 75, 90)
 _MAX_BINS = 4096
 
@@ -57,33 +54,48 @@ class Statistics:
     def kurtosis(self) -> Values:
         return ratio(self.moments.fourth, self.moments.second * self.moments.second)
 
+    def excess_kurtosis(self) -> Values:
+        """The kurtosis less 3. Equal values have none, and get 0 for both."""
+        is_defined = self.kurtosis != 0
+        return self.kurtosis - 3 * is_defined
+
     @lazy
     def energy(self) -> Values:
         shifted = self.moments.mean + self.shift
         return self.n * (self.moments.second + shifted * shifted)
 
     @lazy
-    def p(self) -> dict[int, Values]:
-        """Percentiles, interpolated linearly between ranks as by NumPy."""
-        ranks, hundredths = zip(*(divmod(q * (self.n - 1), 100) for q in _PERCENTILES), strict=True)
-        next_ranks = [rank + (beyond > 0) for rank, beyond in zip(ranks, hundredths, strict=True)]
+    def percentiles(self) -> dict[int, Values]:
+        """By percent, interpolated linearly between ranks as by NumPy."""
+        ranks, next_ranks, hundredths = [], [], []
+        for percent in _PERCENTILES:
+            rank, beyond = divmod(percent * (self.n - 1), 100)
+            ranks.append(rank)
+            next_ranks.append(rank + (beyond > 0))
+            hundredths.append(beyond)
         below, above = self._at_ranks(np.array([ranks, next_ranks]))
-        return dict(zip(_PERCENTILES, below + (above - below) * np.array(hundredths) / 100, strict=True))
+        values = below + (above - below) * np.array(hundredths) / 100
+        return dict(zip(_PERCENTILES, values, strict=True))
 
     def robust_deviation(self) -> Values:
-        return self._moments_between(self.p[10] - self.tolerance, self.p[90] + self.tolerance).absolute
+        # The tolerance keeps the values that equal a percentile but for rounding.
+        low = self.percentiles[10] - self.tolerance
+        high = self.percentiles[90] + self.tolerance
+        return self._moments_between(low, high).absolute
 
     def median_deviation(self) -> Values:
-        return _mean_distance(self.x, self.p[50])
+        return _mean_distance(self.x, self.percentiles[50])
 
     def relative(self, spread: Values, center: Values) -> Values:
         """A spread over a centre; 0 where the centre is 0 but for rounding, as after a high-pass filter."""
-        return ratio(spread, center * (abs(center) > self.tolerance))
+        is_clear_of_zero = abs(center) > self.tolerance
+        return ratio(spread, center * is_clear_of_zero)
 
     def _moments_between(self, low: Values, high: Values) -> Moments:
         return Moments(*_moments(self.x, low, high))
 
     def _at_ranks(self, ranks: Array) -> Array:
+        # The kernel changes ``ranks`` in place, into ranks among the candidates.
         candidates = _near_ranks(self.x, self.low, self.high, ranks.reshape(-1))
         candidates.sort()
         return candidates[ranks]
@@ -93,13 +105,17 @@ class WindowStatistics(Statistics):
     """The same of many windows at once. ``x`` has a row for each, with infinity where a window has no voxel."""
 
     def __init__(self, x: Array, voxel_volume: float, shift: float) -> None:
-        ascending, n = np.sort(x), np.isfinite(x).sum(axis=1)
+        ascending = np.sort(x)
+        n = np.isfinite(x).sum(axis=1)
         self._rows = np.arange(len(x))
-        super().__init__(ascending, (ascending[:, 0].copy(), ascending[self._rows, n - 1]), voxel_volume, shift)
+        lows = ascending[:, 0].copy()
+        highs = ascending[self._rows, n - 1]
+        super().__init__(ascending, (lows, highs), voxel_volume, shift)
         self.n = n
 
     def median_deviation(self) -> Values:
-        return np.abs(self.x - self.p[50][:, np.newaxis]).mean(axis=1, where=np.isfinite(self.x))
+        distances = np.abs(self.x - self.percentiles[50][:, np.newaxis])
+        return distances.mean(axis=1, where=np.isfinite(self.x))
 
     def _moments_between(self, low: Values, high: Values) -> Moments:
         return Moments(*_moments_by_row(self.x, low, high))
@@ -124,7 +140,8 @@ def _moments(x: Array, low: float, high: float) -> tuple[float, float, float, fl
     for origin in x:
         if low <= origin <= high:
             break
-    n, total = 0, 0.0
+    n = 0
+    total = 0.0
     for index in range(len(x)):
         within = (low <= x[index]) & (x[index] <= high)
         n += within
@@ -151,13 +168,14 @@ def _mean_distance(x: Array, center: float) -> float:
 
 @kernel
 def _near_ranks(x: Array, low: float, high: float, ranks: Array) -> Array:
-    """The values in the same fine bins as those of some ranks, which become ranks among these.
+    """Pick the values that share a fine bin with one of the ``ranks``, and turn those into ranks among the picked.
 
     Sorting these few is several times as fast as sorting or partitioning all.
     """
     n_bins = min(len(x) // 8, _MAX_BINS)
     scale = n_bins / (high - low) if high - low > 1e-300 else 0.0
-    counts, wanted = np.zeros(n_bins + 1, dtype=np.int64), np.zeros(n_bins + 1, dtype=np.int64)
+    counts = np.zeros(n_bins + 1, dtype=np.int64)
+    wanted = np.zeros(n_bins + 1, dtype=np.int64)
     for index in range(len(x)):
         counts[np.uint32((x[index] - low) * scale)] += 1
     n_seen = n_wanted = 0
@@ -165,9 +183,12 @@ def _near_ranks(x: Array, low: float, high: float, ranks: Array) -> Array:
     for bin_ in range(n_bins + 1):
         for index in range(len(ranks)):
             if n_seen <= old_ranks[index] < n_seen + counts[bin_]:
-                ranks[index], wanted[bin_] = old_ranks[index] - n_seen + n_wanted, 1
-        n_seen, n_wanted = n_seen + counts[bin_], n_wanted + counts[bin_] * wanted[bin_]
-    candidates, found = np.empty(n_wanted), 0
+                ranks[index] = old_ranks[index] - n_seen + n_wanted
+                wanted[bin_] = 1
+        n_seen += counts[bin_]
+        n_wanted += counts[bin_] * wanted[bin_]
+    candidates = np.empty(n_wanted)
+    found = 0
     for index in range(len(x)):
         if wanted[np.uint32((x[index] - low) * scale)]:
             candidates[found] = x[index]
@@ -181,33 +202,35 @@ class LevelHistogram(Statistics):
     def __init__(self, counts: Array) -> None:
         self.counts = counts
         occupied = counts.nonzero()[0] + 1.0
-        super().__init__(np.arange(1.0, len(counts) + 1).repeat(counts), (occupied[0], occupied[-1]))
+        levels = np.arange(1.0, len(counts) + 1).repeat(counts)
+        super().__init__(levels, extremes=(occupied[0], occupied[-1]))
 
     def mode(self) -> float:
         modes = np.flatnonzero(self.counts == self.counts.max()) + 1
-        return modes[np.abs(modes - self.moments.mean).argmin()]
+        nearest = np.abs(modes - self.moments.mean).argmin()
+        return modes[nearest]
 
     @lazy
     def gradient(self) -> Array:
         return np.gradient(self.counts) if len(self.counts) > 1 else np.zeros(1)
 
 
-_Statistic = tuple[str, str, str, str, Callable[[Statistics], Any]]
-_STATISTICS: list[_Statistic] = [  # Name; IBSI's identifiers for intensities and for levels; formula.
-    ("10Percentile", "QG58", "GPMT", "P₁₀", lambda s: s.p[10]),
-    ("90Percentile", "8DWT", "OZ0C", "P₉₀", lambda s: s.p[90]),
+# Name; IBSI's identifiers for intensities and for levels; the formula in words, and as a function of Statistics.
+_STATISTICS: list[tuple[str, str, str, str, Compute]] = [
+    ("10Percentile", "QG58", "GPMT", "P₁₀", lambda s: s.percentiles[10]),
+    ("90Percentile", "8DWT", "OZ0C", "P₉₀", lambda s: s.percentiles[90]),
     ("CoefficientOfVariation", "7TET", "CWYJ", "σ / μ",
         lambda s: s.relative(s.deviation, s.moments.mean)),
-    ("ExcessKurtosis", "IPH6", "C3I7", "E[(x − μ)⁴] / σ⁴ − 3", lambda s: s.kurtosis - 3 * (s.kurtosis != 0)),
-    ("InterquartileRange", "SALO", "WR0O", "P₇₅ − P₂₅", lambda s: s.p[75] - s.p[25]),
+    ("ExcessKurtosis", "IPH6", "C3I7", "E[(x − μ)⁴] / σ⁴ − 3", Statistics.excess_kurtosis),
+    ("InterquartileRange", "SALO", "WR0O", "P₇₅ − P₂₅", lambda s: s.percentiles[75] - s.percentiles[25]),
     ("Maximum", "84IY", "3NCY", "max x", lambda s: s.high),
     ("MeanAbsoluteDeviation", "4FUA", "D2ZX", "E[|x − μ|]", lambda s: s.moments.absolute),
     ("Mean", "Q4LE", "X6K6", "μ = E[x]", lambda s: s.moments.mean),
     ("MedianAbsoluteDeviation", "N72L", "4RNL", "E[|x − P₅₀|]", lambda s: s.median_deviation()),
-    ("Median", "Y12H", "WIFQ", "P₅₀", lambda s: s.p[50]),
+    ("Median", "Y12H", "WIFQ", "P₅₀", lambda s: s.percentiles[50]),
     ("Minimum", "1GSF", "1PR8", "min x", lambda s: s.low),
     ("QuartileCoefficientOfDispersion", "9S40", "SLWD", "(P₇₅ − P₂₅) / (P₇₅ + P₂₅)",
-        lambda s: s.relative(s.p[75] - s.p[25], s.p[75] + s.p[25])),
+        lambda s: s.relative(s.percentiles[75] - s.percentiles[25], s.percentiles[75] + s.percentiles[25])),
     ("Range", "2OJQ", "5Z3W", "max x − min x", lambda s: s.high - s.low),
     ("RobustMeanAbsoluteDeviation", "1128", "WRZB", "mean absolute deviation of the values from P₁₀ to P₉₀",
         Statistics.robust_deviation),

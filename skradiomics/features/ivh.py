@@ -20,23 +20,40 @@ class VolumeHistogram:
         x = volume.intensities
         tolerance = rounding_tolerance(*volume.extremes)
         low, high = volume.intensity_range
-        self.low, self.high = low if math.isfinite(low) else x[0], high if math.isfinite(high) else x[-1]
-        if n_bins:
-            self.x = uniform_edges(*volume.extremes, n_bins).searchsorted(x, "right") + 1.0
-            self.low, self.high, self.step = 1, n_bins, 1.0
-        elif bin_width:
-            last = max(0, math.ceil((self.high - tolerance - self.low) / bin_width) - 1)
-            self.x = self.low + (np.floor((x + tolerance - self.low) / bin_width).clip(0, last) + 0.5) * bin_width
-            self.low, self.high, self.step = self.low + bin_width / 2, self.low + (last + 0.5) * bin_width, bin_width
+        if not math.isfinite(low):
+            low = x[0]
+        if not math.isfinite(high):
+            high = x[-1]
+
+        if n_bins:  # The scale is that of the bins' numbers.
+            self.x = uniform_edges(*volume.extremes, n_bins).searchsorted(x, side="right") + 1.0
+            self.low: float = 1
+            self.high: float = n_bins
+            self.step = 1.0
+        elif bin_width:  # The scale is that of the bins' centres, in the image's units.
+            last_bin = max(0, math.ceil((high - tolerance - low) / bin_width) - 1)
+            bins = np.floor((x + tolerance - low) / bin_width).clip(0, last_bin)
+            self.x = low + (bins + 0.5) * bin_width
+            self.low = low + bin_width / 2
+            self.high = low + (last_bin + 0.5) * bin_width
+            self.step = bin_width
         else:
-            self.x, self.step = x, float((x == np.rint(x)).all())
+            are_integers = (x == np.rint(x)).all()
+            self.x = x
+            self.low = low
+            self.high = high
+            self.step = 1.0 if are_integers else 0.0
 
     def volume(self, percent: int) -> float:
+        """The share of voxels at or above that percentage of the scale."""
         threshold = self.low + (self.high - self.low) * percent / 100
-        return 1 - self.x.searchsorted(threshold - rounding_tolerance(self.x[0], self.x[-1])) / len(self.x)
+        n_below = self.x.searchsorted(threshold - rounding_tolerance(self.x[0], self.x[-1]))
+        return 1 - n_below / len(self.x)
 
     def intensity(self, percent: int) -> float:
-        highest_left_out = self.x[-1 - len(self.x) * percent // 100]
+        """The lowest intensity that at most that percentage of the voxels reach."""
+        n_allowed = len(self.x) * percent // 100
+        highest_left_out = self.x[-1 - n_allowed]
         return min(highest_left_out + self.step, self.high)
 
 

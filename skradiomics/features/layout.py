@@ -15,42 +15,65 @@ from skradiomics.scan.recipe import Recipe, Stage
 from skradiomics.scan.runner import Plan
 
 
+class Output(NamedTuple):
+    """A column of the extractor's table."""
+
+    recipe: Recipe
+    """Only the steps that the feature depends on."""
+    feature: Feature
+
+
 class Layout(NamedTuple):
+    """What to run on the variants of one scan, and what each resulting column is."""
+
     block: Block
-    outputs: list[tuple[Recipe, Feature]]
+    outputs: list[Output]
+
+
+class _Placed(NamedTuple):
+    """A request, and where its values start among those of the whole plan."""
+
+    recipe: Recipe
+    variant: str
+    start: int
 
 
 @functools.lru_cache(maxsize=32)
 def lay_out(recipes: tuple[Recipe, ...], keys: tuple[str, ...], settings: Settings) -> Layout:
     """Emit each feature once per distinct input that it depends on, in the order asked for."""
     features = [CATALOGUE[key] for key in keys]
-    groups = {depends: tuple(f.key for f in features if f.depends is depends) for depends in Depends}
-    measures = {depends: MeasureFeatures(group, settings) for depends, group in groups.items() if group}
-    ranks = [groups[feature.depends].index(feature.key) for feature in features]
+    measures = {}
+    for depends in Depends:
+        group = tuple(feature.key for feature in features if feature.depends is depends)
+        if group:
+            measures[depends] = MeasureFeatures(group, settings)
+    ranks = [measures[feature.depends].keys.index(feature.key) for feature in features]
 
-    requests: dict[Request, None] = {}
+    requests: dict[Request, None] = {}  # A set that keeps its order.
     outputs, names, order = [], [], []
     n_values = 0
     for recipe in recipes:
+        # A variant adds only the requests that no earlier one has made. Filters, for one, all share their shape.
         new = {}
         for depends, measure in measures.items():
             request = Request(_input(recipe, depends), measure)
             if request not in requests:
                 requests[request] = None
-                new[depends] = request.recipe, request.recipe.variant, n_values
+                new[depends] = _Placed(request.recipe, request.recipe.variant, start=n_values)
                 n_values += len(measure.keys)
         for feature, rank in zip(features, ranks, strict=True):
             if feature.depends in new:
-                source, variant, start = new[feature.depends]
-                outputs.append((source, feature))
-                names.append(f"{variant}_{feature.key}")
-                order.append(start + rank)
+                placed = new[feature.depends]
+                outputs.append(Output(placed.recipe, feature))
+                names.append(f"{placed.variant}_{feature.key}")
+                order.append(placed.start + rank)
     if len(set(names)) < len(names):
         raise ValueError(
             "Two columns of X are different variants of one scan under the same name. Fan out with a "
             "list-valued parameter, or give each variant its own extractor in a ColumnTransformer."
         )
-    return Layout(Block(Plan(requests), np.array(names, dtype=object), np.array(order)), outputs)
+    block = Block(Plan(requests), np.array(names, dtype=object), np.array(order))
+    return Layout(block, outputs)
 
 
 def _input(recipe: Recipe, depends: Depends) -> Recipe:

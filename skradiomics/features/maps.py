@@ -93,13 +93,24 @@ def feature_maps(
     keys = mappable(features)
     checked = TextureExtractor(features, dimension, **settings).settings()
 
-    recipe = _quantized(scan.recipe, None if masked else _TakeInSurroundings(radius))
-    volume = load_around(make_scan(scan.source, recipe), 0 if crop else None)
+    recipe = _quantized(scan.recipe, before_levels=None if masked else _TakeInSurroundings(radius))
+    volume = load_around(make_scan(scan.source, recipe), margin=0 if crop else None)
     region = volume.mask if masked else volume.shape_mask
     box = bounding_box(volume.mask)
     canvas = Canvas(volume.crop(box), radius, checked)
-    corners = canvas.corners(region[slices(box)])
-    batch_size = max(1, _LINKS_PER_BATCH // max(len(canvas.adjacent.positions), len(canvas.at_distances.positions)))
+    values = _measure_windows(canvas, region[slices(box)], keys, n_jobs)
+
+    blank = Volume(volume.image, region, volume.spacing, volume.affine, shape_mask=region)
+    if crop:
+        blank = blank.crop(bounding_box(region))
+    return _FeatureMaps(dict(zip(keys, values, strict=True)), blank, outside)
+
+
+def _measure_windows(canvas: Canvas, centers: Array, keys: tuple[str, ...], n_jobs: int | None) -> Array:
+    """Compute a row for each feature, with a column for each voxel of the mask ``centers``."""
+    corners = canvas.corners(centers)
+    links_per_window = max(len(canvas.adjacent.positions), len(canvas.at_distances.positions))
+    batch_size = max(1, _LINKS_PER_BATCH // links_per_window)
     batches = {start: corners[start : start + batch_size] for start in range(0, len(corners), batch_size)}
 
     def measure(batch: Array) -> list[Array]:
@@ -109,14 +120,11 @@ def feature_maps(
     values = np.empty((len(keys), len(corners)))
     for start, found in in_parallel(measure, batches, n_jobs, "Maps", unit="batch"):
         values[:, start : start + batch_size] = found
-    blank = Volume(volume.image, region, volume.spacing, volume.affine, region)
-    return _FeatureMaps(
-        dict(zip(keys, values, strict=True)), blank.crop(bounding_box(region)) if crop else blank, outside
-    )
+    return values
 
 
 def mappable(features: str | Sequence[str]) -> tuple[str, ...]:
-    """The features' names, unless one has no map."""
+    """Resolve the features' names, and refuse any that has no map."""
     keys = resolve(features)
     if others := [key for key in keys if CATALOGUE[key].family not in MAPPED_FAMILIES]:
         raise ValueError(
@@ -127,7 +135,10 @@ def mappable(features: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def _quantized(recipe: Recipe, before_levels: Operation | None) -> Recipe:
-    *steps, quantization = recipe.stages if recipe.quantized else recipe.then(Stage(Quantize())).stages
+    """End a recipe in quantization if it does not, and put one more operation just before that."""
+    if not recipe.quantized:
+        recipe = recipe.then(Stage(Quantize()))
+    *steps, quantization = recipe.stages
     if before_levels:
         steps.append(Stage(before_levels))
     return Recipe((*steps, quantization))
@@ -145,9 +156,10 @@ class _TakeInSurroundings(Operation):
 
     def apply(self, volume: Volume, cut: Cut) -> Volume:
         volume = cut.crop(volume)
-        box = np.zeros_like(volume.mask)
-        box[slices(grown_box(bounding_box(volume.mask), [self.margin] * 3, box.shape))] = True
-        return replace(volume, mask=box, shape_mask=volume.mask)
+        box = grown_box(bounding_box(volume.mask), [self.margin] * 3, volume.mask.shape)
+        in_box = np.zeros_like(volume.mask)
+        in_box[slices(box)] = True
+        return replace(volume, mask=in_box, shape_mask=volume.mask)
 
 
 class _FeatureMaps(Mapping[str, Volume]):
@@ -155,17 +167,19 @@ class _FeatureMaps(Mapping[str, Volume]):
 
     def __init__(self, values: dict[str, Array], like: Volume, outside: float) -> None:
         self._values = values
-        self._mask, self._spacing, self._affine = like.mask, like.spacing, like.affine
+        self._mask = like.mask
+        self._spacing = like.spacing
+        self._affine = like.affine
         self._outside = outside
 
     def __getitem__(self, name: str) -> Volume:
         image = np.full(self._mask.shape, self._outside, dtype=float)
         image[self._mask] = self._values[name]
         mask = self._mask.copy()
-        return Volume(image, mask, self._spacing, self._affine, mask)
+        return Volume(image, mask, self._spacing, self._affine, shape_mask=mask)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._values
+        return name in self._values  # Mapping's own would build the volume.
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._values)

@@ -10,6 +10,12 @@ from skradiomics._typing import Array
 from skradiomics.boxes import bounding_box, slices
 from skradiomics.distances import steps_out
 from skradiomics.features import counting, zones
+from skradiomics.features.cells import (
+    COLUMN,
+    LEVEL,
+    N_FIELDS,
+    collect_cells,
+)
 from skradiomics.volume import Volume
 
 _ONE_COLUMN = np.ones(1, dtype=np.int64)
@@ -23,6 +29,8 @@ class Neighborhoods(NamedTuple):
 
 
 class _Zones(NamedTuple):
+    """What :func:`zones.label_zones` finds."""
+
     labels: Array
     """Of each position."""
     zone_of_label: Array
@@ -31,7 +39,7 @@ class _Zones(NamedTuple):
 
 
 class Matrices:
-    """Counts a volume's matrices under one of IBSI's six aggregations, as the cells of :mod:`counting`.
+    """Counts a volume's matrices under one of IBSI's six aggregations, as :mod:`cells`.
 
     There is a matrix per slice in ``"2d"``, times one per direction for pairs and runs unless
     merged. In ``"2d"`` and ``"2.5d"``, neighbours lie within a slice.
@@ -45,17 +53,28 @@ class Matrices:
         self._volume = volume
         self._shape_mask = volume.shape_mask
         self._window = slices(bounding_box(volume.mask))
-        self._box = box = np.ascontiguousarray(volume.levels[self._window])
-        self._extent = n_slices, n_rows, n_columns = box.shape
-        self._shape = depth, height, width = n_slices + 2, n_rows + 2, max(n_columns + 2, counting.MIN_WIDTH)
+        self._box = np.ascontiguousarray(volume.levels[self._window])
+        self._extent = self._box.shape
+        n_slices, n_rows, n_columns = self._extent
+
+        # The flat box has a border of one voxel, and room at its end for the last strip.
+        depth, height, width = n_slices + 2, n_rows + 2, max(n_columns + 2, counting.MIN_WIDTH)
+        self._shape = depth, height, width
         self._levels = np.zeros(depth * height * width + LANES, dtype=np.uint16)
-        strips, slice_starts = np.empty(len(self._levels) // LANES, np.int64), np.empty(n_slices + 1, np.int64)
-        sizes = np.empty(n_slices, np.int64)
-        counting.lay_strips(box, self._levels, height, width, strips, slice_starts, sizes)
+        strips = np.empty(len(self._levels) // LANES, np.int64)
+        slice_starts = np.empty(n_slices + 1, np.int64)
+        slice_sizes = np.empty(n_slices, np.int64)
+        counting.lay_strips(self._box, self._levels, height, width, strips, slice_starts, slice_sizes)
         self._strips = strips[: slice_starts[-1]]
-        self._parts = np.unique(slice_starts) if dimension == "2d" else np.array([0, len(self._strips)])
-        self.n_voxels = sizes[sizes > 0] if dimension == "2d" else np.array([sum(sizes.tolist())])
-        self._directions = counting.DIRECTIONS if dimension == "3d" else counting.DIRECTIONS[:4]
+
+        if dimension == "2d":  # Empty slices get no matrix.
+            self._parts = np.unique(slice_starts)
+            self.n_voxels = slice_sizes[slice_sizes > 0]
+        else:
+            self._parts = np.array([0, len(self._strips)])
+            self.n_voxels = np.array([sum(slice_sizes.tolist())])
+        self._crosses_slices = dimension == "3d"
+        self._directions = counting.DIRECTIONS if self._crosses_slices else counting.SLICE_DIRECTIONS
         self._offsets = self._directions.dot((height * width, width, 1))
 
     @property
@@ -66,8 +85,9 @@ class Matrices:
     @property
     def occupied_levels(self) -> Array:
         """The histogram, as a matrix of one column."""
-        cells = np.empty((self.n_levels + 1, 4), dtype=np.int64)
-        return cells[: counting.collect_cells(self._by_level.reshape(-1, 1), 0, _ONE_COLUMN, cells, 0)]
+        cells = np.empty((self.n_levels + 1, N_FIELDS), dtype=np.int64)
+        n_cells = collect_cells(self._by_level.reshape(-1, 1), 0, _ONE_COLUMN, cells, 0)
+        return cells[:n_cells]
 
     @lazy
     def _by_level(self) -> Array:
@@ -83,25 +103,32 @@ class Matrices:
             return pairs
         # No two voxels touch. Pairing each with itself gives the values of a flat texture.
         cells = self.occupied_levels
-        cells[:, 2] = cells[:, 1]
+        cells[:, COLUMN] = cells[:, LEVEL]
         return cells
 
     def _count_pairs(self) -> Array:
-        return self._pairs_and_runs[0]
+        pairs, _ = self._pairs_and_runs
+        return pairs
 
     @property
     def runs(self) -> Array:
         """The GLRLM: level against run length."""
-        return self._pairs_and_runs[1]
+        _, runs = self._pairs_and_runs
+        return runs
 
     @lazy
     def _pairs_and_runs(self) -> tuple[Array, Array]:
-        offsets, n, longest = self._run_offsets(), self.n_levels, max(self._extent)
+        offsets = self._run_offsets()
+        n_levels = self.n_levels
+        longest = max(self._extent)
         n_matrices = (len(self._parts) - 1) * (1 if self._merge else len(offsets))
+        # There are no more cells than steps to count, nor than the matrices have entries.
         n_steps = len(self._strips) * LANES * len(offsets)
-        pairs = np.empty((min(n_steps, n_matrices * n * (n + 1) // 2) + 1, 4), dtype=np.int64)
-        runs = np.empty((min(n_steps, n_matrices * n * longest) + 1, 4), dtype=np.int64)
-        table = np.zeros((n + 1, n + 1 + max(longest, LANES)), dtype=np.int64)
+        most_pairs = min(n_steps, n_matrices * n_levels * (n_levels + 1) // 2)
+        most_runs = min(n_steps, n_matrices * n_levels * longest)
+        pairs = np.empty((most_pairs + 1, N_FIELDS), dtype=np.int64)
+        runs = np.empty((most_runs + 1, N_FIELDS), dtype=np.int64)
+        table = np.zeros((n_levels + 1, n_levels + 1 + max(longest, LANES)), dtype=np.int64)
         columns = np.empty(len(self._levels), dtype=np.uint16 if table.shape[1] < 2**16 else np.uint32)
         n_pairs, n_runs = counting.count_steps(
             self._levels, self._strips, self._parts, offsets, self._merge, table, columns, pairs, runs
@@ -112,20 +139,25 @@ class Matrices:
         """The directions that count for pairs and runs."""
         # A region one voxel thick has no directions across that axis. As in PyRadiomics, an average also leaves out
         # every direction in which no line meets two voxels.
-        counts = (np.abs(self._directions) < self._extent).all(axis=1) if self._merge else self._lines_meet_twice()
-        return self._offsets[counts] if counts.any() else self._offsets[:1]
+        is_counted = self._fit_into_box() if self._merge else self._lines_meet_twice()
+        return self._offsets[is_counted] if is_counted.any() else self._offsets[:1]
+
+    def _fit_into_box(self) -> Array:
+        """For each direction, whether one step along it fits into the region's box."""
+        fits_by_axis = np.abs(self._directions) < self._extent
+        return np.asarray(fits_by_axis.all(axis=1))
 
     def _lines_meet_twice(self) -> Array:
-        if (positions := self._volume.positions()) is None:
+        """For each direction, whether some line along it meets two voxels of the region."""
+        positions = self._volume.positions()
+        if positions is None:
             return counting.lines_meet_twice(self._box, self._directions, max(self._extent))
         # Closing gaps has bent the lines that cross them. Neighbours are still neighbours, and mostly settle it.
         found = counting.lines_meet_twice(self._box, self._directions, 1)
         for index in np.flatnonzero(~found):
-            direction = self._directions[index]
-            places = np.column_stack(
-                [axis[at] for axis, at in zip(positions, self._volume.mask.nonzero(), strict=True)]
-            )
-            lines = np.cross(places, direction)  # Equal for the points of one line.
+            voxels = self._volume.mask.nonzero()
+            places = np.column_stack([axis[at] for axis, at in zip(positions, voxels, strict=True)])
+            lines = np.cross(places, self._directions[index])  # Equal for the points of one line.
             found[index] = len(np.unique(lines, axis=0)) < len(lines)
         return found
 
@@ -137,14 +169,16 @@ class Matrices:
     @property
     def zone_distances(self) -> Array:
         """The GLDZM: level against the fewest steps along the axes from the zone out of the drawn region."""
+        # No step leads along an axis on which the region is flat, or every zone would lie at a distance of 1.
         moving = [len(axis) > 1 for axis in bounding_box(self._shape_mask)]
-        moving[0] &= len(self._directions) > 4
-        distances = steps_out(self._shape_mask, moving if any(moving) else [True] * 3)[self._window]
-        labels, zone_of, sizes, _ = self._zones
-        nearest = np.full_like(sizes, max(self._shape_mask.shape))
-        zones.find_least(
-            np.ascontiguousarray(distances), self._box, labels[:-LANES].reshape(self._shape), zone_of, nearest
-        )
+        if not self._crosses_slices:
+            moving[0] = False
+        if not any(moving):
+            moving = [True, True, True]
+        distances = np.ascontiguousarray(steps_out(self._shape_mask, moving)[self._window])
+        labels = self._zones.labels[:-LANES].reshape(self._shape)
+        nearest = np.full_like(self._zones.sizes, max(self._shape_mask.shape))
+        zones.find_least(distances, self._box, labels, self._zones.zone_of_label, nearest)
         return self._tally(nearest)
 
     @lazy
@@ -152,8 +186,11 @@ class Matrices:
         labels = np.empty(len(self._levels), dtype=np.uint32)
         # From NumPy, which asks for huge pages: a block that the system has taken back then costs few page faults.
         records = np.empty((3, len(self._strips) * LANES + 1), dtype=np.uint32)
-        found = zones.label_zones(self._levels, self._strips, self._offsets, *zones.link_tables(), labels, records)
-        return _Zones(labels, *found)
+        links = zones.link_tables()
+        zone_of_label, sizes, first_positions = zones.label_zones(
+            self._levels, self._strips, self._offsets, links.first, links.others, labels, records
+        )
+        return _Zones(labels, zone_of_label, sizes, first_positions)
 
     def _tally(self, sizes: Array) -> Array:
         return zones.tally_zones(
@@ -164,10 +201,11 @@ class Matrices:
     def dependences(self) -> Array:
         """The GLDM: level against the number of equal neighbours plus 1."""
         tables = self.neighborhoods.dependences
-        cells, n_cells = np.empty((np.count_nonzero(tables) + 1, 4), dtype=np.int64), 0
+        cells = np.empty((np.count_nonzero(tables) + 1, N_FIELDS), dtype=np.int64)
+        n_cells = 0
         sizes = np.arange(1, tables.shape[2] + 1)
         for matrix, table in enumerate(tables):
-            n_cells = counting.collect_cells(table, matrix, sizes, cells, n_cells)
+            n_cells = collect_cells(table, matrix, sizes, cells, n_cells)
         return cells[:n_cells]
 
     @property

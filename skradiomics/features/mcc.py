@@ -6,7 +6,14 @@ import numpy as np
 
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
-from skradiomics.features.distribution import MATRICES_PER_REGION, matrix_end
+from skradiomics.features.cells import (
+    COLUMN,
+    COUNT,
+    LEVEL,
+    MATRICES_PER_REGION,
+    MATRIX,
+    matrix_end,
+)
 from skradiomics.features.feature import Formulas
 from skradiomics.features.zones import join
 
@@ -15,22 +22,26 @@ _MOST_DENSE_LEVELS = 256
 
 
 def maximal_correlation(cells: Array, histogram: Array) -> dict[str, float]:
-    """Its mean over the matrices of one region's GLCM."""
+    """Average the MCC over the matrices of one region's GLCM."""
     n_occupied = np.count_nonzero(histogram)
     if n_occupied <= _MOST_DENSE_LEVELS:
         return correlation_values(cells, len(histogram), np.array([n_occupied]))
-    matrices = np.split(cells, np.flatnonzero(np.diff(cells[:, 0])) + 1)
-    return {"MCC": float(np.mean([_sparse_correlation(matrix, len(histogram)) for matrix in matrices]))}
+    starts = np.flatnonzero(np.diff(cells[:, MATRIX])) + 1
+    values = [_sparse_correlation(matrix, len(histogram)) for matrix in np.split(cells, starts)]
+    return {"MCC": float(np.mean(values))}
 
 
 @kernel
 def _add_values(records: Array, cells: Array, n_levels: int, n_occupied: Array) -> None:
-    """``n_occupied`` has each region's number of levels. One of a single level has an MCC of 1, as in PyRadiomics."""
+    """Add each matrix's MCC to its region's record, as :class:`Formulas` asks.
+
+    ``n_occupied`` has each region's number of levels. One of a single level has an MCC of 1, as in PyRadiomics.
+    """
     places = np.zeros(n_levels + 1, dtype=np.int64)
     start = 0
     while start < len(cells):
         stop, _ = matrix_end(cells, start)
-        region = cells[start, 0] // MATRICES_PER_REGION
+        region = cells[start, MATRIX] // MATRICES_PER_REGION
         records[region].n_matrices += 1
         pairs, size = _renumbered(cells[start:stop], places)
         has_few_pairs = len(pairs) < 3 * size  # With more, the shortcut is hardly ever found.
@@ -50,17 +61,18 @@ def _renumbered(cells: Array, places: Array) -> tuple[Array, int]:
 
     ``places`` has a 0 for each level, before and after.
     """
-    pairs, size = np.empty((len(cells), 3), dtype=np.int64), 0
+    pairs = np.empty((len(cells), 3), dtype=np.int64)
+    size = 0
     for cell in range(len(cells)):
         for side in range(2):
-            level = cells[cell, 1 + side]
+            level = cells[cell, LEVEL + side]
             if not places[level]:
                 size += 1
                 places[level] = size
             pairs[cell, side] = places[level] - 1
-        pairs[cell, 2] = cells[cell, 3]
+        pairs[cell, 2] = cells[cell, COUNT]
     for cell in range(len(cells)):
-        places[cells[cell, 1]] = places[cells[cell, 2]] = 0
+        places[cells[cell, LEVEL]] = places[cells[cell, COLUMN]] = 0
     return pairs, size
 
 
@@ -85,17 +97,21 @@ def _is_predictable(pairs: Array, size: int) -> bool:
 @kernel
 def _scaled(pairs: Array, size: int) -> tuple[Array, Array]:
     """Each pair's count over the root of its two levels' totals; and those totals."""
-    totals, values = np.zeros(size), np.empty(len(pairs))
+    totals = np.zeros(size)
+    values = np.empty(len(pairs))
     for pair in range(len(pairs)):
-        totals[pairs[pair, 0]] += pairs[pair, 2]
-        totals[pairs[pair, 1]] += pairs[pair, 2]
+        i, j, count = pairs[pair, 0], pairs[pair, 1], pairs[pair, 2]
+        totals[i] += count
+        totals[j] += count
     for pair in range(len(pairs)):
-        values[pair] = pairs[pair, 2] / math.sqrt(totals[pairs[pair, 0]] * totals[pairs[pair, 1]])
+        i, j, count = pairs[pair, 0], pairs[pair, 1], pairs[pair, 2]
+        values[pair] = count / math.sqrt(totals[i] * totals[j])
     return values, totals
 
 
 @kernel
 def _dense_correlation(pairs: Array, size: int) -> float:
+    """One matrix's MCC from all its eigenvalues. As it is symmetric, their sizes are its singular values."""
     if size == 1:
         return 0.0
     values, _ = _scaled(pairs, size)
@@ -109,6 +125,7 @@ def _dense_correlation(pairs: Array, size: int) -> float:
 
 
 def _sparse_correlation(cells: Array, n_levels: int) -> float:
+    """One matrix's MCC by Lanczos iteration, which finds only the largest eigenvalue after 1."""
     from scipy import sparse
     from scipy.sparse import linalg
 
@@ -122,5 +139,6 @@ def _sparse_correlation(cells: Array, n_levels: int) -> float:
     matrix = half + half.T
     top = np.sqrt(totals / totals.sum())  # The eigenvector of 1, which is taken out.
     rest = linalg.LinearOperator(matrix.shape, lambda x: matrix @ x - top * (top @ x), dtype=float)
-    start = np.random.default_rng(0).normal(size=size)
-    return abs(linalg.eigsh(rest, k=1, v0=start, ncv=40, tol=1e-11, return_eigenvectors=False)[0])
+    start = np.random.default_rng(0).normal(size=size)  # Seeded, so that the last digits repeat too.
+    (eigenvalue,) = linalg.eigsh(rest, k=1, v0=start, ncv=40, tol=1e-11, return_eigenvectors=False)
+    return abs(eigenvalue)

@@ -7,58 +7,88 @@ region's outer faces.
 
 import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
 
+_N_PATTERNS = 256
 _ACROSS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0), (1, 2), (2, 1), (1, -2), (2, -1))
+"""The steps from a line of voxels to the nearby lines that it is compared with, on either side."""
+
+
+class _Triangles(NamedTuple):
+    """The triangles of all patterns, within a cube of side 1."""
+
+    patterns: Array
+    areas: Array
+    """Normal vectors, each as long as its triangle's area."""
+    heights: Array
+    """Of their centres, along the first axis."""
+
+
+class Surface(NamedTuple):
+    """The size of a mesh, in mm³ and mm²."""
+
+    volume: float
+    area: float
 
 
 def cube_patterns(mask: Array) -> Array:
     """For each cube (in 2D, square) of voxel centres in and around a mask, a bit per corner in the region."""
     patterns = np.pad(mask, 1).view(np.uint8)
     for axis in range(mask.ndim):
+        # Each axis doubles the corners: those of the next voxel along it go above the bits that are in use.
+        n_bits = 2**axis
         along = patterns.swapaxes(0, axis)
-        patterns = (along[:-1] + along[1:] * np.uint8(1 << (1 << axis))).swapaxes(0, axis)
+        combined = along[:-1] + along[1:] * np.uint8(2**n_bits)
+        patterns = combined.swapaxes(0, axis)
     return patterns
 
 
 @functools.cache
-def _triangles() -> tuple[Array, Array, Array]:
-    """Each triangle's pattern, area vector and mean height in its unit cube, from scikit-image's Lorensen table."""
+def _triangles() -> _Triangles:
+    """Read each pattern's triangles from scikit-image's Lorensen table, by meshing one cube of each."""
     from skimage.measure import marching_cubes
 
-    corners = (np.arange(256)[:, None] >> np.arange(8) & 1).reshape(256, 2, 2, 2).transpose(0, 3, 2, 1)
+    bits = (np.arange(_N_PATTERNS)[:, np.newaxis] >> np.arange(8)) & 1
+    cubes = bits.reshape(_N_PATTERNS, 2, 2, 2).transpose(0, 3, 2, 1)
     # The cubes in a row, with a layer between each two so that their triangles can be told apart.
-    row = np.pad(corners, [(0, 0), (0, 1), (0, 0), (0, 0)]).reshape(-1, 2, 2)
-    vertices, faces, _, _ = marching_cubes(row, 0.5, method="lorensen")
+    row = np.pad(cubes, [(0, 0), (0, 1), (0, 0), (0, 0)]).reshape(-1, 2, 2)
+    vertices, faces, _, _ = marching_cubes(row, level=0.5, method="lorensen")
     triangles = vertices[faces].astype(float)
-    pattern, height = np.divmod(triangles[:, :, 0].mean(axis=1), 3)
-    own = height < 1
+    patterns, heights = np.divmod(triangles[:, :, 0].mean(axis=1), 3)
+    in_cube = heights < 1
     areas = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2
-    return pattern[own].astype(int), areas[own], height[own]
+    return _Triangles(patterns[in_cube].astype(int), areas[in_cube], heights[in_cube])
 
 
-def volume_and_area(mask: Array, spacing: Array) -> tuple[float, float]:
-    """Of the mesh around a mask, in mm³ and mm²."""
+def measure_surface(mask: Array, spacing: Array) -> Surface:
+    """Measure the mesh around a mask."""
     patterns = cube_patterns(mask).ravel()
-    (surface,) = (patterns - np.uint8(1) < 254).nonzero()  # Neither empty nor full.
-    found = patterns[surface]
-    counts = np.bincount(found, minlength=256)
-    heights = np.bincount(found, surface // ((mask.shape[1] + 1) * (mask.shape[2] + 1)), minlength=256)
-    pattern, areas, height = _triangles()
+    (on_surface,) = (patterns - np.uint8(1) < 254).nonzero()  # Neither full, nor empty, which wraps around to 255.
+    found = patterns[on_surface]
+    cubes_per_layer = (mask.shape[1] + 1) * (mask.shape[2] + 1)
+    cube_counts = np.bincount(found, minlength=_N_PATTERNS)
+    cube_heights = np.bincount(found, weights=on_surface // cubes_per_layer, minlength=_N_PATTERNS)
+
+    triangles = _triangles()
+    counts = cube_counts[triangles.patterns]
+    summed_heights = cube_heights[triangles.patterns] + counts * triangles.heights
     # By the divergence theorem, the volume is Σ height × area seen from above.
-    volume = abs(np.sum(areas[:, 0] * (heights[pattern] + counts[pattern] * height)))
-    voxel = spacing.prod()
-    return volume * voxel, np.sum(counts[pattern] * np.linalg.norm(areas * (voxel / spacing), axis=1))
+    volume_in_voxels = abs(np.sum(triangles.areas[:, 0] * summed_heights))
+    voxel_volume = spacing.prod()
+    areas = np.linalg.norm(triangles.areas * (voxel_volume / spacing), axis=1)
+    return Surface(volume=volume_in_voxels * voxel_volume, area=np.sum(counts * areas))
 
 
 def _line_extents(mask: Array, axis: int) -> tuple[Array, Array]:
     """The first and last index in the region of each line along an axis; −1 for the last of an empty line."""
-    lines = np.ascontiguousarray(mask).view(np.uint8).reshape(math.prod(mask.shape[:axis]), mask.shape[axis], -1)
-    first, last = np.empty((2, *mask.shape[:axis], *mask.shape[axis + 1 :]), dtype=np.int32)
+    before, after = mask.shape[:axis], mask.shape[axis + 1 :]
+    lines = np.ascontiguousarray(mask).view(np.uint8).reshape(math.prod(before), mask.shape[axis], -1)
+    first, last = np.empty((2, *before, *after), dtype=np.int32)
     _find_extents(lines, first.reshape(len(lines), -1), last.reshape(len(lines), -1))
     return first, last
 
@@ -68,9 +98,11 @@ def _find_extents(lines: Array, first: Array, last: Array) -> None:
     for outer in range(len(lines)):
         lowest, highest = first[outer], last[outer]
         for inner in range(len(lowest)):
-            lowest[inner], highest[inner] = lines.shape[1], -1
+            lowest[inner] = lines.shape[1]
+            highest[inner] = -1
         for index in range(lines.shape[1]):
-            row, here = lines[outer, index], np.int32(index)
+            row = lines[outer, index]
+            here = np.int32(index)
             for inner in range(len(row)):
                 lowest[inner] = min(lowest[inner], here if row[inner] else np.int32(lines.shape[1]))
                 highest[inner] = max(highest[inner], here if row[inner] else np.int32(-1))
@@ -80,8 +112,10 @@ def hull_candidates(mask: Array) -> Array:
     """The few mesh vertices that can be corners of its hull, as indices."""
     found = []
     for axis in range(3):
-        # Lines along the last axis cannot be searched side by side, so those take a transposed copy.
-        first, last = _line_extents(mask, axis) if axis < 2 else _line_extents(mask.swapaxes(1, 2), 1)
+        if axis == 2:  # Lines along the last axis cannot be searched side by side, so those take a transposed copy.
+            first, last = _line_extents(mask.swapaxes(1, 2), axis=1)
+        else:
+            first, last = _line_extents(mask, axis)
         found.append(_bulges(first, last, axis))
     return np.concatenate(found)
 
@@ -90,7 +124,10 @@ def hull_candidates(mask: Array) -> Array:
 def _bulges(first: Array, last: Array, axis: int) -> Array:
     """The outer faces of lines along an axis, less those that reach no farther than the mean of two opposite lines'."""
     n_rows, n_columns = first.shape
-    faces, n_faces = np.empty((2 * first.size, 3)), 0
+    u_axis = 1 if axis == 0 else 0
+    v_axis = 1 if axis == 2 else 2
+    faces = np.empty((2 * first.size, 3))
+    n_faces = 0
     for end, sign in ((first, -1), (last, 1)):
         for u in range(n_rows):
             for v in range(n_columns):
@@ -103,56 +140,70 @@ def _bulges(first: Array, last: Array, axis: int) -> Array:
                         bulges = sign * (2 * end[u, v] - end[u - du, v - dv] - end[u + du, v + dv]) > 0
                 if bulges:
                     faces[n_faces, axis] = end[u, v] + sign / 2
-                    faces[n_faces, int(axis == 0)], faces[n_faces, 1 if axis == 2 else 2] = u, v
+                    faces[n_faces, u_axis] = u
+                    faces[n_faces, v_axis] = v
                     n_faces += 1
     return faces[:n_faces]
 
 
 def diameter(points: Array) -> float:
     """The longest distance between two points."""
-    radii = np.linalg.norm(points - (points.min(axis=0) + points.max(axis=0)) / 2, axis=1)
+    center = (points.min(axis=0) + points.max(axis=0)) / 2
+    radii = np.linalg.norm(points - center, axis=1)
     order = np.argsort(-radii)
     return math.sqrt(_longest_outermost_first(points[order], radii[order]))
 
 
 @kernel
 def _longest_outermost_first(points: Array, radii: Array) -> float:
+    """The longest squared distance between points that are sorted by falling distance from a centre."""
     longest = 0.0
     for i in range(len(points)):
         for j in range(i):
             if (radii[i] + radii[j]) ** 2 < longest:  # Two points lie no farther apart than by way of the centre.
                 break
-            a, b, c = points[i, 0] - points[j, 0], points[i, 1] - points[j, 1], points[i, 2] - points[j, 2]
-            longest = max(longest, a * a + b * b + c * c)
+            dz = points[i, 0] - points[j, 0]
+            dy = points[i, 1] - points[j, 1]
+            dx = points[i, 2] - points[j, 2]
+            longest = max(longest, dz * dz + dy * dy + dx * dx)
     return longest
 
 
 def planar_diameter(mask: Array, spacing: Array, axis: int) -> float:
     """The longest distance between two mesh vertices that lie in one plane across an axis."""
-    along = int(axis == 0)  # Never the last axis, whose lines cannot be searched side by side.
-    gap, step = spacing[3 - axis - along], spacing[along]
+    # A plane is searched in lines. They never run along the last axis, where they cannot be searched side by side.
+    along = 1 if axis == 0 else 0
+    across = 1 if axis == 2 else 2
 
-    def longest(voxels: Array, beyond: int) -> float:
-        first, last = (np.ascontiguousarray(end.T if axis == 2 else end) for end in _line_extents(voxels, along))
-        return _longest_within_planes(first, last, gap, step, beyond)
+    def longest_squared(voxels: Array, beyond: int) -> float:
+        first, last = _line_extents(voxels, along)
+        if axis == 2:  # The kernel takes a row per plane.
+            first, last = np.ascontiguousarray(first.T), np.ascontiguousarray(last.T)
+        return _longest_within_planes(first, last, spacing[across], spacing[along], beyond)
 
     # Within a plane of voxels, the farthest faces lie half a voxel beyond two centres, along one axis.
-    # Between two planes lie the faces of the voxels that only one of them has.
-    between = longest(np.diff(mask, axis=axis), 0) if mask.shape[axis] > 1 else 0
-    return math.sqrt(max(longest(mask, 1), between))
+    longest = longest_squared(mask, beyond=1)
+    if mask.shape[axis] > 1:
+        # Between two planes lie the faces of the voxels that only one of them has.
+        longest = max(longest, longest_squared(np.diff(mask, axis=axis), beyond=0))
+    return math.sqrt(longest)
 
 
 @kernel
 def _longest_within_planes(first: Array, last: Array, line_gap: float, step: float, beyond: int) -> float:
-    longest, lines = 0.0, np.empty(first.shape[1], dtype=np.int64)
+    """The longest squared distance between two lines' ends in a plane, ``beyond`` voxels longer on either axis."""
+    longest = 0.0
+    lines = np.empty(first.shape[1], dtype=np.int64)
     for plane in range(len(first)):
-        starts, ends, n_lines = first[plane], last[plane], 0
+        starts, ends = first[plane], last[plane]
+        n_lines = 0
         for i in range(len(starts)):
             # A line that reaches no farther than the mean of its two neighbours holds no corner of the hull.
             is_between = 0 < i < len(starts) - 1 and ends[i - 1] >= 0 and ends[i + 1] >= 0
-            is_within = is_between and 2 * ends[i] <= ends[i - 1] + ends[i + 1]
-            if ends[i] >= 0 and not (is_within and 2 * starts[i] >= starts[i - 1] + starts[i + 1]):
-                lines[n_lines], n_lines = i, n_lines + 1
+            ends_within = is_between and 2 * ends[i] <= ends[i - 1] + ends[i + 1]
+            if ends[i] >= 0 and not (ends_within and 2 * starts[i] >= starts[i - 1] + starts[i + 1]):
+                lines[n_lines] = i
+                n_lines += 1
         for index in range(n_lines):
             i = lines[index]
             for j in lines[: index + 1]:

@@ -9,14 +9,19 @@ from skradiomics._typing import Array
 @kernel(any_order=True)
 def position_moments(mask: Array) -> tuple[Array, Array]:
     """The mean of the voxels' indices, and their summed products of deviations, in the upper triangle."""
-    n, sums, products = 0.0, np.zeros(3), np.zeros((3, 3))
+    n = 0.0
+    sums = np.zeros(3)
+    products = np.zeros((3, 3))
     middle = (np.array(mask.shape) - 1) / 2  # Measuring from here keeps the sums small.
     for slice_ in range(mask.shape[0]):
         for row in range(mask.shape[1]):
-            line, count, x, xx = mask[slice_, row], 0.0, 0.0, 0.0
+            line = mask[slice_, row]
+            count = x = xx = 0.0  # Within a line only x varies, so only its sums need the inner loop.
             for column in range(len(line)):
                 offset = (np.int32(column) - middle[2]) * line[column]
-                count, x, xx = count + line[column], x + offset, xx + offset * offset
+                count += line[column]
+                x += offset
+                xx += offset * offset
             z, y = slice_ - middle[0], row - middle[1]
             n += count
             sums[0] += count * z
@@ -40,11 +45,14 @@ def weighted_positions(image: Array, mask: Array) -> tuple[float, float, float, 
     total = magnitude = by_slice = by_row = by_column = 0.0
     for slice_ in range(mask.shape[0]):
         for row in range(mask.shape[1]):
-            values, line, in_row = image[slice_, row], mask[slice_, row], 0.0
+            values, line = image[slice_, row], mask[slice_, row]
+            in_row = 0.0
             for column in range(len(line)):
                 value = values[column] if line[column] else 0.0
                 in_row += value
                 magnitude += abs(value)
                 by_column += value * np.int32(column)
-            total, by_slice, by_row = total + in_row, by_slice + in_row * slice_, by_row + in_row * row
+            total += in_row
+            by_slice += in_row * slice_
+            by_row += in_row * row
     return total, magnitude, by_slice, by_row, by_column

@@ -23,31 +23,44 @@ class Peaks:
     """The mean around each voxel of the region, over all of the image's voxels in the sphere."""
 
     def __init__(self, volume: Volume) -> None:
-        volume = volume.crop(peak_box(Grid(volume.mask.shape, volume.spacing), bounding_box(volume.mask)))
+        grid = Grid(volume.mask.shape, volume.spacing)
+        volume = volume.crop(peak_box(grid, bounding_box(volume.mask)))
         shape = volume.mask.shape
-        reach = [min(int(_RADIUS_MM // size), n - 1) for size, n in zip(volume.spacing, shape, strict=True)]
-        z, y, x = np.ix_(*(np.arange(-r, r + 1) * size for r, size in zip(reach, volume.spacing, strict=True)))
-        padded = [fft.next_fast_len(n + r, real=True) for n, r in zip(shape, reach, strict=True)]
-        ball = z**2 + y**2 + x**2 <= _RADIUS_MM**2
-        sphere = _transform(ball.astype(float), padded)
-        window = tuple(slice(r, r + n) for r, n in zip(reach, shape, strict=True))
+        reaches = [min(int(_RADIUS_MM // size), n - 1) for size, n in zip(volume.spacing, shape, strict=True)]
+        ball = _ball(reaches, volume.spacing)
+
+        # The sums over all spheres are one convolution, padded so that it does not wrap around.
+        padded = [fft.next_fast_len(n + reach, real=True) for n, reach in zip(shape, reaches, strict=True)]
+        ball_spectrum = _transform(ball.astype(float), padded)
+        window = tuple(slice(reach, reach + n) for reach, n in zip(reaches, shape, strict=True))
 
         def sums(voxels: Array) -> Array:
-            return fft.irfftn(_transform(voxels, padded) * sphere, padded)[window][volume.mask]
+            convolved = fft.irfftn(_transform(voxels, padded) * ball_spectrum, padded)
+            return convolved[window][volume.mask]
 
-        top = volume.extremes[1]
+        # A sphere that crosses the image's edge has fewer voxels.
         is_cut_off = any(
-            min(axis.start, n - axis.stop) < r
-            for axis, n, r in zip(bounding_box(volume.mask), shape, reach, strict=True)
+            min(axis.start, n - axis.stop) < reach
+            for axis, n, reach in zip(bounding_box(volume.mask), shape, reaches, strict=True)
         )
         counts = sums(np.ones(shape)).round() if is_cut_off else np.count_nonzero(ball)
-        self.means = top + sums(volume.image - top) / counts
-        self.brightest = volume.values >= top - rounding_tolerance(*volume.extremes)
+        low, high = volume.extremes
+        self.means = high + sums(volume.image - high) / counts
+        self.brightest = volume.values >= high - rounding_tolerance(low, high)
+
+
+def _ball(reaches: list[int], spacing: tuple[float, ...]) -> Array:
+    """Mark the voxels whose centres lie in the sphere, up to so many from the middle along each axis."""
+    offsets = [np.arange(-reach, reach + 1) * size for reach, size in zip(reaches, spacing, strict=True)]
+    z, y, x = np.ix_(*offsets)
+    return z**2 + y**2 + x**2 <= _RADIUS_MM**2
 
 
 def _transform(voxels: Array, padded: list[int]) -> Array:
-    """``rfftn``, without transforming the lines that are all padding."""
-    return fft.fft(fft.fft(fft.rfft(voxels, padded[2], axis=2), padded[1], axis=1), padded[0], axis=0)
+    """Compute ``rfftn`` axis by axis, without transforming the lines that are all padding."""
+    spectrum = fft.rfft(voxels, padded[2], axis=2)
+    spectrum = fft.fft(spectrum, padded[1], axis=1)
+    return fft.fft(spectrum, padded[0], axis=0)
 
 
 PEAKS = define("peak", "peaks", Depends.INTENSITIES, [

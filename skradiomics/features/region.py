@@ -3,9 +3,8 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from skradiomics._parallel import spread
 from skradiomics._typing import Array
 from skradiomics.boxes import Box
 from skradiomics.features.catalogue import CATALOGUE
+from skradiomics.features.feature import Compute
 from skradiomics.features.firstorder import LevelHistogram, Statistics
 from skradiomics.features.glcm import cooccurrence_values
 from skradiomics.features.ivh import VolumeHistogram
@@ -45,7 +45,7 @@ class Settings:
 
 
 class Region:
-    """The subjects of the catalogue's formulas."""
+    """Has the subjects of the catalogue's formulas as attributes, each computed when first asked for."""
 
     def __init__(self, volume: Volume, settings: Settings) -> None:
         self._volume = volume
@@ -124,31 +124,49 @@ class Region:
 _SAME_PASS = {"glrlm": "glcm", "mcc": "glcm", "ngtdm": "gldm", "gldzm": "glszm"}
 """Subjects that share their counting with another, and so must share its thread."""
 _OF_POSITIONS = ("shape", "outline", "spatial", "peaks")
-_Pass = dict[str, dict[int, Callable[[Any], float]]]
-"""For each subject, its features' formulas by their positions."""
+"""Subjects that depend on how far apart the parts of a region lie."""
+_Pass = dict[str, dict[int, Compute]]
+"""For each subject, its features' formulas by their positions among the keys."""
+
+
+class _Work(NamedTuple):
+    """Some features, in groups that share no counting."""
+
+    passes: dict[str, _Pass]
+    order: Array
+    """Where each feature comes among the passes' values."""
 
 
 @functools.lru_cache(maxsize=64)
-def _passes(keys: tuple[str, ...]) -> tuple[dict[str, _Pass], Array]:
-    """The features in groups that share no counting, and where each comes among the groups' values."""
+def _divide(keys: tuple[str, ...]) -> _Work:
     passes: dict[str, _Pass] = {}
-    for index, feature in enumerate(map(CATALOGUE.__getitem__, keys)):
-        subjects = passes.setdefault(_SAME_PASS.get(feature.subject, feature.subject), {})
-        subjects.setdefault(feature.subject, {})[index] = feature.compute
-    return passes, np.argsort([i for subjects in passes.values() for formulas in subjects.values() for i in formulas])
+    for index, key in enumerate(keys):
+        feature = CATALOGUE[key]
+        name = _SAME_PASS.get(feature.subject, feature.subject)
+        subjects = passes.setdefault(name, {})
+        formulas = subjects.setdefault(feature.subject, {})
+        formulas[index] = feature.compute
+
+    as_computed: list[int] = []
+    for subjects in passes.values():
+        for formulas in subjects.values():
+            as_computed.extend(formulas.keys())
+    return _Work(passes, order=np.argsort(as_computed))
 
 
 @dataclass(frozen=True)
 class MeasureFeatures(Measure):
+    """Computes features of the catalogue on a volume, in the order of ``keys``."""
+
     keys: tuple[str, ...]
     settings: Settings
 
     @property
     def ignores_gaps(self) -> bool:
-        return self.settings.distances == (1,) and _passes(self.keys)[0].keys().isdisjoint(_OF_POSITIONS)
+        return self.settings.distances == (1,) and _divide(self.keys).passes.keys().isdisjoint(_OF_POSITIONS)
 
     def needs(self, grid: Grid, region: Box) -> Box:
-        return peak_box(grid, region) if "peaks" in _passes(self.keys)[0] else region
+        return peak_box(grid, region) if "peaks" in _divide(self.keys).passes else region
 
     def __call__(self, volume: Volume) -> Array:
         region = Region(volume, self.settings)
@@ -162,6 +180,7 @@ class MeasureFeatures(Measure):
 
         if volume.levels is not None:
             region.matrices  # noqa: B018 (every pass starts from these, so no two threads should make them)
-        passes, order = _passes(self.keys)
-        values = np.fromiter(itertools.chain(*spread(compute, list(passes.values()))), float, len(order))
-        return values[order] + 0.0  # Turns −0 into 0.
+        work = _divide(self.keys)
+        by_pass = spread(compute, list(work.passes.values()))
+        values = np.fromiter(itertools.chain(*by_pass), dtype=float, count=len(work.order))
+        return values[work.order] + 0.0  # Turns −0 into 0.

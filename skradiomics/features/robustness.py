@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import HasMethods, Interval, fit_context
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike, Estimator, Seed, TableLike
 from skradiomics.boxes import bounding_box, grown_box, moved_box, slices
 from skradiomics.features.extractor import TextureExtractor
 from skradiomics.io.source import Loaded
@@ -26,16 +26,20 @@ from skradiomics.scan.table import holds_scans, scan_frame
 def intraclass_correlation(values: Array) -> Array:
     """ICC(2,1), the absolute agreement of single measurements, for values of shape (repeat, patient, feature).
 
-    It is NaN for a feature that never varies.
+    It comes from the mean squares of a two-way analysis of variance, and is NaN for a feature that never varies.
     """
     k, n, _ = values.shape
-    values = values - values[0, 0]
-    grand, by_repeat, by_patient = values.mean(axis=(0, 1)), values.mean(axis=1, keepdims=True), values.mean(axis=0)
-    patients = k * ((by_patient - grand) ** 2).sum(axis=0) / (n - 1)
-    repeats = n * ((by_repeat - grand) ** 2).sum(axis=(0, 1)) / (k - 1)
-    error = ((values - by_repeat - by_patient + grand) ** 2).sum(axis=(0, 1)) / ((n - 1) * (k - 1))
-    total = patients + (k - 1) * error + k * (repeats - error) / n
-    return (patients - error) / np.where(total > 0, total, np.nan)
+    values = values - values[0, 0]  # A constant feature is then exactly 0, and so are its means.
+    grand_mean = values.mean(axis=(0, 1))
+    repeat_means = values.mean(axis=1, keepdims=True)
+    patient_means = values.mean(axis=0)
+    residuals = values - repeat_means - patient_means + grand_mean
+
+    between_patients = k * ((patient_means - grand_mean) ** 2).sum(axis=0) / (n - 1)
+    between_repeats = n * ((repeat_means - grand_mean) ** 2).sum(axis=(0, 1)) / (k - 1)
+    error = (residuals**2).sum(axis=(0, 1)) / ((n - 1) * (k - 1))
+    total = between_patients + (k - 1) * error + k * (between_repeats - error) / n
+    return (between_patients - error) / np.where(total > 0, total, np.nan)
 
 
 @dataclass(frozen=True)
@@ -48,27 +52,34 @@ class Perturbation:
     noise: float
 
     def __call__(self, loaded: Loaded) -> Loaded:
-        from scipy import ndimage
-
-        image, shape = loaded.image, loaded.image.voxels.shape
+        image = loaded.image
         values = image.voxels[slices(loaded.box)][loaded.region].astype(float)
         rng = np.random.default_rng([self.seed, zlib.crc32(values.data)])
-        moving = np.greater(shape, 1)
-        unit = min(np.array(image.spacing)[moving], default=1.0)
-        reach = np.ceil(unit * (self.shift + abs(self.margin)) / np.array(image.spacing))
-        around = grown_box(loaded.box, reach, shape)
-
-        steps = np.rint(rng.uniform(-1, 1, 3) * self.shift * unit / image.spacing) * moving
-        moved = ndimage.shift(loaded.mask(around), steps, order=0)
-        moved = move_border(moved, image.spacing, self.margin * unit, moving.tolist())
-        moved &= np.isfinite(image.voxels[slices(around)])
-        if moved.any():  # A region too small to shrink stays as it is.
-            box = bounding_box(moved)
-            loaded = loaded._replace(box=moved_box(box, [axis.start for axis in around]), region=moved[slices(box)])
+        loaded = self._move_region(loaded, rng)
         if not self.noise:
             return loaded
-        noise = self.noise * values.std() * rng.standard_normal(shape, np.float32)
+        noise = self.noise * values.std() * rng.standard_normal(image.voxels.shape, dtype=np.float32)
         return loaded._replace(image=replace(image, voxels=np.asarray(image.voxels) + noise))
+
+    def _move_region(self, loaded: Loaded, rng: np.random.Generator) -> Loaded:
+        from scipy import ndimage
+
+        image = loaded.image
+        spacing = np.array(image.spacing)
+        moving = np.greater(image.voxels.shape, 1)  # A single slice has nowhere to move across slices.
+        finest = min(spacing[moving], default=1.0)
+        reach = np.ceil(finest * (self.shift + abs(self.margin)) / spacing)
+        around = grown_box(loaded.box, reach, image.voxels.shape)
+
+        steps = np.rint(rng.uniform(-1, 1, size=3) * self.shift * finest / spacing) * moving
+        moved = ndimage.shift(loaded.mask(around), steps, order=0)
+        moved = move_border(moved, image.spacing, self.margin * finest, moving.tolist())
+        moved &= np.isfinite(image.voxels[slices(around)])
+        if not moved.any():  # A region too small to shrink stays as it is.
+            return loaded
+        box = bounding_box(moved)
+        corner = [axis.start for axis in around]
+        return loaded._replace(box=moved_box(box, corner), region=moved[slices(box)])
 
 
 class RobustnessSelector(TransformerMixin, BaseEstimator):
@@ -122,15 +133,15 @@ class RobustnessSelector(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        extractor: Any = None,
+        extractor: Estimator | None = None,
         threshold: float = 0.75,
         *,
         n_perturbations: int = 4,
         shift: float = 1,
         margin: float = 1,
         noise: float = 0.05,
-        second_reader: Any = None,
-        random_state: Any = 0,
+        second_reader: str | Mapping[str, str] | None = None,
+        random_state: Seed = 0,
     ) -> None:
         self.extractor = extractor
         self.threshold = threshold
@@ -142,7 +153,7 @@ class RobustnessSelector(TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     @fit_context(prefer_skip_nested_validation=False)
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         """Fit the extractor, and measure how well each of its features repeats.
 
         Parameters
@@ -152,34 +163,45 @@ class RobustnessSelector(TransformerMixin, BaseEstimator):
             For an extractor that needs it.
         """
         first = self._first_reading(X)
-        self.extractor_ = clone(TextureExtractor() if self.extractor is None else self.extractor).fit(first, y)
-        readings = [first, *self._perturbed(first)] if self.second_reader is None else self._both_readings(X)
+        extractor = TextureExtractor() if self.extractor is None else self.extractor
+        self.extractor_ = clone(extractor).fit(first, y)
+        if self.second_reader is None:
+            readings = [first, *self._perturbed(first)]
+        else:
+            readings = self._both_readings(X, self.second_reader)
         values = np.array([self.extractor_.transform(reading) for reading in readings], dtype=float)
-        values = values[:, np.isfinite(values).all(axis=(0, 2))]
-        if values.shape[1] < 2:
-            raise ValueError(f"An ICC needs two or more patients with every reading; got n_samples={values.shape[1]}.")
-        self.icc_ = pd.Series(intraclass_correlation(values), self.extractor_.get_feature_names_out(), name="icc")
+        has_every_reading = np.isfinite(values).all(axis=(0, 2))
+        values = values[:, has_every_reading]
+        n_patients = values.shape[1]
+        if n_patients < 2:
+            raise ValueError(f"An ICC needs two or more patients with every reading; got n_samples={n_patients}.")
+        names = self.extractor_.get_feature_names_out()
+        self.icc_ = pd.Series(intraclass_correlation(values), index=names, name="icc")
         self.support_ = self.icc_.to_numpy() > self.threshold
         if not self.support_.any():
             raise ValueError(f"No feature has an ICC above {self.threshold}; the best is {self.icc_.max():.2f}.")
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: TableLike) -> Array:
         """Extract the robust features."""
         check_is_fitted(self, "support_")
-        return np.asarray(self.extractor_.transform(self._first_reading(X)))[:, self.support_]
+        features = np.asarray(self.extractor_.transform(self._first_reading(X)))
+        return features[:, self.support_]
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """The names of the features that are kept."""
         check_is_fitted(self, "support_")
+        # The extractor has never seen a second reader's columns, and would refuse their names.
         names = None if self.second_reader else input_features
         return self.extractor_.get_feature_names_out(names)[self.support_]
 
     def describe_features(self) -> pd.DataFrame:
         """The kept features' ``icc``, after what the extractor says of them."""
         check_is_fitted(self, "support_")
-        describe = getattr(final_step(self.extractor_), "describe_features", pd.DataFrame)
-        return describe().reindex(self.icc_.index).assign(icc=self.icc_)[self.support_]
+        extractor = final_step(self.extractor_)
+        described = extractor.describe_features() if hasattr(extractor, "describe_features") else pd.DataFrame()
+        table = described.reindex(self.icc_.index).assign(icc=self.icc_)
+        return table[self.support_]
 
     @property
     def n_features_in_(self) -> int:
@@ -189,36 +211,43 @@ class RobustnessSelector(TransformerMixin, BaseEstimator):
     def feature_names_in_(self) -> Array:
         return self.extractor_.feature_names_in_
 
-    def _first_reading(self, X: Any) -> Any:
+    def _first_reading(self, X: TableLike) -> TableLike:
+        """X without the second reader's columns."""
         if self.second_reader is None or not isinstance(X, pd.DataFrame):
             return X
         others = [self.second_reader] if isinstance(self.second_reader, str) else list(self.second_reader.values())
         return X.drop(columns=others, errors="ignore")
 
-    def _both_readings(self, X: Any) -> list[pd.DataFrame]:
-        columns = list(self._first_reading(X)) if isinstance(X, pd.DataFrame) else []
-        pairs = (
-            dict.fromkeys(columns[:1], self.second_reader)
-            if isinstance(self.second_reader, str)
-            else self.second_reader
-        )
-        if not columns or set(pairs) != set(columns) or not set(pairs.values()) <= set(X):
+    def _both_readings(self, X: TableLike, second_reader: str | Mapping[str, str]) -> list[pd.DataFrame]:
+        """The patients who were read twice, as a table for each reader under the first one's column names."""
+        table = X if isinstance(X, pd.DataFrame) else pd.DataFrame()
+        columns = list(self._first_reading(table))
+        second_of = dict.fromkeys(columns[:1], second_reader) if isinstance(second_reader, str) else second_reader
+        if not columns or set(second_of) != set(columns) or not set(second_of.values()) <= set(table):
             raise ValueError(f"second_reader must map each of the columns {columns} to another column of X.")
-        twice = X[X[list(pairs.values())].notna().all(axis=1)]
+        second_columns = [second_of[name] for name in columns]
+        twice = table[table[second_columns].notna().all(axis=1)]
         if len(twice) < 2:
             raise ValueError("Fewer than two training patients have a second reading.")
-        return [twice[columns], twice[[pairs[name] for name in columns]].set_axis(columns, axis=1)]
+        return [twice[columns], twice[second_columns].set_axis(columns, axis=1)]
 
-    def _perturbed(self, X: Any) -> list[Any]:
+    def _perturbed(self, X: TableLike) -> list[pd.DataFrame]:
+        """A copy of X for each perturbation."""
         rng = check_random_state(self.random_state)
         if not holds_scans(X):  # Signals have no mask to move.
             signals = check_array(X, dtype=np.float64)
-            noisy = signals + rng.normal(0, self.noise * signals.std(), (self.n_perturbations, *signals.shape))
-            return [pd.DataFrame(copy, columns=getattr(X, "columns", None)) for copy in noisy]
+            noise = rng.normal(scale=self.noise * signals.std(), size=(self.n_perturbations, *signals.shape))
+            return [pd.DataFrame(copy, columns=getattr(X, "columns", None)) for copy in signals + noise]
         seeds = rng.randint(2**31 - 1, size=self.n_perturbations).tolist()
-        changes = [Perturbation(seed, self.shift, self.margin * (-1) ** n, self.noise) for n, seed in enumerate(seeds)]
-        return [scan_frame(X).map(_perturb, change=change) for change in changes]
+        copies = []
+        for index, seed in enumerate(seeds):
+            margin = self.margin if index % 2 == 0 else -self.margin
+            change = Perturbation(seed, self.shift, margin, self.noise)
+            copies.append(scan_frame(X).map(_perturb, change=change))
+        return copies
 
 
-def _perturb(scan: Scan, change: Perturbation) -> Scan:
-    return make_scan(replace(scan.source, change=change), scan.recipe) if isinstance(scan, Scan) else scan
+def _perturb(cell: object, change: Perturbation) -> object:
+    if not isinstance(cell, Scan):
+        return cell
+    return make_scan(replace(cell.source, change=change), cell.recipe)

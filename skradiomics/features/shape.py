@@ -1,7 +1,6 @@
 """Features of the region's shape as drawn."""
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy.spatial import ConvexHull
@@ -25,19 +24,19 @@ class Shape:
         self._corner = [axis.start for axis in box]
         self.spacing = np.array(volume.spacing)
         self.n_voxels = np.count_nonzero(self.mask)
-        self.box = self.spacing * self.mask.shape
+        self.box_sides = self.spacing * self.mask.shape
 
     @lazy
-    def _mesh(self) -> tuple[float, float]:
-        return mesh.volume_and_area(self.mask, self.spacing)
+    def _mesh(self) -> mesh.Surface:
+        return mesh.measure_surface(self.mask, self.spacing)
 
     @property
     def volume(self) -> float:
-        return self._mesh[0]
+        return self._mesh.volume
 
     @property
     def area(self) -> float:
-        return self._mesh[1]
+        return self._mesh.area
 
     @property
     def sphericity(self) -> float:
@@ -49,32 +48,34 @@ class Shape:
 
     @property
     def center(self) -> Array:
-        """As an index of the volume."""
-        return self._corner + self._moments[0]
+        """The mean position of the voxels, as an index of the volume."""
+        mean, _ = self._moments
+        return self._corner + mean
 
     @lazy
     def axes(self) -> Array:
         """4 √λ for the eigenvalues of the sample covariance of the voxels' positions, longest first."""
-        covariance = self._moments[1] * np.outer(self.spacing, self.spacing) / max(self.n_voxels - 1, 1)
+        _, products = self._moments
+        covariance = products * np.outer(self.spacing, self.spacing) / max(self.n_voxels - 1, 1)
         variances = np.linalg.eigvalsh(covariance, UPLO="U")[::-1]
-        return 4 * np.sqrt(np.where(variances > 1e-12 * variances[0], variances, 0))
+        exceeds_rounding = variances > 1e-12 * variances[0]  # A flat region's least one may even come out negative.
+        return 4 * np.sqrt(np.where(exceeds_rounding, variances, 0))
 
     @property
     def ellipsoid_area(self) -> float:
         """The limit of IBSI's series, which comes near the ellipsoid's true area only when it is nearly round."""
         a, b, c = self.axes / 2
-        return 4 * math.pi * b * elliprg(a * a, b * b, c * c)
+        return 4 * math.pi * b * elliprg(a * a, b * b, c * c)  # Carlson's symmetric elliptic integral R_G.
 
     @lazy
     def outer_vertices(self) -> Array:
         return mesh.hull_candidates(self.mask) * self.spacing
 
     @lazy
-    def hull(self) -> Any:
+    def hull(self) -> ConvexHull:
         """The mesh's convex hull."""
-        return ConvexHull(
-            self.outer_vertices, qhull_options="Q5"
-        )  # Without a last pass that only measures its rounding.
+        # Q5 leaves out a last pass that only measures its rounding.
+        return ConvexHull(self.outer_vertices, qhull_options="Q5")
 
     def diameter(self) -> float:
         return mesh.diameter(self.outer_vertices)
@@ -85,23 +86,23 @@ class Shape:
 
 SHAPE = define("shape", "shape", Depends.SHAPE, [
     ("AreaDensityAABB", "R59B", "A / area of the axis-aligned bounding box",
-        lambda s: s.area / (2 * s.box @ np.roll(s.box, 1))),
+        lambda s: s.area / (2 * s.box_sides @ np.roll(s.box_sides, 1))),
     ("AreaDensityAEE", "RDD2", "A / IBSI's series for the area of the ellipsoid with the three axis lengths",
         lambda s: ratio(s.area, s.ellipsoid_area)),
     ("AreaDensityConvexHull", "7T7F", "A / area of the convex hull", lambda s: s.area / s.hull.area),
     ("Asphericity", "25C7", "1 / sphericity − 1", lambda s: 1 / s.sphericity - 1),
     ("Compactness1", "SKGS", "V / √(π A³)", lambda s: s.volume / math.sqrt(math.pi * s.area**3)),
     ("Compactness2", "BQWJ", "36 π V² / A³", lambda s: s.sphericity**3),
-    ("Elongation", "Q3CK", "√(λ₂ / λ₁)", lambda s: ratio(s.axes[1], s.axes[0], 1)),
-    ("Flatness", "N17B", "√(λ₃ / λ₁)", lambda s: ratio(s.axes[2], s.axes[0], 1)),
+    ("Elongation", "Q3CK", "√(λ₂ / λ₁)", lambda s: ratio(s.axes[1], s.axes[0], undefined=1)),
+    ("Flatness", "N17B", "√(λ₃ / λ₁)", lambda s: ratio(s.axes[2], s.axes[0], undefined=1)),
     ("LeastAxisLength", "7J51", "4 √λ₃", lambda s: s.axes[2]),
     ("MajorAxisLength", "TDIC", "4 √λ₁", lambda s: s.axes[0]),
     ("Maximum2DDiameterColumn", None, "longest distance between mesh vertices of one row index",
-        lambda s: s.planar_diameter(1)),
+        lambda s: s.planar_diameter(axis=1)),
     ("Maximum2DDiameterRow", None, "longest distance between mesh vertices of one column index",
-        lambda s: s.planar_diameter(2)),
+        lambda s: s.planar_diameter(axis=2)),
     ("Maximum2DDiameterSlice", None, "longest distance between mesh vertices of one slice",
-        lambda s: s.planar_diameter(0)),
+        lambda s: s.planar_diameter(axis=0)),
     ("Maximum3DDiameter", "L0JK", "longest distance between mesh vertices", Shape.diameter),
     ("MeshVolume", "RNU0", "V, the volume inside the mesh", lambda s: s.volume),
     ("MinorAxisLength", "P9VJ", "4 √λ₂", lambda s: s.axes[1]),
@@ -109,7 +110,8 @@ SHAPE = define("shape", "shape", Depends.SHAPE, [
     ("Sphericity", "QCFX", "∛(36 π V²) / A", lambda s: s.sphericity),
     ("SurfaceArea", "C0JK", "A, the area of the mesh", lambda s: s.area),
     ("SurfaceVolumeRatio", "2PR5", "A / V", lambda s: s.area / s.volume),
-    ("VolumeDensityAABB", "PBX1", "V / volume of the axis-aligned bounding box", lambda s: s.volume / s.box.prod()),
+    ("VolumeDensityAABB", "PBX1", "V / volume of the axis-aligned bounding box",
+        lambda s: s.volume / s.box_sides.prod()),
     ("VolumeDensityAEE", "6BDE", "V / volume of the ellipsoid with the three axis lengths",
         lambda s: ratio(s.volume, math.pi / 6 * s.axes.prod())),
     ("VolumeDensityConvexHull", "R3ER", "V / volume of the convex hull", lambda s: s.volume / s.hull.volume),

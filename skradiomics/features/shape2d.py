@@ -14,6 +14,14 @@ from skradiomics.features.shape import Shape
 from skradiomics.scan.plan import Measure
 from skradiomics.volume import Volume
 
+# The patterns of a square. From the lowest bit up: top left, bottom left, top right, bottom right.
+_ONE_CORNER = [0b0001, 0b0010, 0b0100, 0b1000]
+_DIAGONAL = [0b0110, 0b1001]
+_LEFT_OR_RIGHT = [0b0011, 0b1100]
+_TOP_OR_BOTTOM = [0b0101, 0b1010]
+_THREE_CORNERS = [0b0111, 0b1011, 0b1101, 0b1110]
+_ALL_CORNERS = 0b1111
+
 
 @dataclass(frozen=True)
 class CountSlices(Measure):
@@ -33,22 +41,28 @@ class Outline(Shape):
                 f"The region spans {len(self.mask)} slices, and shape2D features describe one. "
                 'Use the family "shape", or a mask of one slice.'
             )
-        n = np.bincount(cube_patterns(self.mask[0]).ravel(), minlength=16)
-        # By what a square's corners in the region look like: one, two diagonal, two in a line, three, four.
-        outer_corners, inner_corners = n[[1, 2, 4, 8]].sum() + 2 * n[[6, 9]].sum(), n[[7, 11, 13, 14]].sum()
-        down, across = n[[3, 12]].sum(), n[[5, 10]].sum()
+        # Squares of four pixel centres, by which of their corners are in the region.
+        squares = np.bincount(cube_patterns(self.mask[0]).ravel(), minlength=16)
+        outer_corners = squares[_ONE_CORNER].sum() + 2 * squares[_DIAGONAL].sum()
+        inner_corners = squares[_THREE_CORNERS].sum()
+        down = squares[_LEFT_OR_RIGHT].sum()
+        across = squares[_TOP_OR_BOTTOM].sum()
+        full = squares[_ALL_CORNERS]
+
+        # The outline joins the midpoints of a square's sides, so it cuts off an eighth at a corner.
         _, height, width = self.spacing
         self.pixel = height * width
-        self.surface = self.pixel * (outer_corners / 8 + (down + across) / 2 + inner_corners * 7 / 8 + n[15])
-        corner = math.hypot(height, width) / 2
-        self.perimeter = (outer_corners + inner_corners) * corner + down * height + across * width
+        self.surface = self.pixel * (outer_corners / 8 + (down + across) / 2 + inner_corners * 7 / 8 + full)
+        corner_cut = math.hypot(height, width) / 2
+        self.perimeter = (outer_corners + inner_corners) * corner_cut + down * height + across * width
         self.roundness = 2 * math.sqrt(math.pi * self.surface) / self.perimeter
 
 
 SHAPE_2D = define("shape2D", "outline", Depends.SHAPE, [
-    ("Elongation", None, "√(λ₂ / λ₁)", lambda o: ratio(o.axes[1], o.axes[0], 1)),
+    ("Elongation", None, "√(λ₂ / λ₁)", lambda o: ratio(o.axes[1], o.axes[0], undefined=1)),
     ("MajorAxisLength", None, "4 √λ₁", lambda o: o.axes[0]),
-    ("MaximumDiameter", None, "longest distance between vertices of the outline", lambda o: o.planar_diameter(0)),
+    ("MaximumDiameter", None, "longest distance between vertices of the outline",
+        lambda o: o.planar_diameter(axis=0)),
     ("MeshSurface", None, "A, the area inside the outline", lambda o: o.surface),
     ("MinorAxisLength", None, "4 √λ₂", lambda o: o.axes[1]),
     ("Perimeter", None, "P, the length of the outline", lambda o: o.perimeter),

@@ -7,7 +7,15 @@ from numpy import uint64
 
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
-from skradiomics.features.distribution import MATRICES_PER_REGION, log2, matrix_end, surprisal
+from skradiomics.features.cells import (
+    COLUMN,
+    COUNT,
+    LEVEL,
+    MATRICES_PER_REGION,
+    MATRIX,
+    matrix_end,
+)
+from skradiomics.features.distribution import log2, surprisal
 from skradiomics.features.feature import Depends, Feature, Formulas, define
 
 _FORMULAS = {
@@ -35,58 +43,71 @@ SUM_OF_SIZES = np.zeros(0, dtype=np.int64)
 
 @kernel
 def _add_values(records: Array, cells: Array, n_levels: int, n_voxels: Array) -> None:
+    """Add each matrix's features to its region's record, as :class:`Formulas` asks.
+
+    ``n_voxels`` has the number of voxels that each matrix covers, or is ``SUM_OF_SIZES``.
+    """
     largest = 0
     for cell in range(len(cells)):
-        largest = max(largest, cells[cell, 2])
+        largest = max(largest, cells[cell, COLUMN])
     # The histograms of i and of j. They can be long and sparse, so only what occurs is cleared and read.
-    levels, sizes = np.empty(n_levels + 1, np.int64), np.empty(largest + 1, np.int64)
+    levels = np.empty(n_levels + 1, np.int64)
+    sizes = np.empty(largest + 1, np.int64)
     n_done = start = 0
     while start < len(cells):
         stop, n = matrix_end(cells, start)
-        f = records[cells[start, 0] // MATRICES_PER_REGION]
-        f.n_matrices += 1
+        record = records[cells[start, MATRIX] // MATRICES_PER_REGION]
+        record.n_matrices += 1
         for cell in range(uint64(start), uint64(stop)):
-            levels[uint64(cells[cell, 1])] = 0
-            sizes[uint64(cells[cell, 2])] = 0
+            levels[uint64(cells[cell, LEVEL])] = 0
+            sizes[uint64(cells[cell, COLUMN])] = 0
         level_total = size_total = 0
         for cell in range(uint64(start), uint64(stop)):
-            i, j, count = cells[cell, 1], cells[cell, 2], cells[cell, 3]
+            i, j, count = cells[cell, LEVEL], cells[cell, COLUMN], cells[cell, COUNT]
             levels[uint64(i)] += count
             sizes[uint64(j)] += count
             level_total += i * count
             size_total += j * count
-        level_mean, size_mean, log2_total = level_total / n, size_total / n, log2(n)
+        level_mean = level_total / n
+        size_mean = size_total / n
+        log2_total = log2(n)
         level_squares = size_squares = 0.0
         for cell in range(uint64(start), uint64(stop)):
-            i, j, count = cells[cell, 1], cells[cell, 2], cells[cell, 3]
-            p, i2, j2 = count / n, float(i) ** 2, float(j) ** 2
-            small, low = p / j2, p / i2
-            f.small += small
-            f.large += p * j2
-            f.low += low
-            f.high += p * i2
-            f.small_low += small / i2
-            f.small_high += small * i2
-            f.large_low += low * j2
-            f.large_high += p * i2 * j2
-            f.level_variance += p * (i - level_mean) ** 2
-            f.size_variance += p * (j - size_mean) ** 2
-            f.entropy += p * surprisal(count, log2_total)
-            f.energy += p * p
+            i, j, count = cells[cell, LEVEL], cells[cell, COLUMN], cells[cell, COUNT]
+            p = count / n
+            i2, j2 = float(i) ** 2, float(j) ** 2
+            small = p / j2
+            low = p / i2
+            record.small += small
+            record.large += p * j2
+            record.low += low
+            record.high += p * i2
+            record.small_low += small / i2
+            record.small_high += small * i2
+            record.large_low += low * j2
+            record.large_high += p * i2 * j2
+            record.level_variance += p * (i - level_mean) ** 2
+            record.size_variance += p * (j - size_mean) ** 2
+            record.entropy += p * surprisal(count, log2_total)
+            record.energy += p * p
+            # Over the cells of one level, these terms add up to the square of its total; and so for a size.
             level_squares += float(count) * levels[uint64(i)]
             size_squares += float(count) * sizes[uint64(j)]
-        f.level_energy += level_squares / n / n
-        f.level_nonuniformity += level_squares / n
-        f.size_energy += size_squares / n / n
-        f.size_nonuniformity += size_squares / n
-        f.percentage += n / (n_voxels[n_done] if len(n_voxels) else size_total)
-        n_done, start = n_done + 1, stop
+        record.level_energy += level_squares / n / n
+        record.level_nonuniformity += level_squares / n
+        record.size_energy += size_squares / n / n
+        record.size_nonuniformity += size_squares / n
+        n_covered = n_voxels[n_done] if len(n_voxels) else size_total
+        record.percentage += n / n_covered
+        n_done += 1
+        start = stop
 
 
 size_values = Formulas(_add_values, _FORMULAS)
 
 
 def _family(family: str, names: dict[str, tuple[str, str]]) -> list[Feature]:
+    """Make a family's features, given the name and the IBSI identifier that it has for each shared formula."""
     rows = [(name, ibsi_id, _FORMULAS[formula], itemgetter(formula)) for formula, (name, ibsi_id) in names.items()]
     return define(family, family, Depends.LEVELS, rows)
 

@@ -1,5 +1,7 @@
 """Morphological features that also look at where the intensities lie."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import fft
 
@@ -14,6 +16,17 @@ from skradiomics.features.shape import Shape
 from skradiomics.volume import Volume
 
 _FREQUENCIES_AT_ONCE = 2**14
+
+
+class _PairSums(NamedTuple):
+    """Sums over all pairs of voxels, for w = 1 / distance and z = x − μ. They share a factor, which cancels."""
+
+    weights: float
+    """Σ w"""
+    products: float
+    """Σ w zᵢ zⱼ"""
+    squares: float
+    """Σ w zᵢ²"""
 
 
 class IntensityLayout:
@@ -31,13 +44,15 @@ class IntensityLayout:
         total, magnitude, *weighted = weighted_positions(volume.image, volume.mask.view(np.uint8))
         if abs(total) <= 1e-10 * magnitude:
             return 0.0  # Intensities that cancel have no centre.
-        return float(np.linalg.norm((volume.derive(Shape).center - np.divide(weighted, total)) * volume.spacing))
+        center_of_mass = np.divide(weighted, total)
+        shift = (volume.derive(Shape).center - center_of_mass) * volume.spacing
+        return float(np.linalg.norm(shift))
 
     @lazy
-    def _weighted_sums(self) -> Array:
-        """Σ w, Σ w zᵢ zⱼ and Σ w zᵢ² over all pairs of voxels, for w = 1 / distance and z = x − μ.
+    def _pair_sums(self) -> _PairSums:
+        """Sum over all pairs of voxels without visiting them.
 
-        Each is a convolution summed over the region, which by Parseval's theorem is a sum over
+        Each sum is a convolution summed over the region, which by Parseval's theorem is a sum over
         frequencies. Those are taken a few planes at a time, to keep memory near that of the box.
         """
         volume = self._volume.crop(bounding_box(self._volume.mask))
@@ -57,21 +72,25 @@ class IntensityLayout:
             planes = fft.fft(fields[:, start : start + n_planes], 2 * halves[1], axis=2)
             planes = fft.fft(planes, 2 * halves[2], axis=3, overwrite_x=True)
             sums += _sum_over_frequencies(planes, np.ascontiguousarray(spectrum[start : start + n_planes]))
-        return sums
+        return _PairSums(*sums)
 
     def morans_i(self) -> float:
-        weights, products, _ = self._weighted_sums
-        return float(ratio(products, weights * self.moments.second, 1))
+        sums = self._pair_sums
+        return float(ratio(sums.products, sums.weights * self.moments.second, undefined=1))
 
     def gearys_c(self) -> float:
-        weights, products, squares = self._weighted_sums
+        sums = self._pair_sums
         n = len(self._volume.values)
-        return float(ratio((n - 1) * (squares - products), n * weights * self.moments.second))
+        differences = sums.squares - sums.products  # Half of Σ w (zᵢ − zⱼ)².
+        return float(ratio((n - 1) * differences, n * sums.weights * self.moments.second))
 
 
 @kernel(any_order=True)
 def _sum_over_frequencies(planes: Array, spectrum: Array) -> tuple[float, float, float]:
-    """``planes`` has the transforms of 1, z and z². ``spectrum`` has that of w, without the negative frequencies."""
+    """Add up some planes' share of the :class:`_PairSums`.
+
+    ``planes`` has the transforms of 1, z and z². ``spectrum`` has that of w, without the negative frequencies.
+    """
     n_rows, n_columns = planes.shape[2:]
     weights = products = squares = 0.0
     for plane in range(len(spectrum)):

@@ -21,10 +21,13 @@ class WideMatrices(Matrices):
         super().__init__(volume, dimension, merge)
         self._steps = counting.directions_at(distances, dimension)
         self._tolerance = tolerance
-        self._boxes = [plane[np.newaxis] for plane in self._box if plane.any()] if dimension == "2d" else [self._box]
+        if dimension == "2d":
+            self._boxes = [plane[np.newaxis] for plane in self._box if plane.any()]
+        else:
+            self._boxes = [self._box]
 
     def _count_pairs(self) -> Array:
-        width = self.n_levels + 1
+        width = self.n_levels + 1  # A pair's code is its index in a square table of this width.
         matrices: list[Array] = []
         for box in self._boxes:
             by_direction = []
@@ -32,16 +35,19 @@ class WideMatrices(Matrices):
                 lower, higher = np.minimum(box, neighbors), np.maximum(box, neighbors)
                 are_inside = lower > 0
                 by_direction.append(lower[are_inside].astype(np.int32) * width + higher[are_inside])
-            for codes in [np.concatenate(by_direction)] if self._merge else by_direction:
-                codes, counts = np.unique(codes, return_counts=True)
-                matrices.append(np.column_stack([np.full_like(counts, len(matrices)), *divmod(codes, width), counts]))
+            by_matrix = [np.concatenate(by_direction)] if self._merge else by_direction
+            for codes in by_matrix:
+                distinct, counts = np.unique(codes, return_counts=True)
+                levels, columns = divmod(distinct, width)
+                numbers = np.full_like(counts, len(matrices))
+                matrices.append(np.column_stack([numbers, levels, columns, counts]))
         return np.concatenate(matrices)
 
     @lazy
     def neighborhoods(self) -> Neighborhoods:
         shape = len(self._boxes), self.n_levels + 1, 2 * len(self._steps) + 1
         tables = Neighborhoods(np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=np.int64))
-        for box, dependences, differences in zip(self._boxes, *tables, strict=True):
+        for box, dependences, differences in zip(self._boxes, tables.dependences, tables.differences, strict=True):
             inside = box > 0
             levels = box[inside].astype(np.int64)
             n_neighbors, n_dependent, total = np.zeros((3, len(levels)), dtype=np.int64)
@@ -60,4 +66,5 @@ def _shifted(box: Array, steps: Array) -> Iterator[Array]:
     margins = np.abs(steps).max(axis=0)
     padded = np.pad(box, np.column_stack([margins, margins]))
     for start in margins + steps:
-        yield padded[tuple(map(slice, start, start + box.shape))]
+        window = tuple(slice(first, first + length) for first, length in zip(start, box.shape, strict=True))
+        yield padded[window]

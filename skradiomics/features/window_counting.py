@@ -2,7 +2,7 @@
 
 ``windows`` has a row of levels for each window, with 0 where it has no voxel. All windows have one shape, so one list
 of ``links``, the positions of each two neighbours, serves them all. It is sorted by direction, and ``bounds`` says
-where each direction's links begin. Matrices come out as the cells of :mod:`counting`.
+where each direction's links begin. Matrices come out as :mod:`cells`.
 """
 
 import numpy as np
@@ -10,31 +10,40 @@ from numpy import uint64
 
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
-from skradiomics.features.counting import add_cell, line_meets_twice
-from skradiomics.features.distribution import MATRICES_PER_REGION, tally
+from skradiomics.features.cells import (
+    LEVEL,
+    MATRICES_PER_REGION,
+    MATRIX,
+    add_cell,
+)
+from skradiomics.features.counting import line_meets_twice
+from skradiomics.features.distribution import tally
 from skradiomics.features.zones import join
 
 
 @kernel
 def count_pairs(windows: Array, links: Array, bounds: Array, merge: bool, table: Array, cells: Array) -> int:
     """Fill ``cells`` with the GLCMs, and return their number. ``table`` is as in :func:`_collect`."""
-    counts, shift = table.reshape(-1), _bits_of_a_row(table)
+    counts = table.reshape(-1)
+    shift = _bits_of_a_row(table)
     occupied = np.empty(len(links) + windows.shape[1] + 1, dtype=np.int64)
     n_directions = len(bounds) - 1
     n_cells = n_occupied = 0
     for window in range(len(windows)):
-        first_cell, first_matrix = n_cells, window * MATRICES_PER_REGION
+        first_cell = n_cells
+        first_matrix = window * MATRICES_PER_REGION
         for direction in range(n_directions):
             for link in range(uint64(bounds[direction]), uint64(bounds[direction + 1])):
                 a, b = np.int64(windows[window, links[link, 0]]), np.int64(windows[window, links[link, 1]])
-                n_occupied = tally(counts, occupied, n_occupied, min(a, b) << shift | max(a, b), 1)
+                index = (min(a, b) << shift) | max(a, b)
+                n_occupied = tally(counts, occupied, n_occupied, index, 1)
             if not merge or direction == n_directions - 1:
                 n_cells = _collect(counts, shift, occupied, n_occupied, first_matrix + direction, cells, n_cells)
                 n_occupied = 0
         if n_cells == first_cell:  # No two voxels touch, so each is paired with itself, as in a region.
             for position in range(windows.shape[1]):
                 level = np.int64(windows[window, position])
-                n_occupied = tally(counts, occupied, n_occupied, level << shift | level, 1)
+                n_occupied = tally(counts, occupied, n_occupied, (level << shift) | level, 1)
             n_cells = _collect(counts, shift, occupied, n_occupied, first_matrix, cells, n_cells)
             n_occupied = 0
     return n_cells
@@ -46,15 +55,17 @@ def count_sizes(windows: Array, sizes: Array, merge: bool, table: Array, cells: 
 
     ``sizes`` is indexed by window, matrix and position. Positions with a size of 0 do not count.
     """
-    counts, shift = table.reshape(-1), _bits_of_a_row(table)
+    counts = table.reshape(-1)
+    shift = _bits_of_a_row(table)
     n_windows, n_matrices, n_positions = sizes.shape
     occupied = np.empty(n_matrices * n_positions + 1, dtype=np.int64)
     n_cells = n_occupied = 0
     for window in range(n_windows):
         for matrix in range(n_matrices):
             for position in range(n_positions):
-                level, size = np.int64(windows[window, position]), np.int64(sizes[window, matrix, position])
-                n_occupied = tally(counts, occupied, n_occupied, level << shift | size, 1)
+                level = np.int64(windows[window, position])
+                size = np.int64(sizes[window, matrix, position])
+                n_occupied = tally(counts, occupied, n_occupied, (level << shift) | size, 1)
             if not merge or matrix == n_matrices - 1:
                 number = window * MATRICES_PER_REGION + matrix
                 n_cells = _collect(counts, shift, occupied, n_occupied, number, cells, n_cells)
@@ -77,7 +88,8 @@ def _collect(
     """
     for place in range(n_occupied):
         index = occupied[place]
-        level, column = index >> shift, index & ((1 << shift) - 1)
+        level = index >> shift
+        column = index & ((1 << shift) - 1)
         count = counts[uint64(index)] * (level > 0) * (column > 0)
         n_cells = add_cell(cells, n_cells, matrix, level, column, count)
         counts[uint64(index)] = 0
@@ -87,7 +99,8 @@ def _collect(
 @kernel
 def lines_meet_twice(boxes: Array, directions: Array) -> Array:
     """For each window, given as a box, and each direction: whether some line along it meets two voxels."""
-    found, reach = np.empty((len(boxes), len(directions)), dtype=np.bool_), max(boxes.shape[1:])
+    found = np.empty((len(boxes), len(directions)), dtype=np.bool_)
+    reach = max(boxes.shape[1:])
     for window in range(len(boxes)):
         box = boxes[window]
         for direction in range(len(directions)):
@@ -119,7 +132,8 @@ def run_lengths(windows: Array, links: Array, bounds: Array, is_counted: Array) 
 def zone_sizes(windows: Array, links: Array) -> Array:
     """By window and position: the size of the zone that begins there."""
     sizes = np.zeros(windows.shape, dtype=np.uint16)
-    parents, equal = np.empty(windows.shape[1], dtype=np.uint32), np.empty(len(links) + 1, dtype=np.uint32)
+    parents = np.empty(windows.shape[1], dtype=np.uint32)
+    equal = np.empty(len(links) + 1, dtype=np.uint32)
     for window in range(len(windows)):
         n_equal = 0
         for link in range(len(links)):  # Listed first, since a branch here would mostly be mispredicted.
@@ -166,13 +180,14 @@ def count_dependent(by_position: Array, links: Array, tolerance: int) -> Array:
 @kernel
 def sum_by_level(windows: Array, values: Array, cells: Array, n_levels: int) -> Array:
     """For each cell of the windows' histograms, the sum of its voxels' values."""
-    sums, by_level = np.empty(len(cells)), np.zeros(n_levels + 1)
+    sums = np.empty(len(cells))
+    by_level = np.zeros(n_levels + 1)
     cell = 0
     for window in range(len(windows)):
         for position in range(windows.shape[1]):
             by_level[windows[window, position]] += values[window, position]
-        while cell < len(cells) and cells[cell, 0] // MATRICES_PER_REGION == window:
-            sums[cell] = by_level[cells[cell, 1]]
-            by_level[cells[cell, 1]] = 0
+        while cell < len(cells) and cells[cell, MATRIX] // MATRICES_PER_REGION == window:
+            sums[cell] = by_level[cells[cell, LEVEL]]
+            by_level[cells[cell, LEVEL]] = 0
             cell += 1
     return sums

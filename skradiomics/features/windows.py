@@ -2,15 +2,19 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from skradiomics._lazy import lazy
 from skradiomics._typing import Array
 from skradiomics.features import window_counting
+from skradiomics.features.cells import (
+    MATRICES_PER_REGION,
+    MATRIX,
+    N_FIELDS,
+)
 from skradiomics.features.counting import directions_at
-from skradiomics.features.distribution import MATRICES_PER_REGION
 from skradiomics.features.firstorder import WindowStatistics
 from skradiomics.features.glcm import cooccurrence_values
 from skradiomics.features.mcc import correlation_values
@@ -27,7 +31,9 @@ class Links(NamedTuple):
 
     directions: Array
     positions: Array
+    """A row for each two neighbours, sorted by direction."""
     bounds: Array
+    """Where each direction's rows begin, and where the last ones end."""
 
 
 @functools.lru_cache(maxsize=8)
@@ -38,7 +44,9 @@ def _links(shape: tuple[int, ...], distances: tuple[int, ...], dimension: str) -
     for direction in directions:
         ends = starts + direction
         fits = ((ends >= 0) & (ends < shape)).all(axis=1)
-        by_direction.append(np.column_stack([np.flatnonzero(fits), np.ravel_multi_index(ends[fits].T, shape)]))
+        flat_starts = np.flatnonzero(fits)
+        flat_ends = np.ravel_multi_index(ends[fits].T, shape)
+        by_direction.append(np.column_stack([flat_starts, flat_ends]))
     bounds = np.cumsum([0, *map(len, by_direction)])
     return Links(directions, np.concatenate(by_direction).astype(np.uint32), bounds)
 
@@ -52,10 +60,12 @@ class Canvas:
         self.settings = settings
         self.n_levels = volume.n_levels
         self.voxel_volume = math.prod(volume.spacing)
-        radii = (radius if settings.dimension == "3d" else 0, radius, radius)
+        across_slices = radius if settings.dimension == "3d" else 0
+        radii = (across_slices, radius, radius)
         self.window_shape = tuple(2 * reach + 1 for reach in radii)
         border = np.column_stack([radii, radii])
         self.levels = np.pad(volume.levels, border)
+        # Infinity marks what is outside the region, since it sorts after every intensity.
         self.image = np.pad(np.where(volume.mask, volume.image, np.inf), border, constant_values=np.inf)
         self._offsets = self._flat(np.ones(self.window_shape))
         self.adjacent = _links(self.window_shape, (1,), settings.dimension)
@@ -66,6 +76,7 @@ class Canvas:
         return self._flat(centers)
 
     def positions(self, corners: Array) -> Array:
+        """The flat indices of the windows' voxels, with a row for each window."""
         return corners[:, np.newaxis] + self._offsets
 
     def _flat(self, mask: Array) -> Array:
@@ -97,7 +108,7 @@ class Windows:
 
     @lazy
     def mcc(self) -> dict[str, Array]:
-        n_occupied = np.bincount(self._histograms[:, 0] // MATRICES_PER_REGION)
+        n_occupied = np.bincount(self._histograms[:, MATRIX] // MATRICES_PER_REGION)
         return correlation_values.by_region(self._n_windows, self._pairs, self._canvas.n_levels, n_occupied)
 
     @lazy
@@ -113,6 +124,7 @@ class Windows:
 
     @lazy
     def gldm(self) -> dict[str, Array]:
+        # A larger tolerance would change nothing, and might not fit the kernel's 16 bits.
         tolerance = min(self._canvas.settings.dependence_tolerance, self._canvas.n_levels)
         sizes = window_counting.count_dependent(self._by_position, self._canvas.at_distances.positions, tolerance)
         return self._size_values(self._tabulate(sizes.T), n_voxels=np.count_nonzero(self._levels, axis=1))
@@ -138,30 +150,34 @@ class Windows:
     def _pairs(self) -> Array:
         links = self._canvas.at_distances
         table = self._table(self._canvas.n_levels)
-        cells = np.empty((self._n_windows * (len(links.positions) + self._n_positions) + 1, 4), dtype=np.int64)
-        return cells[
-            : window_counting.count_pairs(self._levels, links.positions, links.bounds, self._merge, table, cells)
-        ]
+        most_cells = self._n_windows * (len(links.positions) + self._n_positions)
+        cells = np.empty((most_cells + 1, N_FIELDS), dtype=np.int64)
+        n_cells = window_counting.count_pairs(self._levels, links.positions, links.bounds, self._merge, table, cells)
+        return cells[:n_cells]
 
     def _run_directions(self) -> Array:
         """For each window, the directions that count, by a region's rules."""
         directions = self._canvas.adjacent.directions
         boxes = self._levels.reshape(-1, *self._canvas.window_shape)
-        counts: Any
         if self._merge:
             n_planes = np.column_stack([boxes.any(axis=others).sum(axis=1) for others in [(2, 3), (1, 3), (1, 2)]])
-            counts = (np.abs(directions) < n_planes[:, np.newaxis]).all(axis=2)
+            is_counted = np.all(np.abs(directions) < n_planes[:, np.newaxis], axis=2)
         else:
-            counts = window_counting.lines_meet_twice(boxes, directions)
-        counts[~counts.any(axis=1), 0] = True
-        return counts
+            is_counted = window_counting.lines_meet_twice(boxes, directions)
+        has_none = ~is_counted.any(axis=1)
+        is_counted[has_none, 0] = True  # Its runs are of one voxel in any direction.
+        return is_counted
 
     def _tabulate(self, sizes: Array) -> Array:
+        """Count each window's cells of level against size."""
         sizes = np.ascontiguousarray(sizes).reshape(self._n_windows, -1, self._n_positions)
-        table, cells = self._table(self._n_positions), np.empty((sizes.size + 1, 4), dtype=np.int64)
-        return cells[: window_counting.count_sizes(self._levels, sizes, self._merge, table, cells)]
+        table = self._table(self._n_positions)
+        cells = np.empty((sizes.size + 1, N_FIELDS), dtype=np.int64)
+        n_cells = window_counting.count_sizes(self._levels, sizes, self._merge, table, cells)
+        return cells[:n_cells]
 
     def _table(self, last_column: int) -> Array:
+        """Make room to count in: a row per level, of a length that is a power of two."""
         return np.zeros((self._canvas.n_levels + 1, 2 ** last_column.bit_length()), dtype=np.int32)
 
     def _size_values(self, cells: Array, n_voxels: Array = SUM_OF_SIZES) -> dict[str, Array]:
