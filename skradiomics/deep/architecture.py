@@ -10,6 +10,8 @@ CHANNELS = (16, 32, 64)
 
 
 class PatchArchitecture(NamedTuple):
+    """The network of :class:`CNN3DFeaturizer`."""
+
     patch_size: int
     kernel_size: int
     stride: int
@@ -19,7 +21,9 @@ class PatchArchitecture(NamedTuple):
     @property
     def n_features(self) -> int:
         """The last convolution's activations. Each stride and each pooling rounds the size up."""
-        size = math.ceil(self.patch_size / (self.stride**3 * 2**2))
+        n_convolutions = len(CHANNELS)
+        n_poolings = n_convolutions - 1
+        size = math.ceil(self.patch_size / (self.stride**n_convolutions * 2**n_poolings))
         return CHANNELS[-1] * size**3
 
     def build(self, n_classes: int) -> "Network":
@@ -30,6 +34,8 @@ class PatchArchitecture(NamedTuple):
 
 
 class ResNetArchitecture(NamedTuple):
+    """A ResNet-18 over slices, with two axes, or over volumes, with three."""
+
     n_axes: int
     pretrained: bool = False
     n_features: int = 512

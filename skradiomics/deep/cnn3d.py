@@ -11,10 +11,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skradiomics._typing import Array
-from skradiomics.deep.network import Network, unset
+from skradiomics.deep.network import CellPositions, Network, unset
 
 
 class Layers(NamedTuple):
+    """The channels of each convolution, and what all of them share."""
+
     channels: tuple[int, ...]
     kernel_size: int
     stride: int
@@ -30,7 +32,8 @@ class Halving(nn.Module):
         self.is_average = pooling == "average"
 
     def forward(self, x: Tensor) -> Tensor:
-        if not x.is_cpu or any(length % 2 for length in x.shape[2:]):
+        has_odd_side = any(length % 2 for length in x.shape[2:])
+        if has_odd_side or not x.is_cpu:
             pool = functional.avg_pool3d if self.is_average else functional.max_pool3d
             return pool(x, [min(2, length) for length in x.shape[2:]], ceil_mode=True)
         # On a CPU, torch's 3D pooling takes longer than the convolutions, and one axis at a time does not.
@@ -38,7 +41,9 @@ class Halving(nn.Module):
         for axis in (1, 2, 3):
             even, odd = x.unflatten(axis, (-1, 2)).unbind(axis + 1)
             x = even + odd if self.is_average else torch.maximum(even, odd)
-        return (x / 8 if self.is_average else x).movedim(-1, 1)
+        if self.is_average:
+            x = x / 8
+        return x.movedim(-1, 1)
 
 
 class PatchNetwork(Network):
@@ -52,11 +57,12 @@ class PatchNetwork(Network):
         self.layers = layers
         size = layers.kernel_size
         activations = {"relu": nn.ReLU(inplace=True), "leaky_relu": nn.LeakyReLU(), "sigmoid": nn.Sigmoid()}
+        padding = ((size - 1) // 2, size // 2) * 3  # Before and after on each axis, to keep the size.
         self.convolutions = nn.Sequential()
         for n_in, n_out in itertools.pairwise((1, *layers.channels)):
             if n_in > 1:
                 self.convolutions.append(Halving(layers.pooling))
-            self.convolutions.append(nn.ConstantPad3d(((size - 1) // 2, size // 2) * 3, 0))  # To keep the size.
+            self.convolutions.append(nn.ConstantPad3d(padding, value=0))
             self.convolutions.append(unset(nn.Conv3d, n_in, n_out, size, layers.stride))
             self.convolutions.append(activations[layers.activation])
         self.linear = unset(nn.Linear, n_features, n_classes)
@@ -78,8 +84,12 @@ class PatchNetwork(Network):
         # Scaled so that one learning rate suits this layer's many inputs and the convolutions' few.
         return self.linear(features * (8 / math.sqrt(features.shape[1])))
 
-    def cell_positions(self, depth: int, spread: Array) -> tuple[Array, float]:
+    def cell_positions(self, depth: int, spread: Array) -> CellPositions:
+        stride = self.layers.stride
+        steps_in = (2 * stride) ** np.arange(3)  # Between the cells that go into each convolution, in voxels.
+        steps_out = steps_in * stride
         # Each pooling, and each kernel of even size, looks half a step ahead.
-        size, stride = self.layers.kernel_size, self.layers.stride
-        steps = (2 * stride) ** np.arange(3)
-        return np.full(3, steps[2] * stride), (steps[:2].sum() * stride + steps.sum() * (size % 2 == 0)) / 2
+        ahead = steps_out[:-1].sum()
+        if self.layers.kernel_size % 2 == 0:
+            ahead += steps_in.sum()
+        return CellPositions(step=np.full(3, steps_out[-1]), first=np.full(3, ahead / 2))

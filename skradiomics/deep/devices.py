@@ -16,19 +16,27 @@ def pick_device(device: str) -> str:
 
 def has_room(device: str, n_bytes: int) -> bool:
     """Whether a GPU can hold so much, and still leave most of its memory to the network."""
-    return torch.device(device).type == "cuda" and n_bytes < torch.cuda.mem_get_info(device)[0] / 3
+    if torch.device(device).type != "cuda":
+        return False
+    free_bytes, _ = torch.cuda.mem_get_info(device)
+    return n_bytes < free_bytes / 3
 
 
 @contextmanager
 def repeatable(device: str) -> Iterator[None]:
-    """On a GPU, repeatable algorithms in full single precision. A CPU needs no setting for that.
+    """Have a GPU use repeatable algorithms in full single precision. A CPU needs no setting for that.
 
     One setting at a time, since ``cudnn.flags`` raises once a user has touched ``fp32_precision``.
     """
-    cudnn: Any = torch.backends.cudnn
-    wanted = [(cudnn, "benchmark", False), (cudnn, "deterministic", True), (cudnn.conv, "fp32_precision", "ieee")]
     with ExitStack() as restore:
-        for owner, name, value in wanted if torch.device(device).type == "cuda" else ():
-            restore.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, value)
+        if torch.device(device).type == "cuda":
+            cudnn: Any = torch.backends.cudnn  # Its settings are hidden from type checkers.
+            wanted = [
+                (cudnn, "benchmark", False),
+                (cudnn, "deterministic", True),
+                (cudnn.conv, "fp32_precision", "ieee"),
+            ]
+            for owner, name, value in wanted:
+                restore.callback(setattr, owner, name, getattr(owner, name))
+                setattr(owner, name, value)
         yield

@@ -1,9 +1,9 @@
 """The estimator that learns features of scans with a 3D convolutional network."""
 
 from numbers import Integral
-from typing import Any
 
 from skradiomics._sklearn import Interval, StrOptions
+from skradiomics._typing import Seed
 from skradiomics.deep.architecture import PatchArchitecture
 from skradiomics.deep.base import NetworkExtractor
 from skradiomics.deep.sampling import Patches
@@ -97,7 +97,7 @@ class CNN3DFeaturizer(NetworkExtractor):
         pooling: str = "average",
         max_epochs: int = 5,
         device: str = "auto",
-        random_state: Any = None,
+        random_state: Seed = None,
         *,
         batch_size: int = 16,
         learning_rate: float = 0.003,
@@ -123,5 +123,12 @@ class CNN3DFeaturizer(NetworkExtractor):
         self.on_error = on_error
 
     def _design(self) -> tuple[Patches, PatchArchitecture]:
-        sizes = int(self.patch_size), int(self.kernel_size), int(self.stride)
-        return Patches(sizes[0], int(self.patches_per_scan)), PatchArchitecture(*sizes, self.activation, self.pooling)
+        sampler = Patches(size=int(self.patch_size), count=int(self.patches_per_scan))
+        architecture = PatchArchitecture(
+            patch_size=sampler.size,
+            kernel_size=int(self.kernel_size),
+            stride=int(self.stride),
+            activation=self.activation,
+            pooling=self.pooling,
+        )
+        return sampler, architecture

@@ -1,15 +1,17 @@
 """Finds pretrained weights."""
 
-import os
 from pathlib import Path
 
-_REPOSITORY, _FILE = "timm/resnet18.a1_in1k", "model.safetensors"
+from skradiomics._typing import FilePath
+
+_REPOSITORY = "timm/resnet18.a1_in1k"
+_FILE = "model.safetensors"
 _REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
 """Pinned, so that an update of the repository cannot change anyone's features."""
 
 
-def locate_weights(weights: str | os.PathLike[str]) -> Path:
-    """The file for ``"imagenet"``, which is downloaded once, or for a path."""
+def locate_weights(weights: FilePath) -> Path:
+    """Find the file for ``"imagenet"``, which is downloaded once, or for a path."""
     if weights != "imagenet":
         path = Path(weights).expanduser()
         if not path.is_file() or path.suffix != ".safetensors":

@@ -1,5 +1,6 @@
 """ResNet-18 as a classifier of feature tables and of scans."""
 
+from collections.abc import Hashable
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from skradiomics._sklearn import Interval, StrOptions, fit_context
-from skradiomics._typing import Array
+from skradiomics._typing import Array, ArrayLike, FilePath, Seed, TableLike
 from skradiomics.deep.architecture import ResNetArchitecture
 from skradiomics.deep.resnet_featurizer import ResNet18Featurizer
 from skradiomics.deep.sampling import Resized
@@ -27,7 +28,7 @@ class SliceScores(ResNet18Featurizer):
 
     _gives_scores = True
 
-    def class_scores(self, X: Any) -> Array:
+    def class_scores(self, X: TableLike) -> Array:
         """The mean of the columns' networks' scores."""
         scores = np.asarray(self.transform(X))
         return scores.reshape(len(scores), -1, len(self.classes_)).mean(axis=1)
@@ -37,7 +38,7 @@ class VolumeScores(SliceScores):
     """The part for volumes."""
 
     def _design(self) -> tuple[Resized, ResNetArchitecture]:
-        return Resized(int(self.image_size), None), ResNetArchitecture(3)
+        return Resized(int(self.image_size), count=None), ResNetArchitecture(n_axes=3)
 
 
 class ResNet18Classifier(ClassifierMixin, BaseEstimator):
@@ -98,7 +99,7 @@ class ResNet18Classifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         dimension: str = "2d",
-        weights: Any = None,
+        weights: FilePath | None = None,
         max_epochs: int = 20,
         *,
         cam: str = "fine",
@@ -108,7 +109,7 @@ class ResNet18Classifier(ClassifierMixin, BaseEstimator):
         learning_rate: float = 0.001,
         validation_fraction: float = 0,
         device: str = "auto",
-        random_state: Any = None,
+        random_state: Seed = None,
         n_jobs: int | None = None,
         cache: CacheOption = True,
     ) -> None:
@@ -127,7 +128,7 @@ class ResNet18Classifier(ClassifierMixin, BaseEstimator):
         self.cache = cache
 
     @fit_context(prefer_skip_nested_validation=True)
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike) -> Self:
         """Train the network.
 
         Parameters
@@ -138,9 +139,15 @@ class ResNet18Classifier(ClassifierMixin, BaseEstimator):
         on_scans = holds_scans(X)
         if self.weights is not None and not (on_scans and self.dimension == "2d"):
             raise ValueError('Pretrained weights are for slices of scans, with dimension="2d". Set weights=None.')
-        part = TableNetwork() if not on_scans else SliceScores() if self.dimension == "2d" else VolumeScores()
+        part: TableNetwork | SliceScores
+        if not on_scans:
+            part = TableNetwork()
+        elif self.dimension == "2d":
+            part = SliceScores()
+        else:
+            part = VolumeScores()
         own = self.get_params() | {"image_size": self.image_size or _IMAGE_SIZES[self.dimension]}
-        self.estimator_ = part.set_params(**{name: own[name] for name in part.get_params() if name in own}).fit(X, y)
+        self.estimator_ = _hand_on(own, part).fit(X, y)
         return self
 
     @property
@@ -163,31 +170,38 @@ class ResNet18Classifier(ClassifierMixin, BaseEstimator):
     def feature_names_in_(self) -> Array:
         return self.estimator_.feature_names_in_
 
-    def _part(self) -> Any:
-        """Where and how it runs may be changed after ``fit``."""
+    def _part(self) -> TableNetwork | SliceScores:
+        """The fitted network, with the parameters of where and how it runs, which may be changed after ``fit``."""
         check_is_fitted(self)
         running = {"device": self.device, "n_jobs": self.n_jobs, "cache": self.cache}
-        return self.estimator_.set_params(**{name: running[name] for name in running if hasattr(self.estimator_, name)})
+        return _hand_on(running, self.estimator_)
 
-    def _scores(self, X: Any) -> Array:
+    def _scores(self, X: TableLike) -> Array:
         return self._part().class_scores(X)
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: TableLike) -> Array:
         """The log-odds of ``classes_[1]``, or with more classes a score for each."""
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: TableLike) -> Array:
         """Each class's probability, in the order of ``classes_``."""
         return softmax(self._scores(X), axis=1)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Array:
         """The class with the highest score."""
         best = self._scores(X).argmax(axis=1)
         return self.classes_[best]
 
-    def class_activation_map(self, scan: Scan, target: Any = None, *, column: Any = None) -> Array:
+    def class_activation_map(self, scan: Scan, target: Hashable = None, *, column: str | int | None = None) -> Array:
         """Show where in a scan the network finds evidence, as :meth:`CNN3DFeaturizer.class_activation_map` does."""
-        if isinstance(self._part(), TableNetwork):
+        part = self._part()
+        if isinstance(part, TableNetwork):
             raise ValueError("This model was fitted on a table. Its map is feature_importances_.")
-        return self._part().class_activation_map(scan, target, column=column, cam=self.cam)
+        return part.class_activation_map(scan, target, column=column, cam=self.cam)
+
+
+def _hand_on(parameters: dict[str, Any], part: TableNetwork | SliceScores) -> TableNetwork | SliceScores:
+    """Set those of the parameters that the part has."""
+    known = part.get_params()
+    return part.set_params(**{name: value for name, value in parameters.items() if name in known})

@@ -3,9 +3,9 @@
 import os
 from numbers import Integral
 from pathlib import Path
-from typing import Any
 
 from skradiomics._sklearn import Interval
+from skradiomics._typing import FilePath, Seed
 from skradiomics.deep.architecture import ResNetArchitecture
 from skradiomics.deep.base import NetworkExtractor
 from skradiomics.deep.pretrained import locate_weights
@@ -63,7 +63,7 @@ class ResNet18Featurizer(NetworkExtractor):
 
     def __init__(
         self,
-        weights: Any = "imagenet",
+        weights: FilePath | None = "imagenet",
         max_epochs: int = 0,
         *,
         image_size: int = 224,
@@ -72,7 +72,7 @@ class ResNet18Featurizer(NetworkExtractor):
         learning_rate: float = 0.0003,
         validation_fraction: float = 0,
         device: str = "auto",
-        random_state: Any = None,
+        random_state: Seed = None,
         n_jobs: int | None = None,
         cache: CacheOption = True,
         on_error: str = "raise",
@@ -91,7 +91,8 @@ class ResNet18Featurizer(NetworkExtractor):
         self.on_error = on_error
 
     def _design(self) -> tuple[Resized, ResNetArchitecture]:
-        return Resized(int(self.image_size), int(self.slices_per_scan)), ResNetArchitecture(2, self.weights is not None)
+        sampler = Resized(int(self.image_size), count=int(self.slices_per_scan))
+        return sampler, ResNetArchitecture(n_axes=2, pretrained=self.weights is not None)
 
     def _pretrained(self) -> Path | None:
         return None if self.weights is None else locate_weights(self.weights)

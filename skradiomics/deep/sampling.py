@@ -23,12 +23,12 @@ Heat = Callable[[Array], Array]
 
 
 class Sampler(Measure):
-    """As a measure, it gives a scan's samples as one flat array."""
+    """Cuts a scan into samples of one shape. As a measure, it gives them as one flat array."""
 
     @property
     @abstractmethod
     def shape(self) -> tuple[int, ...]:
-        """Of one sample."""
+        """The shape of one sample."""
 
     @abstractmethod
     def _sample(self, scores: Array, region: Volume) -> Array:
@@ -39,22 +39,27 @@ class Sampler(Measure):
         """The heat of every voxel in the region's box."""
 
     def __call__(self, volume: Volume) -> Array:
-        return self._sample(*_z_scores(volume)).astype(np.float32, copy=False).ravel()
+        region = volume.crop(bounding_box(volume.mask))
+        samples = self._sample(_z_scores(region), region)
+        return samples.astype(np.float32, copy=False).ravel()
 
     def paint(self, volume: Volume, heat: Heat) -> Array:
-        """A map on the volume's grid, which is 0 outside the region."""
+        """Make a map on the volume's grid, which is 0 outside the region."""
+        box = bounding_box(volume.mask)
+        region = volume.crop(box)
         painted = np.zeros(volume.mask.shape)
-        painted[slices(bounding_box(volume.mask))] = self._paint(*_z_scores(volume), heat)
+        painted[slices(box)] = self._paint(_z_scores(region), region, heat)
         return np.where(volume.mask, painted, 0)
 
 
-def _z_scores(volume: Volume) -> tuple[Array, Volume]:
-    region = volume.crop(bounding_box(volume.mask))
-    values = (region.image if region.levels is None else region.levels)[region.mask]
+def _z_scores(region: Volume) -> Array:
+    """Standardise the region's levels or, if it has none, its intensities. A flat region is all 0."""
+    voxels = region.image if region.levels is None else region.levels
+    values = voxels[region.mask]
     scores = np.zeros(region.mask.shape, dtype=np.float32)
     if values.min() < values.max():
         scores[region.mask] = (values - values.mean()) / values.std()
-    return scores, region
+    return scores
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,7 @@ class Patches(Sampler):
         return (self.size,) * 3
 
     def _pad(self, voxels: Array) -> Array:
+        """Add a border, so that a patch's first corner has the index that its centre had."""
         return np.pad(voxels, (self.size // 2, (self.size - 1) // 2))
 
     def _sample(self, scores: Array, region: Volume) -> Array:
@@ -76,18 +82,24 @@ class Patches(Sampler):
         voxels = np.flatnonzero(region.mask)
         count = min(self.count, len(voxels))
         bounds = np.arange(count + 1) * len(voxels) // count
-        ranks = bounds[:-1] + ((0.5 + np.arange(count) * _GOLDEN_RATIO) % 1 * np.diff(bounds)).astype(int)
+        fractions = (0.5 + np.arange(count) * _GOLDEN_RATIO) % 1
+        ranks = bounds[:-1] + (fractions * np.diff(bounds)).astype(int)
+        centers = np.unravel_index(voxels[ranks], scores.shape)
         windows = np.lib.stride_tricks.sliding_window_view(self._pad(scores), self.shape)
-        return windows[np.unravel_index(voxels[ranks], scores.shape)]
+        return windows[centers]
 
     def _paint(self, scores: Array, region: Volume, heat: Heat) -> Array:
+        # Each voxel gets the mean over the patches that cover it, which lie a third of their size apart.
+        step = max(1, self.size // 3)
         padded = self._pad(scores)
         total, covered = np.zeros((2, *padded.shape))
-        for corner in itertools.product(*(range(0, n, max(1, self.size // 3)) for n in scores.shape)):
+        for corner in itertools.product(*(range(0, n, step) for n in scores.shape)):
             window = tuple(slice(start, start + self.size) for start in corner)
             total[window] += heat(padded[window][np.newaxis])[0]
             covered[window] += 1
-        return (total / np.maximum(covered, 1))[tuple(slice(self.size // 2, self.size // 2 + n) for n in scores.shape)]
+        means = total / np.maximum(covered, 1)
+        border = self.size // 2
+        return means[tuple(slice(border, border + n) for n in scores.shape)]
 
 
 @dataclass(frozen=True)
@@ -106,7 +118,8 @@ class Resized(Sampler):
 
     def _frame(self, region: Volume) -> tuple[slice, ...]:
         """Where the region's box lies in a sample."""
-        extent = np.multiply(region.mask.shape, region.spacing)[-len(self.shape) :]
+        n_axes = len(self.shape)
+        extent = np.multiply(region.mask.shape, region.spacing)[-n_axes:]
         lengths = np.maximum(1, np.rint(extent / extent.max() * self.size)).astype(int)
         return tuple(slice((self.size - n) // 2, (self.size + n) // 2) for n in lengths)
 
@@ -121,14 +134,19 @@ class Resized(Sampler):
         if not self.count:
             return self._fit_into_frame(scores[np.newaxis], region)
         # Evenly through the region's voxels, so that its thin ends get few slices.
-        below = region.mask.sum(axis=(1, 2)).cumsum()
-        chosen = np.unique(below.searchsorted((np.arange(self.count) + 0.5) / self.count * below[-1]))
+        voxels_so_far = region.mask.sum(axis=(1, 2)).cumsum()
+        quantiles = (np.arange(self.count) + 0.5) / self.count
+        chosen = np.unique(voxels_so_far.searchsorted(quantiles * voxels_so_far[-1]))
         return self._fit_into_frame(scores[chosen], region)
 
     def _paint(self, scores: Array, region: Volume, heat: Heat) -> Array:
         pieces = scores if self.count else scores[np.newaxis]
-        maps = (heat(self._fit_into_frame(piece[np.newaxis], region))[0] for piece in pieces)
-        return np.reshape([_resize(map_[self._frame(region)], pieces.shape[1:]) for map_ in maps], scores.shape)
+        frame = self._frame(region)
+        painted = []
+        for piece in pieces:
+            (sample_map,) = heat(self._fit_into_frame(piece[np.newaxis], region))
+            painted.append(_resize(sample_map[frame], piece.shape))
+        return np.reshape(painted, scores.shape)
 
 
 def _resize(voxels: Array, shape: tuple[int, ...]) -> Array:

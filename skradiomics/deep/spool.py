@@ -2,7 +2,7 @@
 
 import math
 import tempfile
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -16,30 +16,31 @@ class Spool:
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._shape = shape
-        self._n_bytes = 4 * math.prod(shape)
+        self._sample_bytes = np.dtype(np.float32).itemsize * math.prod(shape)
         self._offsets: dict[int, Array] = {}
 
     def __enter__(self) -> Self:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)
         return self
 
-    def __exit__(self, *_: Any) -> None:
+    def __exit__(self, *_: object) -> None:
         self._file.close()
 
     def add(self, patient: int, samples: Array) -> None:
         start = self._file.tell()
         self._file.write(samples.astype(np.float32, copy=False).data)
-        self._offsets[patient] = np.arange(start, self._file.tell(), self._n_bytes)
+        self._offsets[patient] = np.arange(start, self._file.tell(), self._sample_bytes)
 
     def finish(self) -> Array:
         """Stop adding, and return each sample's patient."""
         patients = sorted(self._offsets)
-        self._positions = np.concatenate([np.zeros(0, dtype=int), *map(self._offsets.__getitem__, patients)])
-        return np.repeat(np.array(patients, dtype=int), [len(self._offsets[patient]) for patient in patients])
+        offsets = [self._offsets[patient] for patient in patients]
+        self._positions = np.concatenate(offsets) if offsets else np.zeros(0, dtype=int)
+        return np.repeat(np.array(patients, dtype=int), [len(own) for own in offsets])
 
     @property
     def n_bytes(self) -> int:
-        return len(self._positions) * self._n_bytes
+        return len(self._positions) * self._sample_bytes
 
     def __getitem__(self, rows: Array) -> Array:
         samples = np.empty((len(rows), *self._shape), dtype=np.float32)
