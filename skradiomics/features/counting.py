@@ -17,10 +17,7 @@ from numpy import uint64
 from skradiomics._native.compiler import kernel
 from skradiomics._native.lanes import LANES, load, store, where, widen
 from skradiomics._typing import Array
-from skradiomics.features.cells import (
-    N_FIELDS,
-    add_cell,
-)
+from skradiomics.features.cells import N_FIELDS, add_cell
 
 
 def directions_at(distances: tuple[int, ...], dimension: str) -> Array:

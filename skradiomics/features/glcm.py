@@ -11,14 +11,7 @@ from numpy import uint64
 
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
-from skradiomics.features.cells import (
-    COLUMN,
-    COUNT,
-    LEVEL,
-    MATRICES_PER_REGION,
-    MATRIX,
-    matrix_end,
-)
+from skradiomics.features.cells import COLUMN, COUNT, LEVEL, MATRICES_PER_REGION, MATRIX, matrix_end
 from skradiomics.features.distribution import describe, log2, surprisal, tally
 from skradiomics.features.feature import Depends, Formulas, define, define_by_name
 

@@ -10,12 +10,7 @@ from skradiomics._typing import Array
 from skradiomics.boxes import bounding_box, slices
 from skradiomics.distances import steps_out
 from skradiomics.features import counting, zones
-from skradiomics.features.cells import (
-    COLUMN,
-    LEVEL,
-    N_FIELDS,
-    collect_cells,
-)
+from skradiomics.features.cells import COLUMN, LEVEL, N_FIELDS, collect_cells
 from skradiomics.volume import Volume
 
 _ONE_COLUMN = np.ones(1, dtype=np.int64)

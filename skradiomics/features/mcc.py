@@ -6,14 +6,7 @@ import numpy as np
 
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
-from skradiomics.features.cells import (
-    COLUMN,
-    COUNT,
-    LEVEL,
-    MATRICES_PER_REGION,
-    MATRIX,
-    matrix_end,
-)
+from skradiomics.features.cells import COLUMN, COUNT, LEVEL, MATRICES_PER_REGION, MATRIX, matrix_end
 from skradiomics.features.feature import Formulas
 from skradiomics.features.zones import join
 

@@ -5,13 +5,7 @@ from numpy import uint64
 
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
-from skradiomics.features.cells import (
-    COUNT,
-    LEVEL,
-    MATRICES_PER_REGION,
-    MATRIX,
-    matrix_end,
-)
+from skradiomics.features.cells import COUNT, LEVEL, MATRICES_PER_REGION, MATRIX, matrix_end
 from skradiomics.features.feature import Formulas, define_by_name
 
 _FLAT_COARSENESS = 1e6

@@ -7,14 +7,7 @@ from numpy import uint64
 
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
-from skradiomics.features.cells import (
-    COLUMN,
-    COUNT,
-    LEVEL,
-    MATRICES_PER_REGION,
-    MATRIX,
-    matrix_end,
-)
+from skradiomics.features.cells import COLUMN, COUNT, LEVEL, MATRICES_PER_REGION, MATRIX, matrix_end
 from skradiomics.features.distribution import log2, surprisal
 from skradiomics.features.feature import Depends, Feature, Formulas, define
 

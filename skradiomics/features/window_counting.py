@@ -10,12 +10,7 @@ from numpy import uint64
 
 from skradiomics._native.compiler import kernel
 from skradiomics._typing import Array
-from skradiomics.features.cells import (
-    LEVEL,
-    MATRICES_PER_REGION,
-    MATRIX,
-    add_cell,
-)
+from skradiomics.features.cells import LEVEL, MATRICES_PER_REGION, MATRIX, add_cell
 from skradiomics.features.counting import line_meets_twice
 from skradiomics.features.distribution import tally
 from skradiomics.features.zones import join

@@ -9,11 +9,7 @@ import numpy as np
 from skradiomics._lazy import lazy
 from skradiomics._typing import Array
 from skradiomics.features import window_counting
-from skradiomics.features.cells import (
-    MATRICES_PER_REGION,
-    MATRIX,
-    N_FIELDS,
-)
+from skradiomics.features.cells import MATRICES_PER_REGION, MATRIX, N_FIELDS
 from skradiomics.features.counting import directions_at
 from skradiomics.features.firstorder import WindowStatistics
 from skradiomics.features.glcm import cooccurrence_values

@@ -9,10 +9,7 @@ from numpy import uint64
 from skradiomics._native.compiler import kernel
 from skradiomics._native.lanes import LANES, load, store, where
 from skradiomics._typing import Array
-from skradiomics.features.cells import (
-    N_FIELDS,
-    collect_cells,
-)
+from skradiomics.features.cells import N_FIELDS, collect_cells
 from skradiomics.features.counting import DIRECTIONS
 
 _BATCH = 64
