@@ -4,7 +4,7 @@ pandas and scikit-learn ship no annotations, so mypy checks little of theirs. Th
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,3 +24,9 @@ Splitter: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Array, Array]]
 """What scikit-learn takes as ``cv``."""
 Seed: TypeAlias = int | np.random.RandomState | None
 FilePath: TypeAlias = str | os.PathLike[str]
+Say: TypeAlias = Callable[[str], object]
+"""Tells the user a line, as ``print`` does."""
+
+
+def say_nothing(line: str) -> None:
+    """A :data:`Say` for a user who wants to be told nothing."""

@@ -194,6 +194,12 @@ def test_visits_of_one_patient_stay_together(root):
     assert find_cohort(root, say=None)["patient_id"].tolist() == ["p1", "p1", "p2"]
 
 
+@pytest.mark.parametrize("ids", ["p1_post p1_pre p2_pre", "p1-baseline p1-FU2 p2", "p1_visit1 p1_visit2 p2_visit1"])
+def test_folders_that_differ_in_a_word_for_the_visit_stay_together(root, ids):
+    listed(root, paths("{}/ct", "{}/mask", ids=ids))
+    assert sorted(find_cohort(root, say=None)["patient_id"]) == ["p1", "p1", "p2"]
+
+
 @pytest.mark.parametrize("header_ids", [["ANON"] * 3, ["2", "3", "4"], ["x", "y", "z"]])
 @pytest.mark.parametrize("layout", [("export/{}/CT", "export/{}/mask.nii"), ("images/{}", "masks/{}.nii")])
 def test_folders_name_the_patients_whatever_the_headers_say(root, header_ids, layout):

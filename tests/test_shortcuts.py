@@ -91,3 +91,13 @@ def test_changing_a_loaded_volume_leaves_its_scan_as_it_is(rng):
 def test_help_imports_no_numerical_library():
     code = "import sys, skradiomics.cli; assert 'numpy' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("damage", [{"BitsStored": 20}, {"SamplesPerPixel": 3}, {"PixelRepresentation": None}])
+def test_a_wrong_header_in_a_slice_that_is_not_needed_is_noticed(rng, tmp_path, damage):
+    image, mask = rng.integers(100, size=(9, 6, 7)), np.zeros((9, 6, 7), dtype=bool)
+    mask[4, 2:4, 2:4] = True
+    slices = make_slices(image)
+    slices[0].update(damage)
+    with pytest.raises(ScanError):
+        extract(Scan(write_series(tmp_path, slices), mask), features="firstorder_Mean")

@@ -16,7 +16,7 @@ from skradiomics.errors import ScanError
 from skradiomics.evaluation.patients import patient_of_rows
 from skradiomics.io.source import Source
 from skradiomics.io.writing import check_folder
-from skradiomics.scan.kinds import kind_of, other_kind
+from skradiomics.scan.kinds import kind_of, other_kind, usual_kind
 from skradiomics.scan.recipe import Recipe
 from skradiomics.scan.survey import fingerprint
 from skradiomics.scan.suv import conversion_of
@@ -187,7 +187,7 @@ def _add_problems(report: pd.DataFrame, patients: Array) -> None:
                 "Remove one, or give both rows one ID.",
             )
     for _, kinds in report[report["kind"] != ""].groupby("column")["kind"]:
-        usual = kinds.value_counts().index[0]
+        usual = usual_kind(kinds)
         for row, kind in kinds[kinds != usual].items():
             add(row, other_kind(kind, usual))
 

@@ -12,9 +12,8 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from skradiomics._spelling import abridge, bullets, count
-from skradiomics._typing import FilePath
+from skradiomics._typing import FilePath, Say, say_nothing
 from skradiomics._version import __version__
-from skradiomics.cohort.joining import Say, say_nothing
 from skradiomics.cohort.loading import Reading, read_cohort
 from skradiomics.cohort.parts import Part, PartChoices
 from skradiomics.cohort.provenance import FACTS, RecordingExtractor, advise_on_levels, describe_scan

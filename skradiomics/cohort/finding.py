@@ -11,14 +11,14 @@ import pandas as pd
 
 from skradiomics._choices import PATIENT_SOURCES
 from skradiomics._spelling import abridge, count
-from skradiomics._typing import FilePath
+from skradiomics._typing import FilePath, Say, say_nothing
 from skradiomics.cohort.arranging import Row, arrange
 from skradiomics.cohort.inventory import Inventory, Item, take_inventory
-from skradiomics.cohort.joining import Say, join_tables, read_clinical, say_nothing
+from skradiomics.cohort.joining import join_tables, read_clinical
 from skradiomics.cohort.loading import load_cohort
 from skradiomics.cohort.owners import Owned, find_owners
 from skradiomics.cohort.pairing import as_list, is_mask_column
-from skradiomics.cohort.words import without_dates
+from skradiomics.cohort.words import without_visit
 from skradiomics.io.columns import find_id_columns
 from skradiomics.io.writing import check_replaceable, check_writable, write_table
 
@@ -205,7 +205,7 @@ def _image_column(name: str) -> str:
 def _with_header_ids(cohort: pd.DataFrame, owned: list[Owned], say: Say) -> pd.DataFrame:
     """Add a column of patients if some rows have one ID in their headers, or names that differ only in a date."""
     header_ids = {own.patient: own.item.patient_id for own in owned if own.item.uids and own.item.patient_id}
-    names = [header_ids.get(patient) or without_dates(patient) or patient for patient in cohort.index]
+    names = [header_ids.get(patient) or without_visit(patient) or patient for patient in cohort.index]
     people = pd.Series(names, cohort.index)
     n_rows = Counter(names)
     is_placeholder = max(n_rows.values()) > max(len(people) / 2, 2) or len(n_rows) == 1  # As anonymisers write.

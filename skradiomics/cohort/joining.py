@@ -1,22 +1,15 @@
 """Joins a table of outcomes to the scans that were found."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
+from skradiomics._typing import Say
 from skradiomics.io.cells import AmbiguousNumber, as_written, parse_column
 from skradiomics.io.columns import ColumnNames, find_id_columns
 from skradiomics.io.sheets import Sheet, read_sheet
-
-Say = Callable[[str], object]
-"""Tells the user a line, as ``print`` does."""
-
-
-def say_nothing(line: str) -> None:
-    """A :data:`Say` for a user who wants to be told nothing."""
 
 
 def _by_id(sheet: Sheet, id_column: str | None, say: Say) -> pd.DataFrame:

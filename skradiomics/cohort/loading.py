@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from skradiomics._typing import ArrayLike, FilePath
-from skradiomics.cohort.joining import Say, look_up, say_nothing
+from skradiomics._typing import ArrayLike, FilePath, Say, say_nothing
+from skradiomics.cohort.joining import look_up
 from skradiomics.cohort.pairing import (
     Masks,
     Pairs,

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from skradiomics._typing import FilePath
-from skradiomics.cohort.joining import Say
+from skradiomics._typing import FilePath, Say
 from skradiomics.cohort.protocols import Protocol, ScanChoices, settle
 from skradiomics.cohort.views import MODALITIES, scan_views
 from skradiomics.features.extractor import TextureExtractor

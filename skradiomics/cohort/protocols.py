@@ -25,7 +25,6 @@ from skradiomics.scan.scan import Scan, with_label
 from skradiomics.scan.survey import Finding, survey
 
 T = TypeVar("T")
-File = FilePath
 AUTO = "auto"
 _IN_HEADERS = {"CT": "CT", "PT": "PET", "MR": "MR"}
 _IN_NAMES = {

@@ -12,6 +12,11 @@ _SEQUENCES = re.compile(
 )
 _MASK = re.compile(r"mask|seg|label|contour|rtstruct|tumou?r|lesion|(?<![a-z])([rv]oi|gtv)", re.IGNORECASE)
 _DATE = re.compile(r"(?<![^\W_])((19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|[0-3]\d[-_.][0-3]\d[-_.](19|20)\d\d)(?![^\W_])")
+_VISIT = re.compile(
+    r"(?<![^\W_])((pre|post)[-_ ]?(op|tx|rt|nac|therapy|treatment)?|baseline|bl|(follow[-_ ]?up|fu)[-_ ]?\d{0,2}"
+    r"|(visit|tp|timepoint|ses|session|week|month)[-_ ]?\d{1,2})(?![^\W_])",
+    re.IGNORECASE,
+)
 _SEPARATORS = " _.-"
 WORD = re.compile(rf"[^{_SEPARATORS}]+")
 
@@ -41,6 +46,13 @@ def is_only_roles(name: str) -> bool:
 
 def without_dates(name: str) -> str:
     return _DATE.sub("", name).strip(_SEPARATORS)
+
+
+def without_visit(name: str) -> str:
+    """Take dates and words such as "baseline" out of an ID, as long as something that looks like one is left."""
+    undated = without_dates(name)
+    rest = _VISIT.sub("", undated).strip(_SEPARATORS)
+    return rest if looks_like_id(rest) else undated
 
 
 def is_numbered(word: str) -> bool:

@@ -172,7 +172,8 @@ class NetworkExtractor(Extractor):
             return None  # Reading the scan reports the cause.
         first_weights = None if pretrained is None else content_digest(pretrained)
         design = (self._sampler, self._architecture, first_weights)
-        return make_key(scans, column.recipe.key, classes.tolist(), design, schedule, pick_device(self.device))
+        steps = column.recipe.key, [operation.code_version() for operation in column.recipe.foreign_operations]
+        return make_key(scans, steps, classes.tolist(), design, schedule, pick_device(self.device))
 
     def _train(
         self, column: Column, classes: Array, schedule: Schedule, pretrained: Path | None

@@ -1,5 +1,6 @@
 """Maps of features: each voxel gets the feature of the small window around it."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
@@ -92,6 +93,11 @@ def feature_maps(
     validate_parameter_constraints(_CONSTRAINTS, options, "feature_maps")
     keys = mappable(features)
     checked = TextureExtractor(features, dimension, **settings).settings()
+    if 2 * radius < max(checked.distances):
+        raise ValueError(
+            f"A window of radius {radius} holds no neighbours at a distance of {max(checked.distances)}. "
+            f"Give a radius of {math.ceil(max(checked.distances) / 2)} or more."
+        )
 
     recipe = _quantized(scan.recipe, before_levels=None if masked else _TakeInSurroundings(radius))
     volume = load_around(make_scan(scan.source, recipe), margin=0 if crop else None)

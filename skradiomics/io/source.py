@@ -164,7 +164,7 @@ class Source:
         """Read the image alone, as stored."""
         image = once(read_image, self.image) if isinstance(self.image, Path) else self.image
         uptake = image.acquisition.uptake
-        if self.weight and uptake and not uptake.weight:
+        if self.weight and uptake:  # The table's weight is the user's way to correct a header.
             acquisition = image.acquisition._replace(uptake=uptake._replace(weight=self.weight))
             return replace(image, acquisition=acquisition)
         return image

@@ -12,7 +12,7 @@ from skradiomics.boxes import Box, whole_box
 from skradiomics.preprocessing.padding import PADDING
 from skradiomics.preprocessing.separable import AxisMap, apply_maps
 from skradiomics.scan.image_filter import ApplyFilter, ImageFilter
-from skradiomics.scan.step import padding_tag, slicewise_tag
+from skradiomics.scan.step import OneOrMore, padding_tag, slicewise_tag
 
 MAX_WIDTH = 255
 
@@ -53,7 +53,7 @@ class MeanFilter(ImageFilter):
     }
 
     def __init__(
-        self, width: int | list[int] = 5, padding: str | list[str] = "mirror", slicewise: bool | list[bool] = False
+        self, width: OneOrMore[int] = 5, padding: OneOrMore[str] = "mirror", slicewise: OneOrMore[bool] = False
     ) -> None:
         self.width = width
         self.padding = padding

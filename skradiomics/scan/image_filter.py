@@ -3,7 +3,7 @@
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import joblib
@@ -18,13 +18,30 @@ from skradiomics.scan.step import ImageStep
 from skradiomics.volume import Volume
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ApplyFilter(Operation):
-    step: "ImageFilter" = field(compare=False)
+    step: "ImageFilter"
     """Unfitted, with one value per parameter."""
-    identity: str
-    """Equal for steps that give the same voxels."""
+    call: str
+    """Its name and its parameters."""
     effect = Effect.FILTER
+
+    @property
+    def has_foreign_code(self) -> bool:
+        return not _is_ours(self.step)
+
+    def code_version(self) -> str:
+        """It differs each time that the class is defined, and in a notebook also with all that its methods use."""
+        users_classes = [cls for cls in type(self.step).__mro__ if cls not in ImageFilter.__mro__]
+        contents = [
+            [
+                value.fget if isinstance(value, property) else value
+                for name, value in vars(cls).items()
+                if _is_code(name)
+            ]
+            for cls in users_classes
+        ]
+        return _digest(contents)
 
     def needs(self, grid: Grid, want: Box) -> Box:
         reach = self.step.reach
@@ -49,7 +66,26 @@ class ApplyFilter(Operation):
         return getattr(self.step, parameter)
 
     def __repr__(self) -> str:
-        return self.identity
+        return self.call
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ApplyFilter) and (type(self.step), self.call) == (type(other.step), other.call)
+
+    def __hash__(self) -> int:
+        return hash(self.call)
+
+
+def _is_code(attribute: str) -> bool:
+    """Whether an attribute of a class may be its author's, and not what Python and scikit-learn put there."""
+    return not attribute.startswith(("__", "_abc_", "_sklearn_"))
+
+
+def _digest(value: object) -> str:
+    """Functions that were defined in a notebook count with their code and with the globals that they use."""
+    try:
+        return str(joblib.hash(joblib.wrap_non_picklable_objects(value)))
+    except Exception:  # Pickling fails in many ways. What cannot be compared is never taken for the same.
+        return uuid.uuid4().hex
 
 
 def _is_ours(step: "ImageFilter") -> bool:
@@ -88,7 +124,7 @@ class ImageFilter(ImageStep, ABC):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        cls._definition = uuid.uuid4().hex
+        cls._definition = uuid.uuid4().hex  # So that the cache never mistakes one definition for another.
 
     @abstractmethod
     def filter(self, image: Array, spacing: tuple[float, ...]) -> Array:
@@ -102,26 +138,18 @@ class ImageFilter(ImageStep, ABC):
         """
 
     def _fans_out(self, name: str, value: object) -> bool:
-        return isinstance(value, list)
+        return super()._fans_out(name, value) if _is_ours(self) else isinstance(value, list)
 
     def _operation(self, **parameters: Any) -> ApplyFilter:
         step = clone(type(self)(**parameters))
+        if not (step.reach is None or (isinstance(step.reach, int | np.integer) and step.reach >= 0)):
+            raise ValueError(
+                f"{type(self).__name__}.reach must be one number of voxels from 0, or None; got {step.reach!r}."
+            )
         arguments = ", ".join(f"{name}={value!r}" for name, value in parameters.items())
-        identity = f"{type(self).__name__}({arguments})"
-        if not _is_ours(self):
-            identity += f" [{self._fingerprint(parameters)}]"
-        return ApplyFilter(step, identity)
-
-    def _fingerprint(self, parameters: dict[str, Any]) -> str:
-        """Identify a user's filter, so that the cache never serves what an earlier version of its code has computed.
-
-        This differs each time that the class is defined, and in a notebook also with whatever its filter uses.
-        """
-        try:
-            used = joblib.wrap_non_picklable_objects(type(self).filter)
-            return str(joblib.hash([self._definition, used, parameters]))
-        except Exception:  # Pickling fails in many ways. What cannot be compared is never taken for the same.
-            return uuid.uuid4().hex
+        call = f"{type(self).__name__}({arguments})"
+        # The text of a large array or of a function does not say all of it.
+        return ApplyFilter(step, call if _is_ours(self) else f"{call} [{_digest(parameters)}]")
 
     def _tag(self, operation: ApplyFilter, fanned: Collection[str]) -> str:
         words = [type(self).__name__.lower()]

@@ -1,6 +1,7 @@
 """The modality and the units of a column of scans, which must be the same throughout."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from skradiomics.acquisition import Acquisition
 from skradiomics.io.sharing import sharing
@@ -18,6 +19,12 @@ def kind_of(acquisition: Acquisition, is_converted: bool) -> str:
     return f"{modality} in {units}" if modality and units else modality
 
 
+def usual_kind(kinds: Iterable[str]) -> str:
+    """The commonest among those that are known; of several, the first."""
+    counts = Counter(filter(None, kinds))
+    return max(counts, key=lambda kind: counts[kind], default="")
+
+
 def other_kind(kind: str, usual: str, others: str = "the column's other scans") -> str:
     """Word the refusal of a scan that is not of the usual kind."""
     return (
@@ -33,8 +40,7 @@ def common_kind(column: Column, expected: str = "") -> str:
         kind_of(header, is_converted=conversion_of(source, column.recipe).to == "bw") if header.modality else ""
         for source, header in zip(column.sources, headers, strict=True)
     ]
-    counts = Counter(filter(None, kinds))
-    usual = expected or max(counts, key=lambda kind: counts[kind], default="")
+    usual = expected or usual_kind(kinds)
     for source, kind in zip(column.sources, kinds, strict=True):
         if kind and kind != usual:
             problem = other_kind(kind, usual, "the training scans") if expected else other_kind(kind, usual)

@@ -77,6 +77,15 @@ class Operation(ABC):
         """Whether its output at a voxel depends on the voxel's neighbours. Only others get boxes with gaps."""
         return self.effect is Effect.FILTER
 
+    @property
+    def has_foreign_code(self) -> bool:
+        """Whether it runs a user's code, which can change while its ``repr`` stays the same."""
+        return False
+
+    def code_version(self) -> str:
+        """What tells the states of such code apart in the cache."""
+        return ""
+
     def value_of(self, parameter: str) -> Any:
         """What a parameter of its step is here; None if it does not apply."""
         return getattr(self, parameter)
@@ -132,6 +141,10 @@ class Recipe:
     def key(self) -> str:
         """Equal for recipes that give the same voxels, whatever their tags."""
         return " ".join(repr(stage.operation) for stage in self.stages)
+
+    @property
+    def foreign_operations(self) -> list[Operation]:
+        return [stage.operation for stage in self.stages if stage.operation.has_foreign_code]
 
     @property
     def variant(self) -> str:

@@ -18,6 +18,7 @@ from skradiomics.io.sharing import sharing
 from skradiomics.io.source import Source
 from skradiomics.scan.cache import Results, Store, make_key
 from skradiomics.scan.plan import BatchMeasure, Request, answer
+from skradiomics.scan.recipe import Operation
 
 RUNNER_CONSTRAINTS = {
     "n_jobs": [Integral, None],
@@ -38,9 +39,19 @@ class Plan:
         """What each request's result is stored under, within its group."""
         return [make_key(recipe.key, measure) for recipe, measure in self.requests]
 
-    @lazy
+    @property
     def group(self) -> str:
         """The plan's part of a group's name. It leaves out the recipes, so that a scan's variants lie together."""
+        if self._foreign_operations:
+            return make_key(self._measures_key, [operation.code_version() for operation in self._foreign_operations])
+        return self._measures_key
+
+    @lazy
+    def _foreign_operations(self) -> list[Operation]:
+        return list(dict.fromkeys(operation for recipe, _ in self.requests for operation in recipe.foreign_operations))
+
+    @lazy
+    def _measures_key(self) -> str:
         return make_key(sorted({repr(measure) for _, measure in self.requests}))
 
 

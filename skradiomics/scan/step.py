@@ -107,7 +107,7 @@ class ImageStep(ScanTransformer):
         parameters = self._parameters()
         fanned = {name: list(value) for name, value in parameters.items() if self._fans_out(name, value)}
         for name, values in fanned.items():
-            if not values or any(values.count(value) > 1 for value in values):
+            if not values or _repeats(values):
                 raise ValueError(
                     f"{step}({name}={parameters[name]!r}) fans out over these values, one variant each, "
                     "so there must be at least one and none may be repeated."
@@ -155,3 +155,9 @@ def padding_tag(padding: str, fanned: Collection[str]) -> str:
 def slicewise_tag(slicewise: bool) -> str:
     """The part of a tag that says that a step acts within slices."""
     return "-2D" if slicewise else ""
+
+
+def _repeats(values: list[Any]) -> bool:
+    """Arrays are left to the check on tags, since they do not compare to one truth value."""
+    plain = [value for value in values if not isinstance(value, np.ndarray)]
+    return any(plain.count(value) > 1 for value in plain)

@@ -91,8 +91,10 @@ class Lasso(BaseEstimator):
                 solver.solve(penalty, _PATH_TOLERANCE)
             solver.solve(self.alpha_, _FINAL_TOLERANCE)
 
-        # Back to the features' own units.
-        coefficients = np.array([solver.coefficients for solver in solvers]) / self.scale_
+        standardized = np.array([solver.coefficients for solver in solvers])
+        # A feature that is a multiple of a chosen one can be left with a rounding error for its coefficient.
+        standardized[np.abs(standardized) < 1e-10 * np.abs(standardized).max()] = 0
+        coefficients = standardized / self.scale_  # Back to the features' own units.
         intercepts = np.array([solver.intercept for solver in solvers]) - coefficients @ centers
         return coefficients, intercepts
 

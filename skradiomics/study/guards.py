@@ -4,7 +4,7 @@ import pandas as pd
 
 from skradiomics._spelling import count, in_words
 from skradiomics._survival import is_survival
-from skradiomics.cohort.joining import Say
+from skradiomics._typing import Say
 from skradiomics.evaluation.patients import find_patients
 from skradiomics.harmonization import FEWEST_TO_ADOPT, is_recoding
 from skradiomics.selection.clinical import ClinicalEncoder

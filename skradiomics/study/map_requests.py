@@ -10,8 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from skradiomics._spelling import abridge, count
-from skradiomics._typing import Estimator, FilePath
-from skradiomics.cohort.joining import Say
+from skradiomics._typing import Estimator, FilePath, Say
 from skradiomics.cohort.loading import Reading, read_cohort
 from skradiomics.cohort.parts import PartChoices
 from skradiomics.features.catalogue import resolve
@@ -43,10 +42,9 @@ def requests_by_choices(
         rows = np.flatnonzero(scans[column].notna())
         for part in parts:
             pipeline = clone(part.steps).fit(scans[[column]].iloc[rows])
-            prefix = f"{column}_ring__" if part.is_ring else f"{column}__"
             window = window_options(part.params) if part.params else {}
             for row in rows:
-                origins = trace_features(pipeline, scans[[column]].iloc[[row]], prefix)
+                origins = trace_features(pipeline, scans[[column]].iloc[[row]], part.prefix(column))
                 requests[row].origins |= origins
                 requests[row].windows |= dict.fromkeys(origins, window)
     if not any(request.origins for request in requests):

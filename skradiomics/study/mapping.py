@@ -9,8 +9,7 @@ import pandas as pd
 
 from skradiomics._parallel import progress
 from skradiomics._spelling import bullets, count
-from skradiomics._typing import Estimator, FilePath
-from skradiomics.cohort.joining import Say
+from skradiomics._typing import Estimator, FilePath, Say, say_nothing
 from skradiomics.cohort.loading import Reading
 from skradiomics.cohort.parts import PartChoices
 from skradiomics.errors import FailedScansWarning
@@ -86,7 +85,7 @@ def map_cohort(
     --------
     >>> map_cohort("cohort.csv", "maps", features="glcm_Contrast")  # doctest: +SKIP
     """
-    say = say or (lambda line: None)
+    say = say or say_nothing
     folder = Path(output).expanduser()
     if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not overwrite):
         raise ValueError(f"{folder} is not an empty folder. Give another, or replace its maps with --overwrite.")

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skradiomics._spelling import abridge
-from skradiomics._typing import FilePath
-from skradiomics.cohort.joining import Say
+from skradiomics._typing import FilePath, Say
 from skradiomics.cohort.loading import Reading, interpret, read_cells, read_cohort
 from skradiomics.cohort.pairing import Masks, as_list
 from skradiomics.cohort.protocols import check_modality

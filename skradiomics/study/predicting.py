@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from skradiomics._spelling import bullets
-from skradiomics._typing import Estimator, FilePath
-from skradiomics.cohort.joining import Say
+from skradiomics._typing import Estimator, FilePath, Say
 from skradiomics.cohort.loading import Reading
 from skradiomics.cohort.table import CohortTable
 from skradiomics.errors import FailedScansWarning, ScanError

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from skradiomics._spelling import abridge, bullets, count
-from skradiomics._typing import Array
-from skradiomics.cohort.joining import Say
+from skradiomics._typing import Array, Say
 from skradiomics.cohort.protocols import Protocol, settle, with_labels_of
 from skradiomics.cohort.table import CohortTable
 from skradiomics.features.extractor import TextureExtractor

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from skradiomics._spelling import in_words, suggest
-from skradiomics._typing import Array, ArrayLike, FilePath
-from skradiomics.cohort.joining import NoneInCommon, Say
+from skradiomics._typing import Array, ArrayLike, FilePath, Say
+from skradiomics.cohort.joining import NoneInCommon
 from skradiomics.cohort.loading import interpret, read_cells
 from skradiomics.cohort.pattern import check_numbers
 from skradiomics.cohort.table import CohortTable

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skradiomics._parallel import saying_progress
 from skradiomics._spelling import count
-from skradiomics.cohort.joining import Say
+from skradiomics._typing import Say, say_nothing
 from skradiomics.evaluation.evaluate import evaluate
 from skradiomics.evaluation.result import Evaluation
 from skradiomics.scan.cache import CacheOption
@@ -46,7 +46,7 @@ def run_study(settings: StudySettings, *, say: Say | None = None) -> Evaluation:
     default_cache: CacheOption = output / UNFINISHED if output else True
     cache = settings.cache or default_cache
     with saying_progress(say):
-        say = say or (lambda line: None)
+        say = say or say_nothing
         study = prepare(settings, cache, say)
         folds = f"{settings.folds} folds, {count(settings.n_repeats, 'time')}"
         say(f"Cross-validating {', '.join(study.lineup.models)} on {count(len(study.training.X), 'row')} in {folds}.")

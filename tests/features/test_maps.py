@@ -135,6 +135,7 @@ def test_a_plot_puts_a_resampled_map_on_the_region(rng):
         ({"features": "pyradiomics"}, "no maps of shape_Elongation"),
         ({"features": "glcm_Contrst"}, "Did you mean 'glcm_Contrast'"),
         ({"radius": 11}, "radius"),
+        ({"distances": [1, 3]}, "a radius of 2 or more"),
         ({"dimension": "4d"}, "dimension"),
     ],
 )

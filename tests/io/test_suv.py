@@ -185,13 +185,14 @@ def test_a_long_half_life_with_full_dates(tmp_path):
     assert_allclose(scan.load().image, 2 * suv_after(0))
 
 
-def test_a_weight_is_supplied_only_where_it_is_missing(tmp_path):
+def test_a_steps_weight_fills_a_gap_and_a_tables_corrects_the_header(tmp_path):
     scans = [pet(tmp_path / "a"), pet(tmp_path / "b", PatientWeight=None)]
     extractor = TextureExtractor(["firstorder_Mean", "shape_VoxelVolume"])
     means = make_pipeline(SUVConverter(weight=90), extractor).fit_transform(scans)[:, 0]
     assert_allclose(means, [suv_after(3600).mean(), suv_after(3600, 90).mean()])
     (tmp_path / "c.csv").write_text("id;pet;pet_weight\n1;a;55\n2;b;90,0")
-    assert_allclose(extractor.fit_transform(load_cohort(tmp_path / "c.csv", masks=False)[["pet"]])[:, 0], means)
+    means = extractor.fit_transform(load_cohort(tmp_path / "c.csv", masks=False)[["pet"]])[:, 0]
+    assert_allclose(means, [suv_after(3600, 55).mean(), suv_after(3600, 90).mean()])
 
 
 def test_cropping_is_invisible_where_slices_differ(tmp_path):

@@ -254,7 +254,12 @@ def test_a_filter_of_ones_own(rng, tmp_path):
 
 def test_the_cache_serves_a_users_filter_until_its_code_changes(rng, computed):
     notebook = {"__name__": "__main__", "ImageFilter": ImageFilter, "factor": 2}
-    cell = "class Scaled(ImageFilter):\n    def filter(self, image, spacing):\n        return image * factor"
+    cell = """class Scaled(ImageFilter):
+    offset = 0
+    def filter(self, image, spacing):
+        return self.scaled(image) + self.offset
+    def scaled(self, image):
+        return image * factor"""
     scan = Scan(np.ones((3, 3, 3)))
 
     def mean():
@@ -262,10 +267,20 @@ def test_the_cache_serves_a_users_filter_until_its_code_changes(rng, computed):
 
     exec(cell, notebook)
     assert (mean(), mean(), computed.total()) == (2, 2, 1)
+    fitted = make_pipeline(notebook["Scaled"](), TextureExtractor("firstorder_Mean")).fit([scan])
     notebook["factor"] = 3
-    assert mean() == 3
+    assert (fitted.transform([scan]).item(), mean()) == (3, 3)
+    notebook["Scaled"].offset = 10
+    assert mean() == 13
     exec(cell + " + 1", notebook)
     assert mean() == 4
+
+
+def test_a_filters_reach_is_checked_and_its_arrays_fan_out(rng):
+    with pytest.raises(ValueError, match="reach must be one number"):
+        extract(random_scan(rng), Median(-3))
+    sizes = [np.array([1, 3, 3]), np.array([3, 3, 3])]
+    assert len(extract(random_scan(rng), Median(sizes), features="firstorder_Mean")) == 2
 
 
 @pytest.mark.parametrize(

@@ -118,3 +118,11 @@ def test_the_penalty_is_chosen_with_patients_kept_together(rng):
     model = make_radiomics_model(features="*", model="lasso", outcome="continuous")
     careful = evaluate(model, X, y, cv=2, groups=patients).model.estimator_[-1]
     assert np.count_nonzero(careful.coef_) < 10 < np.count_nonzero(model.fit(X, y)[-1].coef_)
+
+
+def test_a_multiple_of_a_chosen_feature_is_not_listed_with_a_rounding_error(table, rng):
+    X, signal = table
+    twins = pd.concat([X, (2 * X).add_suffix("_twice"), (X / 3).add_suffix("_third")], axis=1)
+    model = LassoRegressor(alpha=0.02).fit(twins, signal + rng.normal(size=100))
+    sizes = np.abs(model.coef_ * model.scale_)
+    assert sizes[sizes > 0].min() > 1e-10 * sizes.max()

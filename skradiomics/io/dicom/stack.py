@@ -18,13 +18,19 @@ from skradiomics.io.dicom.intensities import are_mapped, real_planes, real_value
 _PLAIN_SYNTAXES = ("1.2.840.10008.1.2", "1.2.840.10008.1.2.1")
 """Implicit and Explicit VR Little Endian."""
 _PIXEL_DATA = 0x7FE00010
+_LAYOUT = ("BitsAllocated", "BitsStored", "PixelRepresentation", "SamplesPerPixel", "PhotometricInterpretation")
 
 
 def read_voxels(frames: list[Frame], order: Array) -> Array:
     """Stack frames as slices in that order. All are decoded at once, unless their sizes show that they are whole."""
-    if len(frames) > 1 and all(map(_is_plainly_whole, frames)) and not are_mapped(frames):
+    if len(frames) > 1 and all(map(_is_plainly_whole, frames)) and _are_stored_alike(frames) and not are_mapped(frames):
         return cast(Array, Stack([frames[index] for index in order]))
     return _decode_all(frames, order)
+
+
+def _are_stored_alike(frames: list[Frame]) -> bool:
+    """Whether the one slice that is always decoded vouches for the others' headers."""
+    return len({tuple(str(attribute(frame.dataset, keyword)) for keyword in _LAYOUT) for frame in frames}) == 1
 
 
 def _is_plainly_whole(frame: Frame) -> bool:

@@ -118,7 +118,7 @@ def _describe(step: Estimator) -> _Phrase | None:
 
 
 def _normalization(step: IntensityNormalizer) -> str:
-    text = f"z-scores over {_REFERENCES[step.over]}"
+    text = f"z-scores over {_REFERENCES[str(step.over)]}"
     if step.clip:
         text += f", limited to ±{step.clip:g}"
     if step.scale != 1:
@@ -142,10 +142,10 @@ def _interpolation(step: IsotropicResampler) -> str:
         cells = "pixels" if step.slicewise else "cubic voxels"
         size = f"{cells} of {_numbers(step.spacing)} mm"
     anchors = "centres" if step.grid == "center" else "corners"
-    text = f"{_INTERPOLATIONS[step.interpolation]}, to {size}, with the grids aligned at their {anchors}"
+    text = f"{_INTERPOLATIONS[str(step.interpolation)]}, to {size}, with the grids aligned at their {anchors}"
     if step.round_intensities:
         text += " and intensities rounded to whole numbers"
-    text += f", and {_INTERPOLATIONS[step.mask_interpolation]} for the mask"
+    text += f", and {_INTERPOLATIONS[str(step.mask_interpolation)]} for the mask"
     if step.mask_interpolation == "linear":
         text += " at a threshold of 0.5"
     return text
