@@ -63,7 +63,12 @@ class ApplyFilter(Operation):
         return cut.with_image(volume, image)
 
     def value_of(self, parameter: str) -> Any:
-        return getattr(self.step, parameter)
+        value = getattr(self.step, parameter)
+        try:
+            hash(value)
+        except TypeError:  # Such as an array. It becomes part of a recipe, and recipes are keys.
+            return repr(value)
+        return value
 
     def __repr__(self) -> str:
         return self.call

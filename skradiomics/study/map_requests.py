@@ -79,8 +79,9 @@ def requests_by_model(
     table = read_for_model(cohort, scan_inputs, facts, reading, needs_scans=True, say=say)
     X = model_inputs(scan_inputs, table)
     problems = find_scan_problems(X, table, scan_inputs, facts)
-    X = X.reindex(columns=list(inputs) or X.columns)  # Only its scans are read.
-    if X.shape[1] != getattr(model, "n_features_in_", X.shape[1]):
+    if inputs:
+        X = X.reindex(columns=list(inputs))  # Only its scans are read.
+    elif X.shape[1] != getattr(model, "n_features_in_", X.shape[1]):
         raise ValueError(
             f"The model takes {count(model.n_features_in_, 'scan')} per patient, and the table has {X.shape[1]}. "
             "Name them in its order with --image."

@@ -1,8 +1,8 @@
 """Models that releases have saved, all of synthetic cohorts, with the probabilities that those releases gave.
 
 From 0.1.0: ``fusion`` is a grouped study with a small network; ``nyul`` was saved with a cache folder; ``combat``,
-``search`` (grouped), ``forest`` (filters and SMOTE) and ``three`` (classes, from PyRadiomics' parameters) are
-evaluated pipelines; ``plain`` was only fitted.
+``search`` (grouped), ``forest`` (filters and SMOTE), ``gradient`` and ``three`` (classes, from PyRadiomics' parameters)
+are evaluated pipelines; ``plain`` was only fitted.
 From 0.2.0, in format 1: ``fusion`` again; ``study`` and ``study_lasso`` as a study writes them; ``filters``, with each
 of IBSI's; and ``survival``.
 Add a file of today's format with: python -m tests.persistence.test_stored
@@ -55,9 +55,10 @@ def assert_gives_its_probabilities(found, path, tolerance=1e-9):
 def test_a_saved_model_still_gives_its_probabilities(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     model = load_model(path)
-    assert_gives_its_probabilities(model.predict_proba(new_patients()), path)
+    X = new_patients()[model.feature_names_in_]
+    assert_gives_its_probabilities(model.predict_proba(X), path)
     assert list(tmp_path.iterdir()) == []  # No cache folder of its author's.
-    assert_gives_its_probabilities(load_model(save_model(model, "again.skr")).predict_proba(new_patients()), path)
+    assert_gives_its_probabilities(load_model(save_model(model, "again.skr")).predict_proba(X), path)
     with zipfile.ZipFile("again.skr") as archive:
         assert b"synthetic_" not in b"".join(map(archive.read, archive.namelist()))
 
