@@ -92,7 +92,7 @@ class Statistics:
         return ratio(spread, center * is_clear_of_zero)
 
     def _moments_between(self, low: Values, high: Values) -> Moments:
-        return Moments(*_moments(self.x, low, high))
+        return Moments(*_moments(self.x, None, low, high))
 
     def _at_ranks(self, ranks: Array) -> Array:
         # The kernel changes ``ranks`` in place, into ranks among the candidates.
@@ -128,14 +128,17 @@ class WindowStatistics(Statistics):
 def _moments_by_row(x: Array, lows: Array, highs: Array) -> Array:
     moments = np.empty((5, len(x)))
     for row in range(len(x)):
-        for order, moment in enumerate(_moments(x[row], lows[row], highs[row])):
+        for order, moment in enumerate(_moments(x[row], None, lows[row], highs[row])):
             moments[order, row] = moment
     return moments
 
 
 @kernel(any_order=True)
-def _moments(x: Array, low: float, high: float) -> tuple[float, float, float, float, float]:
-    """The :class:`Moments` of the values from ``low`` to ``high``; 0 if there are none."""
+def _moments(x: Array, counts: Array | None, low: float, high: float) -> tuple[float, float, float, float, float]:
+    """The :class:`Moments` of the values from ``low`` to ``high``; 0 if there are none.
+
+    Each value occurs once, or as often as ``counts`` says.
+    """
     origin = 0.0  # One of the values, so that equal values have exactly their own mean.
     for origin in x:
         if low <= origin <= high:
@@ -143,18 +146,20 @@ def _moments(x: Array, low: float, high: float) -> tuple[float, float, float, fl
     n = 0
     total = 0.0
     for index in range(len(x)):
+        count = 1 if counts is None else counts[index]
         within = (low <= x[index]) & (x[index] <= high)
-        n += within
-        total += x[index] - origin if within else 0.0
+        n += count * within
+        total += count * (x[index] - origin) if within else 0.0
     n = max(n, 1)
     mean = origin + total / n
     absolute = second = third = fourth = 0.0
     for index in range(len(x)):
+        count = 1 if counts is None else counts[index]
         deviation = x[index] - mean if (low <= x[index]) & (x[index] <= high) else 0.0
-        absolute += abs(deviation)
-        second += deviation**2
-        third += deviation**3
-        fourth += deviation**4
+        absolute += count * abs(deviation)
+        second += count * deviation**2
+        third += count * deviation**3
+        fourth += count * deviation**4
     return mean, absolute / n, second / n, third / n, fourth / n
 
 
@@ -197,13 +202,25 @@ def _near_ranks(x: Array, low: float, high: float, ranks: Array) -> Array:
 
 
 class LevelHistogram(Statistics):
-    """The same statistics of the region's levels, with their histogram from level 1."""
+    """The same statistics of the region's levels, from their histogram. ``x`` has each level that occurs, once."""
 
     def __init__(self, counts: Array) -> None:
         self.counts = counts
-        occupied = counts.nonzero()[0] + 1.0
-        levels = np.arange(1.0, len(counts) + 1).repeat(counts)
-        super().__init__(levels, extremes=(occupied[0], occupied[-1]))
+        (occupied,) = counts.nonzero()
+        levels = occupied + 1.0
+        super().__init__(levels, extremes=(levels[0], levels[-1]))
+        self._occurrences = counts[occupied]
+        self._n_up_to = self._occurrences.cumsum()
+        self.n = int(self._n_up_to[-1])
+
+    def median_deviation(self) -> Values:
+        return np.abs(self.x - self.percentiles[50]) @ self._occurrences / self.n
+
+    def _moments_between(self, low: Values, high: Values) -> Moments:
+        return Moments(*_moments(self.x, self._occurrences, low, high))
+
+    def _at_ranks(self, ranks: Array) -> Array:
+        return self.x[self._n_up_to.searchsorted(ranks, side="right")]
 
     def mode(self) -> float:
         modes = np.flatnonzero(self.counts == self.counts.max()) + 1

@@ -12,6 +12,7 @@ from skradiomics import CorrelationSelector
 def test_equals_a_walk_over_the_full_matrix(rng, method, threshold):
     X = rng.normal(size=(30, 6)) @ rng.normal(size=(6, 700)) + rng.normal(0, 0.3, (30, 700))
     X[:, [0, 400]] = 0.1
+    X[:, 1::3] = X[:, 1::3].round()  # With ties.
     correlations = pd.DataFrame(X).corr(method).abs().to_numpy()
     kept = []
     for column in np.setdiff1d(range(700), [0, 400]):
