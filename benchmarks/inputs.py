@@ -43,7 +43,10 @@ def write_format(extension, data, folder):
     """The CT phantom."""
     files = {role: str(folder / f"{role}{extension}") for role in ("image", "mask")}
     for role, file in files.items():
-        SimpleITK.WriteImage(SimpleITK.ReadImage(data / f"ibsi/ct_{role}.nii.gz"), file, extension != ".mha")
+        image = SimpleITK.ReadImage(data / f"ibsi/ct_{role}.nii.gz")
+        for key in image.GetMetaDataKeys():  # NIfTI's, which the other formats would warn of.
+            image.EraseMetaData(key)
+        SimpleITK.WriteImage(image, file, useCompression=extension != ".mha")
     return files
 
 

@@ -14,6 +14,7 @@ from scipy.special import expit
 
 from skradiomics import StudySettings, describe_model, load_model, predict_cohort, run_study
 from skradiomics.plotting.nomogram import Ruler, plot_nomogram
+from skradiomics.study.report.signature import probability_marks
 from tests.test_cli import run
 
 OUTCOMES = {
@@ -105,6 +106,14 @@ def test_confounding_by_site_is_in_the_lead(table, n_mixed, words):
     lead = text_of("out/report.html").split("Patient flow")[0]
     assert "Confounded by site" in lead
     assert words in lead
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.76, 0.84), (0.001, 0.004), (0.02, 0.97), (0.97, 0.999)])
+def test_a_nomogram_marks_several_probabilities_however_weak_the_model(low, high):
+    texts, marks = probability_marks(pd.Series([low, high]))
+    assert np.count_nonzero((low <= marks) & (marks <= high)) >= 4
+    assert 0 < marks.min() < marks.max() < 1
+    assert list(map(float, texts)) == pytest.approx(marks)
 
 
 def test_a_nomogram_read_with_a_ruler_gives_the_sum():

@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import expit, logit
 
+from skradiomics._typing import Array
 from skradiomics.evaluation.report.assembly import telling_of
 from skradiomics.evaluation.report.document import Block, Figure, Paragraph, Section
 from skradiomics.evaluation.report.signature import signature
@@ -17,6 +18,7 @@ from skradiomics.study.preparing import Study
 from skradiomics.study.report.findings import findings_for
 
 _MOST_SINGLE_FEATURES = 8
+_FEWEST_MARKS = 4
 _PROBABILITIES = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99])
 
 
@@ -133,9 +135,9 @@ def _category_ruler(name: str, column: pd.Series, effects: dict[str, float]) -> 
 def _result_rulers(study: Study, linear: Evaluation, sums: pd.Series) -> list[Ruler]:
     """Mark results at the sums of the equation that give them."""
     name = study.target.columns[0]
-    marks = [f"{probability:g}" for probability in _PROBABILITIES]
     if study.target.kind == "classes":
-        return [Ruler(f"Probability of {name} “{study.target.positive}”", marks, logit(_PROBABILITIES))]
+        marks, probabilities = probability_marks(expit(sums))
+        return [Ruler(f"Probability of {name} “{study.target.positive}”", marks, logit(probabilities))]
     if study.target.kind == "continuous":
         return [_number_ruler(f"Predicted {name}", sums, slope=1)]
     model = linear.model
@@ -144,6 +146,17 @@ def _result_rulers(study: Study, linear: Evaluation, sums: pd.Series) -> list[Ru
     for time, baseline in zip(model.times, baselines, strict=True):
         if 0 < baseline < 1:
             # Cox's model has S(t) = S₀(t) ** exp(sum), here solved for the sum.
-            positions = np.log(np.log(_PROBABILITIES) / np.log(baseline))
+            marks, probabilities = probability_marks(baseline ** np.exp(sums))
+            positions = np.log(np.log(probabilities) / np.log(baseline))
             rulers.append(Ruler(f"Probability of no event by time {time:g}", marks, positions))
     return rulers
+
+
+def probability_marks(predicted: pd.Series) -> tuple[list[str], Array]:
+    """Choose a ruler's marks, as text and as numbers. A weak model spans too few of the usual ones to be read."""
+    low, high = predicted.min(), predicted.max()
+    marks = _PROBABILITIES
+    if np.count_nonzero((low <= marks) & (marks <= high)) < _FEWEST_MARKS:
+        marks = round_marks(low, high)
+        marks = marks[(marks > 0) & (marks < 1)]
+    return [f"{mark:g}" for mark in marks], marks
