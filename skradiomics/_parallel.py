@@ -76,11 +76,12 @@ def saying_progress(say: Callable[[str], object] | None) -> Iterator[None]:
 
 
 def _as_lines(items: Iterable[T], total: int, description: str, say: Callable[[str], object]) -> Iterator[T]:
-    start = last_line = time.monotonic()
     for n_done, item in enumerate(items, start=1):
         now = time.monotonic()
-        if now - last_line >= _SECONDS_BETWEEN_LINES and n_done < total:
-            left = tqdm.format_interval((now - start) / n_done * (total - n_done))
+        if n_done == 1:  # The first includes compiling and starting processes, so its time says nothing.
+            first_done = last_line = now
+        elif now - last_line >= _SECONDS_BETWEEN_LINES and n_done < total:
+            left = tqdm.format_interval((now - first_done) / (n_done - 1) * (total - n_done))
             say(f"{description}: {n_done:,} of {total:,}, about {left} left")
             last_line = now
         yield item

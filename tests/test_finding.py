@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import SimpleITK
@@ -146,6 +147,8 @@ def paths(*patterns, ids="p1 p2 p3", without=()):
         (paths("{}/t1", "{}/t1_mask", "{}/t2", "{}/t2_mask", without=["p3/t1_mask.nii"]), {"images": "t1"}, []),
         (paths("{}/t1", "{}/t1_mask", "{}/t2", "{}/t2_mask", without=["p3/t1_mask.nii"]), {"masks": "*mask*"}, ["t2"]),
         (paths("{}/t1", "{}/t1_mask", "{}/t2"), {"masks": "t1_mask"}, ["t1", "t2"]),
+        (paths("{}/t1", "{}/tumor_mr", "{}/pet", "{}/tumor_pet", without=["p3/tumor_pet.nii"]), {}, ["t1"]),
+        (paths("{}/t1", "{}/tumor_mr", "{}/pet", "{}/tumor_pet", without=["p3/tumor_pet.nii"]), {"masks": "*"}, ["t1"]),
     ],
 )
 def test_no_image_takes_anothers_mask_unasked(root, files, options, kept):
@@ -180,13 +183,58 @@ def test_what_is_open_is_asked(root):
     with pytest.raises(ValueError, match=r"'1' is under both test and train.*--patients paths.*--patients 2"):
         listed(root / "a", files)
     assert listed(root / "a", files, patients="paths")["test_1", "ct"] == ("test/1/ct.nii", "test/1/mask.nii")
-    with pytest.raises(ValueError, match="different names: liver, tumor"):
+    with pytest.raises(ValueError, match=r"different names: liver \(p4\), tumor \(p1, p2, p3\)"):
         listed(root / "b", [*paths("{}/ct", "{}/tumor"), "p4/ct.nii", "p4/liver.nii"])
     with pytest.raises(ValueError, match="could be paired"):
         listed(root / "c", ["a1.nii", "b1_mask.nii"])
     assert (
         listed(root / "d", paths("{}/ct", "{}/tumor", "{}/peri_tumor"), masks="tumor")["p1", "ct"][1] == "p1/tumor.nii"
     )
+
+
+def test_series_numbers_and_dates_that_a_few_share_make_no_columns(root):
+    visits = {"p1": (4, "2020-06-16"), "p2": (601, "2020-06-16"), "p3": (4, "2019-01-02"), "p4": (3, "2018-11-30")}
+    files = {
+        (patient, "mrt_t1_tse"): (f"{patient}/{day} MRT/{n} t1_tse.nii", f"{patient}/{day} MRT/{n} t1_tse-label.nii")
+        for patient, (n, day) in visits.items()
+    }
+    assert listed(root, [path for pair in files.values() for path in pair]) == files
+
+
+def test_numbers_and_dates_that_tell_a_patients_scans_apart_stay(root):
+    numbered = listed(root / "a", paths("{}/1 dce", "{}/2 dce", "{}/mask"))
+    assert numbered["p2", "2 dce"] == ("p2/2 dce.nii", "p2/mask.nii")
+    dated = listed(root / "b", paths("{}/ct_20200101", "{}/ct_20200601", "{}/mask"))
+    assert dated["p2", "ct_20200601"] == ("p2/ct_20200601.nii", "p2/mask.nii")
+
+
+def test_images_of_several_names_go_into_the_column_that_is_asked_for(root):
+    files = ["p1/T1.nii", "p1/T1_mask.nii", "p1/b=800.nii", "p2/T1w.nii", "p2/T1w_mask.nii"]
+    assert listed(root / "a", files, images="before=*T1*") == {
+        ("p1", "before"): ("p1/T1.nii", "p1/T1_mask.nii"),
+        ("p2", "before"): ("p2/T1w.nii", "p2/T1w_mask.nii"),
+    }
+    assert list(listed(root / "a", files, images="b=800", masks="t1_mask")) == [("p1", "b=800")]
+    said = []
+    find_cohort(root / "a", say=said.append)
+    assert any("No patient has both t1 and t1w" in line for line in said)
+    with pytest.raises(ValueError, match="p1 has several images for the column 'all'"):
+        listed(root / "b", paths("{}/a", "{}/b", "{}/mask"), images="all=*")
+
+
+def test_ids_with_dates_and_a_workbook_that_shows_leading_zeros_are_joined(root):
+    listed(root, paths("{}/ct", "{}/mask", ids="007_20200101 007_20210101 070_20200303 700"))
+    workbook = openpyxl.Workbook()
+    for row in [("Nr.", "age"), (700, 63), (70, 8), (7, 51)]:
+        workbook.active.append(row)
+    for cell in workbook.active["A"]:
+        cell.number_format = "000"
+    workbook.save("clinical.xlsx")
+    with pytest.raises(ValueError, match=r"--id\. It has Nr\., age"):
+        find_cohort(root, join="clinical.xlsx", say=None)
+    X = find_cohort(root, join="clinical.xlsx", id_column="Nr.", say=None)
+    assert X["age"].to_dict() == {"007_20200101": 51, "007_20210101": 51, "070_20200303": 8, "700": 63}
+    assert X["patient_id"]["007_20200101"] == X["patient_id"]["007_20210101"]
 
 
 def test_visits_of_one_patient_stay_together(root):

@@ -12,8 +12,16 @@ from skradiomics.cli.options import FILE, id_option, overwrite_option, plain_err
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--join", "clinical", type=FILE, help="A table with the outcome, by the patients' IDs.")
 @id_option
-@click.option("--image", "images", multiple=True, metavar="NAME", help="Take only these: a name or a pattern with *.")
-@click.option("--mask", "masks", multiple=True, metavar="NAME", help="Likewise. Each gives every image a column.")
+@click.option(
+    "--image",
+    "images",
+    multiple=True,
+    metavar="[COLUMN=]NAME",
+    help="Take only these: a name or a pattern with *. With COLUMN, they all go into a column of that name.",
+)
+@click.option(
+    "--mask", "masks", multiple=True, metavar="NAME", help="Only these masks. Each gives every image a column."
+)
 @click.option("--patients", type=click.Choice(PATIENT_SOURCES), help="What names them; a number is a level of folders.")
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="A .csv or .xlsx file.")
 @overwrite_option

@@ -1,5 +1,6 @@
 """Gives each patient's images their masks."""
 
+import re
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 from fnmatch import fnmatchcase
@@ -7,19 +8,13 @@ from typing import NamedTuple
 
 from skradiomics._spelling import abridge
 from skradiomics.cohort.inventory import Inventory, Item
+from skradiomics.cohort.mask_names import MaskNames, Pair, Row
 from skradiomics.cohort.naming import Entry, all_entries, find_masks, name_items, tell_series_apart
 from skradiomics.cohort.owners import Owned
 from skradiomics.cohort.words import plain_words, telling_words
 
-
-class Pair(NamedTuple):
-    image: Item
-    mask: Item | None
-
-
-Row = dict[str, Pair]
-"""A patient's scans by column."""
 _NOT_OUTLINED = "not the series that was outlined"
+_NAMED_CHOICE = re.compile(r"(?P<column>[^=*]+)=(?P<choice>.+)")
 
 
 class _Pairing(NamedTuple):
@@ -45,7 +40,7 @@ def arrange(owned: list[Owned], inventory: Inventory, images: Sequence[str], mas
     mask_items = find_masks(all_entries(by_patient))
     all_images = _filtered(by_patient, lambda entry: entry.item not in mask_items)
     all_masks = _filtered(by_patient, lambda entry: entry.item in mask_items)
-    chosen_images = tell_series_apart(_chosen(all_images, images, "--image", inventory))
+    chosen_images = tell_series_apart(_chosen_images(all_images, images, inventory))
     chosen_masks = _chosen(all_masks, masks, "--mask", inventory)
 
     image_words = {word for entry in all_entries(all_images) for word in telling_words(entry.name)}
@@ -56,11 +51,13 @@ def arrange(owned: list[Owned], inventory: Inventory, images: Sequence[str], mas
         rows[patient] = _pair(patient, chosen_images[patient], chosen_masks[patient], own_images, pairing)
 
     offered = all_entries(chosen_masks)
+    regions = MaskNames(offered, image_words)
+    regions.withdraw_borrowed(rows)
     used = {pair.mask for row in rows.values() for pair in row.values() if pair.mask}
     if used:
         _drop_images_without_masks(rows, inventory)
         if not masks:
-            _ask_about_other_regions(rows, offered, image_words)
+            regions.ask_about_odd_ones(rows)
     elif offered and any(rows.values()):
         raise ValueError(
             f"No mask, such as {inventory.show(offered[0].item)}, could be paired with an image. Say what names the "
@@ -78,10 +75,11 @@ def _filtered(by_patient: dict[str, list[Entry]], keep: Callable[[Entry], bool])
 
 def _drop_images_without_masks(rows: dict[str, Row], inventory: Inventory) -> None:
     for row in rows.values():
-        for name, pair in list(row.items()):
-            if pair.mask is None:
-                del row[name]
-                inventory.leave_out(pair.image, "without a mask; --mask NAME gives one to all of a patient's images")
+        kept = {pair.image for pair in row.values() if pair.mask}  # With several regions, an image has several pairs.
+        dropped = [row.pop(name).image for name, pair in list(row.items()) if pair.mask is None]
+        for image in dict.fromkeys(dropped):
+            if image not in kept:
+                inventory.leave_out(image, "without a mask; --mask NAME gives one to all of a patient's images")
 
 
 def _matches(entry: Entry, choice: str, inventory: Inventory) -> bool:
@@ -113,6 +111,27 @@ def _chosen(
     return _filtered(by_patient, lambda entry: entry in wanted)
 
 
+def _chosen_images(
+    by_patient: dict[str, list[Entry]], choices: Sequence[str], inventory: Inventory
+) -> dict[str, list[Entry]]:
+    """Keep the chosen images. A choice such as ``t1=*t1_tse*`` also puts its images into one column of that name."""
+    columns = {}
+    for choice in choices:
+        named = _NAMED_CHOICE.fullmatch(choice)
+        is_a_name = any(_matches(entry, choice, inventory) for entry in all_entries(by_patient))  # Such as b=800.
+        if named and not is_a_name:
+            columns[named["choice"]] = named["column"]
+        else:
+            columns[choice] = ""
+
+    def with_column(entry: Entry) -> Entry:
+        column = next((column for choice, column in columns.items() if _matches(entry, choice, inventory)), "")
+        return entry._replace(column=column)
+
+    chosen = _chosen(by_patient, list(columns), "--image", inventory)
+    return {patient: list(map(with_column, entries)) for patient, entries in chosen.items()}
+
+
 def _pair(patient: str, images: list[Entry], masks: list[Entry], all_images: list[Item], pairing: _Pairing) -> Row:
     """Give one patient's images their masks. ``all_images`` includes those that the user has not chosen."""
     inventory = pairing.inventory
@@ -124,7 +143,7 @@ def _pair(patient: str, images: list[Entry], masks: list[Entry], all_images: lis
         offered = own or [mask for mask in masks if _is_shared_with(image, mask, homes[mask], all_images, pairing)]
         claim_with_mask = _Claim.OWN_MASK if own else _Claim.SHARED_MASK
         for region, candidates in _by_region(offered, pairing).items():
-            name = "_".join([image.name, *plain_words(region)])
+            name = "_".join([image.column or image.name, *plain_words(region)])
             pair = Pair(image.item, _one_mask(patient, image, candidates, inventory))
             claim = claim_with_mask if pair.mask else _Claim.NO_MASK
             if name in row:
@@ -202,25 +221,6 @@ def _is_shared_with(image: Entry, mask: Entry, homes: list[Entry], all_images: l
     words_of_other_images = pairing.image_words - set(telling_words(image.name))
     names_another = not words_of_other_images.isdisjoint(telling_words(mask.name))
     return not homes and not names_another and _is_near(mask.item, image.item, all_images)
-
-
-def _ask_about_other_regions(rows: dict[str, Row], masks: list[Entry], image_words: set[str]) -> None:
-    """Refuse a column whose masks are named differently: one patient's liver must not stand in for others' tumours."""
-    names = {entry.item: entry.name for entry in masks}
-    regions: dict[str, dict[frozenset[str], str]] = {}
-    for row in rows.values():
-        for column, pair in row.items():
-            if pair.mask is None or pair.mask.header:  # A DICOM mask's own name says nothing.
-                continue
-            name = names[pair.mask]
-            region_words = frozenset(telling_words(name)) - image_words
-            regions.setdefault(column, {})[region_words] = name
-    for column, found in regions.items():
-        if len(found) > 1:
-            raise ValueError(
-                f"The masks of {column!r} have different names: {abridge(sorted(found.values()))}. Choose with --mask, "
-                "or give --mask '*' if they are all the same region."
-            )
 
 
 def _one_mask(patient: str, image: Entry, masks: list[Entry], inventory: Inventory) -> Item | None:

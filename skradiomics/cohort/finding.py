@@ -1,5 +1,6 @@
 """From a folder of scans, as it lies, to a cohort table."""
 
+import itertools
 import os
 import tempfile
 from collections import Counter
@@ -12,10 +13,11 @@ import pandas as pd
 from skradiomics._choices import PATIENT_SOURCES
 from skradiomics._spelling import abridge, count
 from skradiomics._typing import FilePath, Say, say_nothing
-from skradiomics.cohort.arranging import Row, arrange
-from skradiomics.cohort.inventory import Inventory, Item, take_inventory
+from skradiomics.cohort.arranging import arrange
+from skradiomics.cohort.inventory import NO_IMAGE, Inventory, Item, take_inventory
 from skradiomics.cohort.joining import join_tables, read_clinical
 from skradiomics.cohort.loading import load_cohort
+from skradiomics.cohort.mask_names import Row
 from skradiomics.cohort.owners import Owned, find_owners
 from skradiomics.cohort.pairing import as_list, is_mask_column
 from skradiomics.cohort.words import without_visit
@@ -47,7 +49,7 @@ def find_cohort(
         A table with the outcome. Patients who lack a row or a scan are left out.
     images, masks : str or list of str, optional
         Which to take: by name, by the series' description, or by a pattern with ``*`` for the path.
-        Several masks each give every image a column.
+        Several masks each give every image a column. ``images="t1=*t1_tse*"`` also names the column.
     patients : int, "files", "paths" or "headers", optional
         What names the patients: a level of folders from 1, the files' names, their paths or DICOM's IDs.
         By default it is worked out.
@@ -146,6 +148,7 @@ def write_cohort(
         pairing = _example(rows, image, inventory) if mask else "with no masks"
         gaps = f"; {len(lacking)} without it: {abridge(list(lacking))}" if len(lacking) else ""
         say(f"{image}: {count(cohort[image].count(), 'scan')}, {pairing}{gaps}")
+    _ask_about_split_columns(cohort[list(columns)].notna(), say)
     not_data = {*files, *find_id_columns(cohort.columns).names}
     data = [name for name in cohort if name not in not_data]
     write_table(cohort.fillna("").rename_axis("id").reset_index(), output, copied=data)
@@ -156,7 +159,19 @@ def write_cohort(
 
 def _say_what_is_left(inventory: Inventory, say: Say) -> None:
     for reason, paths in inventory.left_out.items():
-        say(f"Left out, {reason} ({len(paths):,}): {abridge(paths)}")
+        shown = abridge(paths, most=3) if reason == NO_IMAGE else abridge(paths)  # Stray files matter least.
+        say(f"Left out, {reason} ({len(paths):,}): {shown}")
+
+
+def _ask_about_split_columns(has_scan: pd.DataFrame, say: Say) -> None:
+    """Point out two columns that no patient shares, since they may be one sequence under two names."""
+    for first, second in itertools.combinations(has_scan.loc[:, has_scan.any()], 2):
+        if not (has_scan[first] & has_scan[second]).any():
+            say(
+                f"No patient has both {first} and {second}. If they are the same, give them one column: "
+                f"--image '{first}={first}' --image '{first}={second}', and an --image for each other one to keep."
+            )
+            return
 
 
 def _example(rows: dict[str, Row], column: str, inventory: Inventory) -> str:

@@ -32,6 +32,7 @@ TAGS = (
     "ImagePositionPatient",
     "FrameOfReferenceUID",
 )
+NO_IMAGE = "no image"
 _SCANNERS = ("CT", "MR", "PT", "NM", "US", "CR", "DX", "MG")
 _NO_IMAGES = ("RTPLAN", "RTRECORD", "REG", "SR", "PR", "KO", "DOC", "RWV", "FID")
 _HEADERS = (".nhdr", ".mhd", ".hdr", ".hdr.gz")
@@ -244,7 +245,7 @@ def _add_files(files: list[Path], inventory: Inventory, level: int | None) -> No
         elif file.name.lower().endswith(EXTENSIONS):
             inventory.items.append(_file_item(file, inventory.root))
         else:
-            inventory.leave_out(file, "no image")
+            inventory.leave_out(file, NO_IMAGE)
     _add_pictures(pictures_by_folder, inventory, level)
 
 

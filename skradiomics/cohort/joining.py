@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from skradiomics._spelling import abridge
 from skradiomics._typing import Say
+from skradiomics.cohort.words import without_dates
 from skradiomics.io.cells import AmbiguousNumber, as_written, parse_column
 from skradiomics.io.columns import ColumnNames, find_id_columns
 from skradiomics.io.sheets import Sheet, read_sheet
@@ -24,7 +26,11 @@ def _by_id(sheet: Sheet, id_column: str | None, say: Say) -> pd.DataFrame:
         if not has_id.all():
             say(f"Left out, without an ID: row {', '.join(map(str, cells.index[~has_id]))}")
         return cells[has_id].set_index(ids)
-    raise ValueError(f"{sheet.path} has no column {id_column or 'id'!r}. Name the column of IDs with --id.")
+    header = max(sheet.rows.values(), key=lambda row: sum(map(bool, row)), default=[])
+    raise ValueError(
+        f"{sheet.path} has no column {id_column or 'id'!r}. Name the column of IDs with --id. "
+        f"It has {abridge([name for name in header if name])}."
+    )
 
 
 def read_clinical(path: Path, id_column: str | None, say: Say) -> pd.DataFrame:
@@ -95,6 +101,7 @@ def join_tables(clinical: pd.DataFrame, files: pd.DataFrame, say: Say) -> pd.Dat
     IDs must match exactly: to take 7 for 007 could give a patient another's outcome.
     """
     _check_ids(clinical)
+    clinical = _under_dated_ids(clinical, files.index, say)
     joined = _without_clashes(clinical, files, say).join(files, how="inner")
     without_scans = clinical.index.difference(joined.index)
     without_row = files.index.difference(joined.index)
@@ -109,6 +116,19 @@ def join_tables(clinical: pd.DataFrame, files: pd.DataFrame, say: Say) -> pd.Dat
     if advice:
         say(advice)
     return joined
+
+
+def _under_dated_ids(clinical: pd.DataFrame, scans: pd.Index, say: Say) -> pd.DataFrame:
+    """Give a patient's row to each scan whose name is their ID with a date."""
+    dated = {name: without_dates(name) for name in scans.difference(clinical.index)}
+    dated = {name: patient for name, patient in dated.items() if patient in clinical.index}
+    if not dated:
+        return clinical
+    name, patient = next(iter(dated.items()))
+    say(f"Dates are no part of an ID, so {name} has the table's row {patient}.")
+    copies = clinical.loc[list(dated.values())].set_axis(list(dated))
+    is_replaced = clinical.index.isin(dated.values()) & ~clinical.index.isin(scans)
+    return pd.concat([clinical[~is_replaced], copies]).rename_axis(clinical.index.name)
 
 
 def _without_clashes(clinical: pd.DataFrame, files: pd.DataFrame, say: Say) -> pd.DataFrame:

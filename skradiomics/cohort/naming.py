@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from skradiomics.cohort.inventory import Item
 from skradiomics.cohort.owners import Owned
-from skradiomics.cohort.words import looks_like_mask, plain_words, says_only_kind, words_of
+from skradiomics.cohort.words import looks_like_mask, plain_words, says_only_kind, without_dates, words_of
 from skradiomics.io.dicom.headers import MASK_MODALITIES
 
 _SAMPLE = 3
+_SERIES_NUMBER = re.compile(r"^\d+[ :_-]+(?=[^\W\d_])")
+"""As 3D Slicer puts it before a series' description."""
 _MODALITIES = {"PT": "pet", "RTDOSE": "dose", "RTSTRUCT": "mask", "SEG": "mask"}
 
 
@@ -20,6 +22,8 @@ class Entry(NamedTuple):
     name: str
     own_name: str
     """The last part of its name."""
+    column: str = ""
+    """What the user wants its column called, in place of its name."""
 
 
 class _Kind(NamedTuple):
@@ -37,8 +41,8 @@ def all_entries(by_patient: dict[str, list[Entry]]) -> list[Entry]:
 def name_items(owned: list[Owned]) -> dict[str, list[Entry]]:
     """Name each item by what its path says beside the ID, less what differs from patient to patient."""
     n_patients = len({own.patient for own in owned})
-    occurrences = {(own.patient, part) for own in owned for part in (*own.above, *own.below)}
-    n_patients_with = Counter(part.lower() for _, part in occurrences)
+    owned = _without_series_numbers(_without_own_dates(owned, n_patients))
+    n_patients_with = _count_patients(owned)
     telling_depths = _telling_depths(owned)
 
     def is_telling(part: str, item: Item, is_own_name: bool) -> bool:
@@ -55,6 +59,37 @@ def name_items(owned: list[Owned]) -> dict[str, list[Entry]]:
                 parts.append(part)
         by_patient.setdefault(own.patient, []).append(_make_entry(own.item, parts))
     return by_patient
+
+
+def _count_patients(owned: list[Owned]) -> Counter[str]:
+    """Count how many patients have each name of a file or folder."""
+    occurrences = {(own.patient, part.lower()) for own in owned for part in (*own.above, *own.below)}
+    return Counter(part for _, part in occurrences)
+
+
+def _without_own_dates(owned: list[Owned], n_patients: int) -> list[Owned]:
+    """Take dates out of names, but for those that most patients have. A few share a date by chance."""
+    n_patients_with = _count_patients(owned)
+
+    def undated(part: str) -> str:
+        is_usual = n_patients_with[part.lower()] > max(1, n_patients / 2)
+        return part if is_usual else without_dates(part)
+
+    # DICOM is named by its headers where its path holds a date.
+    return [own if own.item.header else own._replace(below=tuple(map(undated, own.below))) for own in owned]
+
+
+def _without_series_numbers(owned: list[Owned]) -> list[Owned]:
+    """Make "t1" of "4 t1" and "601 t1", unless the number is all that tells two of one patient's files apart."""
+
+    def unnumbered(own: Owned) -> tuple[str, ...]:
+        return tuple(_SERIES_NUMBER.sub("", part) for part in own.below)
+
+    spellings: dict[tuple[str, tuple[str, ...]], set[tuple[str, ...]]] = {}
+    for own in owned:
+        spellings.setdefault((own.patient, unnumbered(own)), set()).add(own.below)
+    need_numbers = {bare for (_, bare), names in spellings.items() if len(names) > 1}
+    return [own if unnumbered(own) in need_numbers else own._replace(below=unnumbered(own)) for own in owned]
 
 
 def _telling_depths(owned: list[Owned]) -> set[int]:

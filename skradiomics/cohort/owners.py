@@ -76,20 +76,20 @@ def _with_path_as_id(own: Owned) -> Owned:
 
 def _ask_about_namesakes(owned: list[Owned]) -> None:
     """Refuse an ID under several folders: benign/1 and malignant/1 are two patients, arterial/1 and venous/1 one."""
-    places: dict[str, dict[tuple[str, ...], Item]] = {}
+    places: dict[str, dict[tuple[str, ...], Owned]] = {}
     for own in owned:
-        first_items = places.setdefault(own.patient, {})
-        first_items.setdefault(_sorting_folders(own), own.item)
-    for patient, first_items in places.items():
-        folders = ["/".join(parts) for parts in first_items if parts]
+        firsts = places.setdefault(own.patient, {})
+        firsts.setdefault(_sorting_folders(own), own)
+    for patient, firsts in places.items():
+        folders = ["/".join(own.above) for parts, own in firsts.items() if parts]
         if len(folders) < 2:
             continue
-        n_images = sum(not item.is_mask for item in first_items.values())
+        n_images = sum(not own.item.is_mask for own in firsts.values())
         if n_images == 1:  # The other folders hold its masks.
             continue
-        first = next(own for own in owned if own.patient == patient)
+        first = next(iter(firsts.values()))
         level = len(first.above) + 1
-        is_folder = any(len(item.folders) >= level for item in first_items.values())
+        is_folder = any(len(own.item.folders) >= level for own in firsts.values())
         raise ValueError(
             f"The ID {patient!r} is under both {folders[0]} and {folders[1]}. If those are different patients, "
             f"give --patients paths. If they are one, give --patients {level if is_folder else 'files'}."

@@ -6,7 +6,7 @@ _KINDS = re.compile(
     r"(image|img|scan|volume|dicom|dcm|nifti|mask|label|seg|segmentation|rtstruct|rs|roi)(e?s)?(tr|ts)?"
 )
 _SEQUENCES = re.compile(
-    r"t[12][a-z]{0,6}|b(0|50|\d{1,2}00)|[234]d|flair|adc|dwi|dce|ct|pet|pt|suv|mri?"
+    r"t[12][a-z]{0,6}|b(0|50|\d{1,2}00)|[234]d|flair|adc|dwi|dce|ct|pet|pt|suv|mr[it]?"
     r"|(gtv|ctv|ptv|roi|lesion|ph|phase|echo|visit|tp)\d{1,2}",
     re.IGNORECASE,
 )

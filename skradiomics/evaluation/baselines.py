@@ -17,6 +17,8 @@ from skradiomics.evaluation.splitting import Fold
 
 def check_baselines(baselines: Mapping[Any, Hashable], X: pd.DataFrame) -> None:
     for name, column in baselines.items():
+        if not isinstance(column, Hashable):
+            raise TypeError(f"The baseline {name!r} must be the name of a column of X. Put its values into X.")
         if column not in X:
             raise ValueError(f"The baseline {name!r} needs the column {column!r} of X.{suggest(column, X.columns)}")
 

@@ -12,6 +12,7 @@ from skradiomics._lazy import lazy
 from skradiomics._typing import Array, Estimator, FilePath
 from skradiomics.evaluation.explanation import explanation_table
 from skradiomics.evaluation.outcome import Outcome
+from skradiomics.evaluation.report import numbers
 from skradiomics.evaluation.report.findings import Findings, Scored
 from skradiomics.evaluation.running import Fit, design_of
 from skradiomics.evaluation.sample import Sample
@@ -246,7 +247,7 @@ class Evaluation:
             "External cohort": self.test_metrics,
         }
         parts = [
-            f"{title}\n{table.to_string(float_format='%.2f', na_rep='')}"
+            f"{title}\n{table.to_string(float_format='%.2f', na_rep='', formatters={'pvalue': numbers.pvalue})}"
             for title, table in tables.items()
             if table is not None and len(table)
         ]

@@ -5,6 +5,7 @@ import datetime
 import gzip
 import io
 import itertools
+import re
 import warnings
 import zlib
 from collections.abc import Iterator
@@ -143,13 +144,15 @@ def _workbook_rows(path: Path) -> Iterator[list[str]]:
             workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
             sheet = next(sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible")
             sheet.reset_dimensions()  # Or one stray cell would have every row padded out to it.
-            for row in sheet.iter_rows(values_only=True):
-                yield [_as_text(value) for value in row]
+            for row in sheet.iter_rows():
+                yield [_as_text(cell.value, cell.number_format) for cell in row]
     except Exception as error:  # A damaged workbook fails in zipfile, zlib, the XML parser or openpyxl.
         raise ValueError(f"Cannot read the table {path} ({error}). Save it again as CSV or .xlsx.") from error
 
 
-def _as_text(value: object) -> str:
+def _as_text(value: object, number_format: str | None) -> str:
+    if type(value) is int and number_format and re.fullmatch("000+", number_format):
+        return f"{value:0{len(number_format)}d}"  # The format 000 shows 7 as 007, which is how IDs keep their zeros.
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:

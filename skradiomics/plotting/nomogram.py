@@ -51,7 +51,7 @@ def plot_nomogram(
         rulers.append(Ruler(result.name, [result.marks[mark] for mark in within], places[within]))
 
     ax = prepare(ax, xlim=(-6, 106), ylim=(len(rulers) - 0.4, -0.6), xticks=[])
-    ax.set_yticks(range(len(rulers)), [wrapped(ruler.name, width=32, most_lines=3) for ruler in rulers])
+    ax.set_yticks(range(len(rulers)), [wrapped(ruler.name, width=37, most_lines=3) for ruler in rulers])
     ax.tick_params(length=0, labelsize="small")
     ax.spines[:].set_visible(False)
     for row, ruler in enumerate(rulers):

@@ -128,4 +128,5 @@ def _weightiest(origins: dict[str, Origin], model: Estimator, columns: pd.Index,
             f"No feature with a weight in this model has a map: they are {abridge(used, most=5)}. "
             "Name the features to map, with --features."
         )
+    say("Shape and clinical features have no map, and are passed over.")
     return chosen

@@ -27,6 +27,13 @@ def read_for_model(
         return read_cohort(path, given, say)
     cells = read_cells(path, [*images, *inputs])
     names = ColumnNames(cells.frame, cells.path)
+    lacking = [repr(name) for name in images if not names.find(name)]
+    if lacking and needs_scans and given.images is None:
+        raise ValueError(
+            f"The model needs columns that {cells.path} lacks: {abridge(lacking)}. It has "
+            f"{abridge(list(cells.frame))}. Rename those of the scans and their masks, or have `skradiomics table` "
+            "name them: --image NEW=OLD."
+        )
     usual = _as_in_study(facts.get("reading", {}), given, images, names)
     defaults = vars(Reading())
     chosen = {name: value for name, value in vars(given).items() if value is not defaults[name]}

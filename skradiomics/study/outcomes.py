@@ -13,7 +13,11 @@ from skradiomics.evaluation.classes import are_measurements
 from skradiomics.study.settings import StudySettings
 
 INNER_FOLDS = 3
-_ABSENCE = re.compile(r"(-$|no|none|non|not|neg|negative|absent|low|normal|control|healthy)(?![a-z])", re.IGNORECASE)
+_ABSENCE = re.compile(
+    r"(-$|n$|no|none|non|not|neg|negative?|absent|low|normal|control|healthy|benign"
+    r"|nein|keine?|nee|nej|nei|nie|ne|não|nao|hayır|нет|否|无)(?![^\W\d_])",
+    re.IGNORECASE,
+)
 _EVENTS = {"1", "true", "yes", "y", "dead", "died", "deceased", "death", "event"}
 _CENSORINGS = {"0", "false", "no", "n", "alive", "living", "censored"}
 _UNKNOWN = {"unknown", "unk", "?", "-", "missing", "not available", "not reported", "nk"}
@@ -149,6 +153,13 @@ def _events_by_usual_words(values: pd.Series) -> pd.Series:
 
 
 def _check_classes(y: pd.Series, least: int) -> None:
+    unknown = y[y.map(_key).isin(_UNKNOWN - {"-"})]  # Among classes, "-" is the opposite of "+".
+    if len(unknown):
+        lines = [f"Patient {patient} has {cell!r}." for patient, cell in unknown.items()]
+        raise ValueError(
+            f"An outcome that is not known is no class. Empty these cells of {y.name!r}, and go on without those "
+            f"patients by --exclude-incomplete:{bullets(lines, most=20)}"
+        )
     sizes = y.value_counts()
     if len(sizes) >= 2 and sizes.min() >= least:
         return

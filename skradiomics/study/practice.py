@@ -33,7 +33,7 @@ def write_practice_export(folder: Path, n_patients: int, seed: int) -> None:
 def _clinical_data(is_high: pd.Series, rng: np.random.Generator) -> pd.DataFrame:
     """High grades are a little older and die sooner. Sex and hospital say nothing."""
     n_patients = len(is_high)
-    months = np.ceil(rng.exponential(np.where(is_high, 15, 60)))
+    months = np.ceil(rng.exponential(np.where(is_high, 9, 80)))
     columns = {
         "grade": is_high.map({0: "low", 1: "high"}),
         "age": pd.array(rng.normal(52 + 6 * is_high, 11).round(), dtype="Int64"),

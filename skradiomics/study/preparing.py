@@ -75,7 +75,8 @@ def prepare(settings: StudySettings, cache: CacheOption, say: Say) -> Study:
     if roles.site:
         listed = with_one_spelling_of_sites(listed, roles.site)
     target = _target_of(listed, roles, settings)
-    say(f"Predicting {target}.")
+    is_presumed = target.kind == "classes" and target.positive is not None and settings.positive is None
+    say(f"Predicting {target}. For the other class, give --positive." if is_presumed else f"Predicting {target}.")
     for line in roles.describe():
         say(line)
     check_predictors(listed[0], roles, target)
@@ -89,6 +90,8 @@ def prepare(settings: StudySettings, cache: CacheOption, say: Say) -> Study:
     for name, protocol in protocols.items():
         say(f"{name}: {protocol}." if settings.uses_protocols else f"{name}: under the sweep of the model ning.")
     lineup = Lineup(settings, roles, protocols, target.kind, cache)
+    if protocols and not (settings.exclude_incomplete or all(roster.is_usable.all() for roster in listed)):
+        say("Some rows are incomplete. To list them all, the scans are tried too; their features are kept.")
     listed = _screen_scans(listed, protocols, lineup, settings.jobs)
     cohorts = _usable_rows(listed, roles, settings, say)
     resolved = _with_defaults(settings, roles, target, protocols)

@@ -11,8 +11,12 @@ import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
-from skradiomics import StudySettings, describe_model, load_model, predict_cohort, run_study
+from skradiomics import StudySettings, describe_model, evaluate, load_model, predict_cohort, run_study
+from skradiomics.evaluation.report.assembly import telling_of
+from skradiomics.evaluation.report.lead import lead
+from skradiomics.evaluation.result import findings_of
 from skradiomics.plotting.nomogram import Ruler, plot_nomogram
 from skradiomics.study.report.signature import probability_marks
 from tests.test_cli import run
@@ -97,15 +101,35 @@ def test_users_text_stays_text_and_no_patient_is_named(table):
     assert "person" not in page
 
 
+def test_the_lead_claims_no_more_than_was_shown(table):
+    with pytest.raises(TypeError, match="must be the name of a column"):
+        evaluate(LogisticRegression(), table[["days"]], table.grade, cv=2, baselines={"rival": table.days})
+    result = evaluate(LogisticRegression(), table[["days"]], table.grade, cv=2, baselines={"rival": "days"})
+    findings = findings_of(result)
+    [cohort] = findings.cohorts
+
+    def lead_with(low, threshold):
+        cohort.metrics.loc["auc", "low"] = low
+        cohort.comparisons[["difference", "pvalue"]] = 0.3, 0.001
+        findings.model.thresholds_ = dict.fromkeys(findings.model.thresholds_, threshold)
+        return " ".join(paragraph.text for paragraph in lead(telling_of(findings)))
+
+    usual = result.predictions["threshold"].iloc[0]
+    assert "did better than rival" in lead_with(0.55, usual)
+    assert "not shown to beat rival" in lead_with(0.45, usual)
+    assert "need not hold" not in lead_with(0.55, usual)
+    assert "its threshold, 0.01, is unlike the folds’" in lead_with(0.55, 0.01)
+
+
 @pytest.mark.usefixtures("no_figures")
 @pytest.mark.parametrize(("n_mixed", "words"), [(0, "cannot tell the two apart"), (6, "Among patients of one site")])
 def test_confounding_by_site_is_in_the_lead(table, n_mixed, words):
     is_high = (table.grade == "high") ^ (table.index < n_mixed)
     table.assign(hospital=np.where(is_high, "north", "south")).to_csv("c.csv", index=False)
     run_study(StudySettings("c.csv", "grade", "out", site="hospital", folds=2, repeats=1, models=["kernel"]))
-    lead = text_of("out/report.html").split("Patient flow")[0]
-    assert "Confounded by site" in lead
-    assert words in lead
+    opening = text_of("out/report.html").split("Patient flow")[0]
+    assert "Confounded by site" in opening
+    assert words in opening
 
 
 @pytest.mark.parametrize(("low", "high"), [(0.76, 0.84), (0.001, 0.004), (0.02, 0.97), (0.97, 0.999)])

@@ -112,6 +112,9 @@ def test_an_interrupted_study_goes_on_and_its_model_reads_tables_as_it_did(files
     files.rename(columns={"outline": "mask"}).to_csv("c/new.csv", index=False)
     with pytest.raises(ValueError, match="masks were in the column 'outline'"):
         predict_cohort("out/model.skr", "c/new.csv")
+    files.rename(columns={"t1ce": "mr"}).to_csv("c/new.csv", index=False)
+    with pytest.raises(ValueError, match=r"lacks: 't1ce'\. It has .*mr.*--image NEW=OLD"):
+        predict_cohort("out/model.skr", "c/new.csv")
     # The column pet is not the model's, so its missing file is no matter.
     files.assign(pet="nowhere.nii")[5:8].to_csv("c/new.csv", index=False)
     found = predict_cohort("out/model.skr", "c/new.csv")

@@ -122,6 +122,22 @@ def test_mistakes(table, settings, message):
         prepared(**settings)
 
 
+@pytest.mark.parametrize(
+    ("present", "absent"), [("Ja", "Nein"), ("J", "N"), ("atypical", "benign"), ("da", "ne"), ("necrosis", "negative")]
+)
+def test_the_class_that_denies_something_is_not_the_positive_one(table, present, absent):
+    table.assign(grade=np.where(table.grade == "high", present, absent)).to_csv("c.csv", index=False)
+    study, said = prepared("grade")
+    assert study.target.positive == present
+    assert "For the other class, give --positive" in said
+
+
+def test_an_outcome_that_is_not_known_is_no_class(table):
+    table.assign(grade=table.grade.mask(table.index < 12, "Unknown")).to_csv("c.csv", index=False)
+    with pytest.raises(ValueError, match=r"(?s)Empty these cells.*Patient person00 has 'Unknown'"):
+        prepared("grade")
+
+
 def test_the_kind_of_outcome_and_the_event(table):
     assert [prepared(name)[0].target.kind for name in ("grade", "stage", "score")] == [
         "classes",

@@ -56,12 +56,25 @@ class ClassesTelling(Telling):
 
     def meaning(self, part: Scored) -> str:
         values = part.metrics["value"]
-        return (
+        text = (
             f"Given one patient with {self.outcome.caption(part.label)} and one without, neither of whom it had seen, "
             f"the model picked the right one {percent(values['auc'])} of the time (AUC {score(values['auc'])}; a coin "
-            f"gives 0.50). At its threshold it found {percent(values['sensitivity'])} of those patients, and wrongly "
-            f"flagged {percent(1 - values['specificity'])} of the others."
+            f"gives 0.50). At a threshold set without them, it found {percent(values['sensitivity'])} of those "
+            f"patients, and wrongly flagged {percent(1 - values['specificity'])} of the others."
         )
+        final = self.findings.model.thresholds_[part.label]
+        lowest, highest = self._fold_thresholds()
+        if self.findings.n_folds > 1 and not lowest <= final <= highest:
+            text += (
+                f" Those two shares need not hold for the final model: its threshold, {score(final)}, is unlike "
+                f"the folds’ ({score(lowest)} to {score(highest)})."
+            )
+        return text
+
+    def _fold_thresholds(self) -> tuple[float, float]:
+        """Of two classes: the lowest and the highest threshold that a fold chose."""
+        thresholds = self.findings.cohorts[0].predictions["threshold"]
+        return thresholds.min(), thresholds.max()
 
     def variables(self, y: Array) -> pd.DataFrame:
         return pd.DataFrame({self.outcome.name: pd.Categorical(y, self.outcome.classes)})
@@ -147,4 +160,7 @@ class ClassesTelling(Telling):
         if not self.is_binary:
             return [*sentences, "The final model calls the most probable class."]
         ((label, threshold),) = self.findings.model.thresholds_.items()
+        if self.findings.n_folds > 1:
+            lowest, highest = self._fold_thresholds()
+            sentences.append(f"The folds’ thresholds ranged from {score(lowest)} to {score(highest)}.")
         return [*sentences, f"The final model calls “{label}” from a probability of {score(threshold)}."]

@@ -54,8 +54,12 @@ def _certainty(telling: Telling, part: Scored) -> str:
     )
 
 
+def _beats_chance(telling: Telling, part: Scored) -> bool:
+    return bool(part.headline["low"] > telling.chance)
+
+
 def _against_chance(telling: Telling, part: Scored) -> str:
-    return "better than chance" if part.headline["low"] > telling.chance else "not shown to be better than chance"
+    return "better than chance" if _beats_chance(telling, part) else "not shown to be better than chance"
 
 
 def _in_short(telling: Telling, part: Scored) -> str:
@@ -75,12 +79,12 @@ def _standing(telling: Telling, part: Scored) -> str:
             continue
         rival = f"{findings.label(name, row['kind'])} ({score(row[findings.outcome.headline])})"
         is_significant = row["pvalue"] < _SIGNIFICANT
-        if not is_significant:
-            undecided.append(rival)
-        elif row["difference"] > 0:
+        if is_significant and row["difference"] < 0:
+            better.append(rival)
+        elif is_significant and _beats_chance(telling, part):  # A rival may fall below chance, which is no merit.
             beaten.append(rival)
         else:
-            better.append(rival)
+            undecided.append(rival)
 
     sentences = []
     if beaten:

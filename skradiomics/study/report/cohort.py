@@ -65,7 +65,7 @@ def _flow_chart(study: Study, cohorts: list[Scored]) -> Figure:
     left_out = [f"{excluded.total():,} left out", *reasons] if excluded else ["None left out"]
     analyzed = [f"{cohort.title}: {count(len(cohort.sample.y), 'case')}" for cohort in cohorts]
     draw = partial(plot_flow, f"{count(n_listed, 'case')} listed", left_out, analyzed)
-    note = "Those who were never listed, as they were not eligible, are for the author to add."
+    note = "Those who are not in the cohort table, as they were not eligible or lacked data, are for the author to add."
     return Figure("Patient flow", note, draw, size=(6.4, 2.3 + 0.25 * len(reasons)))
 
 

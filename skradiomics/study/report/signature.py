@@ -92,7 +92,9 @@ def _nomogram(study: Study, linear: Evaluation) -> list[Block]:
         note += " The radiomic score is the equation’s sum over the radiomic features, without the intercept."
     else:
         for name, slope in radiomic.items():
-            title = _as_in_table(study, str(name)).replace("__", ": ")
+            title = _as_in_table(study, str(name))
+            if "__" in title:  # One of ours, and long: spaces let it break between words.
+                title = title.replace("__", ": ").replace("_", " ")
             terms.append(_number_ruler(title, values[name], slope))
     terms += _clinical_rulers(study, slopes[is_clinical], values)
     if not terms:
