@@ -391,3 +391,16 @@ def test_predict_takes_the_label_that_training_had(tmp_path, monkeypatch, rng):
     model = make_pipeline(TextureExtractor("firstorder_Mean"), GaussianNB()).fit(X, [0, 1] * 6)
     found = predict_cohort(save_model(model, "m.skr"), "c.csv")
     assert_allclose(found[["probability_0", "probability_1"]], model.predict_proba(X))
+
+
+@pytest.mark.parametrize("name", ["label", "Label"])
+def test_an_outcome_named_label_picks_no_region_in_predict(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    make_glioma_cohort(12, random_state=0, folder="c")
+    table = pd.read_csv("c/cohort.csv").rename(columns={"flair": "image"})
+    table[["id", "image", "mask"]].assign(**{name: table.grade + 1}).to_csv("c/cohort.csv", index=False)
+    options = ["--folds", 2, "--repeats", 1, "--model", "kernel", "--spacing", 3]
+    assert run("study", "c/cohort.csv", "--target", name, "--label", "all", *options, "-o", "out").exit_code == 0
+    for file, label in [("a.csv", []), ("b.csv", ["--label", "all"])]:
+        assert run("predict", "c/cohort.csv", "--model", "out/model.skr", *label, "-o", file).exit_code == 0
+    assert pd.read_csv("a.csv").equals(pd.read_csv("b.csv"))

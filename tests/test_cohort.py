@@ -101,6 +101,16 @@ def test_which_mask_goes_with_which_image(load):
     ]
 
 
+def test_an_outcome_named_label_never_picks_the_region(load):
+    table = "image,mask,label\n" + "".join(f"scans/é.nii.gz,scans/m.nrrd,{n}\n" for n in (1, 2))
+    X = load(table, label="all")
+    assert (sizes(X["image"]), X["label"].tolist()) == ([14, 14], [1, 2])
+    with pytest.raises(ValueError, match="several labels"):
+        load(table)["image"][0].load()
+    with pytest.raises(ValueError, match="you have given a label too"):
+        load(table.replace("label", "Label"), label="all")
+
+
 def test_a_pyradiomics_batch_file_and_its_labels(load):
     table = "Image,Mask,Label\n" + "".join(f"scans/é.nii.gz,scans/m.nrrd,{n}\n" for n in ("1", "2.0", "all", ""))
     assert sizes(load(table, label=1)["Image"]) == [10, 4, 14, 10]
@@ -149,7 +159,7 @@ def test_one_error_lists_every_bad_row(load):
         ("t1\nscans/all.mha\n", {}, "'t1' has no mask.*--whole-image or masks=False"),
         ("liver,ct\nscans/half.nii,scans/all.mha\n", {}, "has no mask"),
         ("tumor,ct\nscans/half.nii,scans/all.mha\n", {}, "'ct' has no mask.*--mask tumor"),
-        ("image,mask,label\nscans/all.mha,scans/half.nii,0\n", {}, "0 is the background.*label_column=False"),
+        ("image,mask,Label\nscans/all.mha,scans/half.nii,0\n", {}, "0 is the background.*label_column=False"),
         ("Image,Mask,Label_channel\nscans/all.mha,scans/half.nii,1\n", {}, "Label_channel in .* is not supported"),
         (CLEAN.replace("NY", "N\0Y"), {}, "Line 3 of .* null character"),
         (CLEAN.replace("Zürich", '"Zürich\nx').replace("NY", 'NY"'), {}, "Line 2 of .* runs over 3 whole rows"),

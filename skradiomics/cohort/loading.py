@@ -24,7 +24,7 @@ from skradiomics.cohort.pairing import (
 )
 from skradiomics.cohort.scan_cells import ScanMaker, parse_label
 from skradiomics.cohort.table import CohortTable
-from skradiomics.io.cells import as_written, parse_column
+from skradiomics.io.cells import as_written, is_missing, parse_column
 from skradiomics.io.columns import ColumnNames, IdColumns, find_id_columns
 from skradiomics.io.segments import LabelLike
 from skradiomics.io.sheets import read_sheet
@@ -158,7 +158,7 @@ def interpret(table: Cells, reading: Reading, say: Say | None = None, with_scans
         # The joined table may say whose the rows are, but does not rename them.
         ids = find_id_columns(cells.columns, reading.id_column)._replace(row=ids.row)
 
-    label_column = _find_label_column(cells, names, pairs, reading, path)
+    label_column = _find_label_column(cells, names, pairs, reading, path, say)
     _check_labels(reading, label_column, pairs, path)
     row_names = _name_rows(cells, ids.row)
     maker = ScanMaker(
@@ -229,7 +229,7 @@ def _regions_of(image: str, mask: str | None, reading: Reading, names: ColumnNam
 
 
 def _find_label_column(
-    cells: pd.DataFrame, names: ColumnNames, pairs: Pairs, reading: Reading, path: Path
+    cells: pd.DataFrame, names: ColumnNames, pairs: Pairs, reading: Reading, path: Path, say: Say
 ) -> str | None:
     """Find the column of labels that was asked for, or else that of a PyRadiomics batch file."""
     image, mask = names.find("image"), names.find("mask")
@@ -239,13 +239,21 @@ def _find_label_column(
         raise ValueError(f"{channels} in {path} is not supported. Name each segment in the column Label.")
     if reading.label_column is not None:
         return names.require(reading.label_column) if reading.label_column else None
-    found = names.find("label") if is_batch else None
-    if found and any(parse_label(cell) == "0" for cell in cells[found]):
-        raise ValueError(
-            f"Beside {image} and {mask}, the column {found!r} of {path} picks each row's region, as in PyRadiomics, "
-            "but 0 is the background. If it is the outcome, rename it, or call load_cohort(label_column=False)."
-        )
-    return found
+    # Only in PyRadiomics' spelling. A column "label" is often the outcome, which must never pick the region.
+    if not is_batch or "Label" not in cells:
+        return None
+    labels = cells["Label"]
+    if any(parse_label(cell) == "0" for cell in labels):
+        doubt = "0 is the background"
+    elif reading.label is not None and not labels.map(is_missing).any():
+        doubt = "you have given a label too"
+    else:
+        say("The column Label picks each row's region, as in PyRadiomics.")
+        return "Label"
+    raise ValueError(
+        f"Beside {image} and {mask}, the column 'Label' of {path} picks each row's region, as in "
+        f"PyRadiomics, but {doubt}. If it is the outcome, rename it, or call load_cohort(label_column=False)."
+    )
 
 
 def _check_labels(reading: Reading, label_column: str | None, pairs: Pairs, path: Path) -> None:

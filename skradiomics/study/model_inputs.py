@@ -44,7 +44,9 @@ def _as_in_study(study: dict[str, Any], given: Reading, images: list[str], names
     """The study's choices, as far as the user has made no others. Only the IDs may be in another column unasked."""
     usual: dict[str, Any] = study | {"images": images or None}
     if given.label is not None or given.label_column or given.regions:
-        usual |= {"label": None, "label_column": None, "regions": None}
+        usual |= {"label": None, "regions": None}
+        if usual.get("label_column"):  # False stays: it says that the column Label is the outcome.
+            usual["label_column"] = None
     if not names.find(study.get("id_column") or ""):
         usual["id_column"] = None
     if given.masks is None:

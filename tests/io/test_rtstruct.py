@@ -231,3 +231,42 @@ def test_a_mask_of_another_patient_or_frame(tmp_path, image, kind, patient, fram
     ).itertuples()
     assert words in getattr(row, column)
     assert bool(row.problem) != bool(row.flags)
+
+
+FINE = np.array([[0, 0, 0.47, -3.21], [0, 0.47, 0, 7.33], [3, 0, 0, 0], [0, 0, 0, 1]])
+
+
+def circle(radius, center, start=0.0):
+    angles = start + np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    return center + radius * np.column_stack([np.sin(angles), np.cos(angles)])
+
+
+def fill_fine(filled, contours, places):
+    on = to_nibabel(np.zeros((3, 40, 40)), FINE)
+    return filled([in_plane(1, corners) for corners in contours], FINE, on=on, places=places)[1]
+
+
+def centers_in(corners):
+    return Polygon(corners).contains_points(np.argwhere(np.ones((40, 40)))).reshape(40, 40)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_hole_may_touch_its_contour_but_a_repeat_is_none(filled, seed):
+    rng = np.random.default_rng(seed)
+    center, angle = 19 + rng.random(2), rng.uniform(0, 2 * np.pi)
+    outer = circle(15, center)
+    hole = circle(10, center + 5 * np.array([np.sin(angle), np.cos(angle)]), start=angle)
+    assert_array_equal(fill_fine(filled, [outer, hole], 6), centers_in(outer) & ~centers_in(hole))
+    repeat = outer + rng.uniform(-0.1, 0.1, outer.shape)
+    assert_array_equal(fill_fine(filled, [outer, repeat], 6), centers_in(outer) | centers_in(repeat))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_free_contour_with_one_decimal_is_filled_as_it_is_written(filled, seed):
+    rng = np.random.default_rng(seed)
+    origin = FINE[1::-1, 3]
+    millimeters = circle(rng.uniform(5, 6), 19 + rng.random(2)) * 0.47 + origin
+    written = (millimeters.round(1) - origin) / 0.47
+    found = fill_fine(filled, [written], 1)
+    is_near_path = centers_in(written.mean(0) + (written - written.mean(0)) * 1.0001) & ~centers_in(written)
+    assert_array_equal(found & ~is_near_path, centers_in(written))

@@ -59,7 +59,7 @@ class ClassesTelling(Telling):
         text = (
             f"Given one patient with {self.outcome.caption(part.label)} and one without, neither of whom it had seen, "
             f"the model picked the right one {percent(values['auc'])} of the time (AUC {score(values['auc'])}; a coin "
-            f"gives 0.50). At a threshold set without them, it found {percent(values['sensitivity'])} of those "
+            f"gives 0.50). At a threshold set beforehand, it found {percent(values['sensitivity'])} of those "
             f"patients, and wrongly flagged {percent(1 - values['specificity'])} of the others."
         )
         final = self.findings.model.thresholds_[part.label]

@@ -7,6 +7,8 @@ import numpy as np
 from skradiomics._typing import Array
 
 _ON_PATH = 1e-6
+_TOUCHING = 0.25
+"""So far, in pixels, may rounding leave a hole's corner beyond the contour that it touches."""
 
 
 class _Filled(NamedTuple):
@@ -51,7 +53,7 @@ def _mark_nested(polygons: list[_Filled], plane: Array) -> None:
     depths: list[int] = []
     regions: dict[int, Array] = {}
     for index, polygon in enumerate(polygons):
-        boxed_in = ((lows[:index] <= lows[index]) & (highs[index] <= highs[:index])).all(axis=1)
+        boxed_in = ((lows[:index] - _TOUCHING <= lows[index]) & (highs[index] <= highs[:index] + _TOUCHING)).all(axis=1)
         around = [outer for outer in np.flatnonzero(boxed_in).tolist() if _surrounds(polygons[outer], polygon)]
         depth = max((depths[outer] + 1 for outer in around), default=0)
         depths.append(depth)
@@ -61,7 +63,7 @@ def _mark_nested(polygons: list[_Filled], plane: Array) -> None:
             continue
         for outer in around:
             if outer in regions:
-                regions[outer][_within(polygons[outer], polygon)] &= ~polygon.inside
+                regions[outer][_common(polygons[outer], polygon)] &= ~polygon.inside[_common(polygon, polygons[outer])]
     for index, region in regions.items():
         plane[polygons[index].window] |= region
 
@@ -78,8 +80,25 @@ def _surrounds(outer: _Filled, inner: _Filled) -> bool:
         is_reversed = inner.signed_area * outer.signed_area < 0
         if not (is_traced and is_reversed):
             return False
-    covered = (outer.inside | outer.path)[_within(outer, inner)]
-    return bool(covered[inner.inside].all() and points_in_poly(inner.corners, outer.corners).all())
+    uncovered = inner.inside.copy()
+    uncovered[_common(inner, outer)] &= ~(outer.inside | outer.path)[_common(outer, inner)]
+    stray_centers = np.argwhere(uncovered) + np.array([axis.start for axis in inner.window])
+    stray_corners = inner.corners[~points_in_poly(inner.corners, outer.corners)]
+    strays = np.concatenate([stray_centers, stray_corners])
+    if not len(strays):
+        return True
+    # A hole may touch its contour. But a repeat of the contour, rounded otherwise, touches it all the way round.
+    edges = np.roll(outer.corners, -1, axis=0) - outer.corners
+    mean_wall = (abs(outer.signed_area) - abs(inner.signed_area)) / np.linalg.norm(edges, axis=1).sum()
+    return bool(mean_wall > _TOUCHING) and all(_distance(point, outer.corners, edges) <= _TOUCHING for point in strays)
+
+
+def _distance(point: Array, corners: Array, edges: Array) -> float:
+    """From a point to the nearest of the edges, each of which starts at its corner."""
+    offsets = point - corners
+    squared_lengths = np.maximum((edges**2).sum(axis=1), _ON_PATH)
+    along = ((offsets * edges).sum(axis=1) / squared_lengths).clip(0, 1)
+    return float(np.linalg.norm(offsets - along[:, np.newaxis] * edges, axis=1).min())
 
 
 def _has_no_corner(polygon: _Filled) -> bool:
@@ -87,11 +106,11 @@ def _has_no_corner(polygon: _Filled) -> bool:
     return not polygon.path[np.ix_([0, -1], [0, -1])].any()
 
 
-def _within(outer: _Filled, inner: _Filled) -> tuple[slice, ...]:
-    """The inner polygon's window, counted from the corner of the outer's."""
+def _common(polygon: _Filled, other: _Filled) -> tuple[slice, ...]:
+    """The part of a polygon's window that another's covers too, counted from the corner of its own."""
     return tuple(
-        slice(own.start - around.start, own.stop - around.start)
-        for around, own in zip(outer.window, inner.window, strict=True)
+        slice(max(own.start, others.start) - own.start, min(own.stop, others.stop) - own.start)
+        for own, others in zip(polygon.window, other.window, strict=True)
     )
 
 

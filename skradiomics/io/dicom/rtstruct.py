@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _FINER = 9
 """Parts per pixel for contours that miss every centre of a coarser image. Odd, so that centres stay centres."""
+_LEAST_ROUNDING = 2e-3
+"""In pixels: what the rounding of the image's own header can amount to."""
 
 
 class _Outline(NamedTuple):
@@ -186,9 +188,15 @@ def _fill(outlines: list[_Outline], places: Array, grid: Array, axis: int) -> Ra
 def _pixel_corners(contours: list[Array], grid: Array, axis: int) -> list[Array]:
     """Convert contours to (row, column) in their planes. What misses a pixel centre only by rounding is put on it."""
     sizes = np.delete(np.linalg.norm(grid[:3, :3], axis=0), axis)
-    tolerance = np.clip(_rounding(np.concatenate(contours)) / sizes, 2e-3, 0.2)
-    corners = [np.delete(_to_indices(points, grid), axis, axis=1) for points in contours]
-    return [np.where(np.abs(corner - corner.round()) <= tolerance, corner.round(), corner) for corner in corners]
+    tolerance = np.clip(_rounding(np.concatenate(contours)) / sizes, _LEAST_ROUNDING, 0.2)
+    snapped = []
+    for points in contours:
+        corners = np.delete(_to_indices(points, grid), axis, axis=1)
+        misses = np.abs(corners - corners.round())
+        # Of a contour that was drawn freely, some corners come that near by chance. Moving those would enlarge it.
+        follows_centers = (misses <= tolerance).all(axis=0)
+        snapped.append(np.where(follows_centers | (misses <= _LEAST_ROUNDING), corners.round(), corners))
+    return snapped
 
 
 def _rounding(points: Array) -> float:
