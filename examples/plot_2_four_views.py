@@ -12,8 +12,8 @@ from sklearn.model_selection import StratifiedShuffleSplit
 from skradiomics import OmegaSearchCV, make_fusion_model, metrics, plotting
 from skradiomics.datasets import make_glioma_cohort
 
-X, y = make_glioma_cohort(30, random_state=0)
-X_test, y_test = make_glioma_cohort(20, random_state=1)
+X, y = make_glioma_cohort(30, random_state=0, separation=1.2)
+X_test, y_test = make_glioma_cohort(20, random_state=1, separation=1.2)
 
 validation = StratifiedShuffleSplit(1, test_size=0.4, random_state=0)
 search = OmegaSearchCV(make_fusion_model(["flair", "t1ce"], random_state=0), cv=validation).fit(X, y)

@@ -14,7 +14,7 @@ from sklearn.preprocessing import MinMaxScaler
 from skradiomics import IsotropicResampler, MultiKernelSVC, Quantizer, TextureExtractor, evaluate
 from skradiomics.datasets import make_glioma_cohort
 
-X, y = make_glioma_cohort(50, random_state=0)
+X, y = make_glioma_cohort(50, random_state=0, separation=1.2)
 model = make_pipeline(IsotropicResampler(), Quantizer(), TextureExtractor("glcm"), MinMaxScaler(), MultiKernelSVC())
 grid = {"isotropicresampler__spacing": [1, 2, 4], "quantizer__n_levels": [4, 16, 64], "multikernelsvc__C": [1, 10]}
 search = GridSearchCV(model, grid, scoring="roc_auc", cv=3).fit(X["flair"], y)

@@ -13,7 +13,7 @@ import pandas as pd
 from skradiomics import ResNet18Classifier, plotting
 from skradiomics.datasets import make_glioma_cohort
 
-X, y = make_glioma_cohort(50, random_state=0)
+X, y = make_glioma_cohort(50, random_state=0, separation=1.2)
 model = ResNet18Classifier(image_size=64, slices_per_scan=3, max_epochs=6, random_state=0).fit(X["t1ce"][:40], y[:40])
 new = X["t1ce"][40:]
 scan = new.iloc[model.decision_function(new).argmax()]

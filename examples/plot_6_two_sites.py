@@ -23,7 +23,7 @@ def smoothed(scan):
     return Scan(gaussian_filter(volume.image, (0, 0.8, 0.8)), volume.mask, spacing=volume.spacing)
 
 
-X, y = make_glioma_cohort(80, random_state=0)
+X, y = make_glioma_cohort(80, random_state=0, separation=1.2)
 X["site"] = np.repeat(["A", "B"], 40)
 X["flair"] = [smoothed(scan) if site == "B" else scan for scan, site in zip(X["flair"], X["site"], strict=True)]
 

@@ -21,8 +21,8 @@ _N_FOLDS = 3
 _N_TEXTURES = 10
 _SEPARATION = 1.0
 """More than by default, so that a few dozen patients can show something."""
-_PATCHES_PER_SCAN = 12
-"""A patch covers most of these small tumours, so more would only take longer."""
+_SHORT_TRAINING = {"patches_per_scan": 12, "max_epochs": 2, "batch_size": 8}
+"""A tenth of the networks' usual work, so that the demo takes under two minutes."""
 
 
 def run_demo(n_patients: int, seed: int, report: Path) -> Iterator[str]:
@@ -45,7 +45,7 @@ def run_demo(n_patients: int, seed: int, report: Path) -> Iterator[str]:
 def _papers_model(columns: pd.Index, seed: int) -> Estimator:
     fusion = make_fusion_model(columns, random_state=seed)
     for network in find(fusion, CNN3DFeaturizer):
-        network.set_params(patches_per_scan=_PATCHES_PER_SCAN)
+        network.set_params(**_SHORT_TRAINING)
     # One validation cohort within each fold, since every inner split trains the networks again.
     return OmegaSearchCV(fusion, cv=StratifiedShuffleSplit(1, test_size=0.4, random_state=seed))
 
