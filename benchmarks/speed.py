@@ -70,7 +70,7 @@ def draw(table, path):
 
     figure = Figure(figsize=(8.5, 1 + 0.27 * len(table)), layout="constrained")
     ax, places = figure.subplots(), np.arange(len(table))
-    labels = table["Work"] + " · " + table["Input"] + " · " + table["Peer"]
+    labels = [" · ".join(filter(None, words)).replace("`", "") for words in table[["Work", "Input", "Peer"]].to_numpy()]
     ax.barh(
         places,
         table["Ratio"] - 1,
@@ -82,7 +82,7 @@ def draw(table, path):
     ax.set(xscale="log", xlabel="Times as fast as the peer", ylim=(len(table) - 0.4, -0.6))
     ax.set_xticks(ticks := [0.1, 0.3, 1, 2, 5, 10, 20, 50], map(str, ticks))
     ax.tick_params(axis="y", labelsize=8)
-    ax.legend(loc="lower right")
+    ax.legend(loc="upper right")
     figure.savefig(path, dpi=110)
 
 

@@ -145,9 +145,9 @@ def _complete_all(jobs: list[_Job], n_jobs: int | None, on_error: str, descripti
         for _, outcomes in in_parallel(complete, dict(enumerate(jobs)), n_jobs, description):
             yield outcomes
         return
-    starts = range(0, len(jobs), _SCANS_AT_ONCE)
-    for start in progress(starts, len(starts), description, "batch"):
-        some = dict(enumerate(jobs[start : start + _SCANS_AT_ONCE]))
+    batches = _in_batches(jobs)
+    for batch in progress(batches, len(batches), description, "batch"):
+        some = dict(enumerate(batch))
         pending: _Job = {}
         outcomes = {}
         for number, sampled in in_parallel(complete, some, n_jobs, "Sampling"):
@@ -155,6 +155,16 @@ def _complete_all(jobs: list[_Job], n_jobs: int | None, on_error: str, descripti
             outcomes |= sampled
         _finish_together(pending, outcomes)
         yield outcomes
+
+
+def _in_batches(jobs: list[_Job]) -> list[list[_Job]]:
+    """Gather jobs until they hold enough scans. Samples wait in memory, and one image may have a hundred regions."""
+    batches: list[list[_Job]] = [[]]
+    for job in jobs:
+        if sum(map(len, batches[-1])) >= _SCANS_AT_ONCE:
+            batches.append([])
+        batches[-1].append(job)
+    return batches
 
 
 def _complete(job: _Job, on_error: str) -> _Outcomes:

@@ -52,6 +52,17 @@ def test_the_seed_decides_the_features_whichever_scans_share_a_batch(cohort, mon
     assert_array_equal(np.random.get_state()[1], states[1])  # noqa: NPY002
 
 
+def test_many_regions_of_few_images_are_not_all_held_at_once(cohort, monkeypatch):
+    X, y = cohort[0][["flair"]], cohort[1]
+    model = small().fit(X, y)
+    sizes = []
+    finish = runner._finish_together
+    monkeypatch.setattr(runner, "_SCANS_AT_ONCE", 6)
+    monkeypatch.setattr(runner, "_finish_together", lambda *job: (sizes.append(len(job[0])), finish(*job)))
+    model.transform(X.iloc[list(range(4)) * 6])
+    assert sizes == [6] * 4
+
+
 def test_a_pickle_holds_nothing_of_torch(cohort):
     pickled = pickle.dumps(small().fit(*cohort))
     assert not any("torch" in argument for _, argument, _ in pickletools.genops(pickled) if isinstance(argument, str))
