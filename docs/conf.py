@@ -21,6 +21,8 @@ sphinx_gallery_conf = {
 }
 html_theme = "furo"
 html_title = "skradiomics"
+html_static_path = ["_static"]
+html_css_files = ["manual.css"]
 
 
 def skip_scikit_learns_plumbing(app, what, name, member, skip, options):

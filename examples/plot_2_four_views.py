@@ -15,8 +15,12 @@ from skradiomics.datasets import make_glioma_cohort
 X, y = make_glioma_cohort(30, random_state=0, separation=1.2)
 X_test, y_test = make_glioma_cohort(20, random_state=1, separation=1.2)
 
+model = make_fusion_model(["flair", "t1ce"], random_state=0)
+for view in ("flair_deep", "t1ce_deep"):  # A patch covers most of these small tumours, so a few are enough.
+    model.set_params(**{f"columntransformer__{view}__cnn3dfeaturizer__patches_per_scan": 12})
+
 validation = StratifiedShuffleSplit(1, test_size=0.4, random_state=0)
-search = OmegaSearchCV(make_fusion_model(["flair", "t1ce"], random_state=0), cv=validation).fit(X, y)
+search = OmegaSearchCV(model, cv=validation).fit(X, y)
 risk = search.predict_proba(X_test)[:, 1]
 metrics.diagnostic_report(y_test, risk).round(2)
 

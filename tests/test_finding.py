@@ -204,6 +204,8 @@ def test_series_numbers_and_dates_that_a_few_share_make_no_columns(root):
 def test_numbers_and_dates_that_tell_a_patients_scans_apart_stay(root):
     numbered = listed(root / "a", paths("{}/1 dce", "{}/2 dce", "{}/mask"))
     assert numbered["p2", "2 dce"] == ("p2/2 dce.nii", "p2/mask.nii")
+    outlined = listed(root / "c", paths("{}/4 t1", "{}/7 t1", "{}/7 t1-label"))
+    assert [column for patient, column in outlined if patient == "p2"] == ["7 t1"]
     dated = listed(root / "b", paths("{}/ct_20200101", "{}/ct_20200601", "{}/mask"))
     assert dated["p2", "ct_20200601"] == ("p2/ct_20200601.nii", "p2/mask.nii")
 

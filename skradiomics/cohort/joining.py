@@ -26,7 +26,9 @@ def _by_id(sheet: Sheet, id_column: str | None, say: Say) -> pd.DataFrame:
         if not has_id.all():
             say(f"Left out, without an ID: row {', '.join(map(str, cells.index[~has_id]))}")
         return cells[has_id].set_index(ids)
-    header = max(sheet.rows.values(), key=lambda row: sum(map(bool, row)), default=[])
+    if not sheet.rows:
+        raise ValueError(f"The table {sheet.path} is empty.")
+    header = max(sheet.rows.values(), key=lambda row: sum(map(bool, row)))
     raise ValueError(
         f"{sheet.path} has no column {id_column or 'id'!r}. Name the column of IDs with --id. "
         f"It has {abridge([name for name in header if name])}."

@@ -80,16 +80,16 @@ def _without_own_dates(owned: list[Owned], n_patients: int) -> list[Owned]:
 
 
 def _without_series_numbers(owned: list[Owned]) -> list[Owned]:
-    """Make "t1" of "4 t1" and "601 t1", unless the number is all that tells two of one patient's files apart."""
+    """Make "t1" of "4 t1" and "601 t1".
 
-    def unnumbered(own: Owned) -> tuple[str, ...]:
-        return tuple(_SERIES_NUMBER.sub("", part) for part in own.below)
+    If a number is all that tells two of one patient's files apart, all numbers stay: masks go by them too.
+    """
 
-    spellings: dict[tuple[str, tuple[str, ...]], set[tuple[str, ...]]] = {}
-    for own in owned:
-        spellings.setdefault((own.patient, unnumbered(own)), set()).add(own.below)
-    need_numbers = {bare for (_, bare), names in spellings.items() if len(names) > 1}
-    return [own if unnumbered(own) in need_numbers else own._replace(below=unnumbered(own)) for own in owned]
+    def n_names(items: list[Owned]) -> int:
+        return len({(own.patient, own.below) for own in items})
+
+    unnumbered = [own._replace(below=tuple(_SERIES_NUMBER.sub("", part) for part in own.below)) for own in owned]
+    return unnumbered if n_names(unnumbered) == n_names(owned) else owned
 
 
 def _telling_depths(owned: list[Owned]) -> set[int]:
