@@ -16,7 +16,7 @@ from skradiomics.model_selection.walk import find
 from skradiomics.study.models import make_fusion_model
 from skradiomics.study.radiomics_model import make_radiomics_model
 
-_PAPERS, _DEFAULT = "the paper's model", "default model"
+_PAPERS, _DEFAULT = "the paper's model", "the default model"
 _N_FOLDS = 3
 _N_TEXTURES = 10
 _SEPARATION = 1.0
