@@ -51,7 +51,7 @@ def test_demo(tmp_path):
     assert output.startswith("Synthetic cohort: 18 patients")
     omega = re.findall(r"^(?:flair|t1ce)_(?:texture|deep)(?: +[01]\.\d\d){3} +(\S+)$", output, re.M)
     assert (len(omega), sum(map(float, omega))) == (4, pytest.approx(1, abs=0.021))
-    assert re.search(r"^fused +[01]\.\d\d.*\ndefault model +[01]\.\d\d", output, re.M)
+    assert re.search(r"^fused +[01]\.\d\d.*\nthe default model +[01]\.\d\d", output, re.M)
     assert len(re.findall(r"[A-Z]+/\w+ +[12] +[23] mm +(equal +8|- +-) +[123]$", output, re.M)) == 2 * 10
     assert "Selected features" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
