@@ -399,8 +399,7 @@ def test_an_outcome_named_label_picks_no_region_in_predict(tmp_path, monkeypatch
     make_glioma_cohort(12, random_state=0, folder="c")
     table = pd.read_csv("c/cohort.csv").rename(columns={"flair": "image"})
     table[["id", "image", "mask"]].assign(**{name: table.grade + 1}).to_csv("c/cohort.csv", index=False)
-    options = ["--folds", 2, "--repeats", 1, "--model", "kernel", "--spacing", 3]
-    assert run("study", "c/cohort.csv", "--target", name, "--label", "all", *options, "-o", "out").exit_code == 0
+    assert run("study", "c/cohort.csv", "--target", name, "--label", "all", *QUICK, "-o", "out").exit_code == 0
     for file, label in [("a.csv", []), ("b.csv", ["--label", "all"])]:
         assert run("predict", "c/cohort.csv", "--model", "out/model.skr", *label, "-o", file).exit_code == 0
     assert pd.read_csv("a.csv").equals(pd.read_csv("b.csv"))

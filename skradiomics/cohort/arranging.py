@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from skradiomics._spelling import abridge
 from skradiomics.cohort.inventory import Inventory, Item
-from skradiomics.cohort.mask_names import MaskNames, Pair, Row
+from skradiomics.cohort.mask_names import MaskNames
 from skradiomics.cohort.naming import Entry, all_entries, find_masks, name_items, tell_series_apart
 from skradiomics.cohort.owners import Owned
+from skradiomics.cohort.rows import Pair, Row
 from skradiomics.cohort.words import plain_words, telling_words
 
 _NOT_OUTLINED = "not the series that was outlined"
@@ -75,11 +76,14 @@ def _filtered(by_patient: dict[str, list[Entry]], keep: Callable[[Entry], bool])
 
 def _drop_images_without_masks(rows: dict[str, Row], inventory: Inventory) -> None:
     for row in rows.values():
-        kept = {pair.image for pair in row.values() if pair.mask}  # With several regions, an image has several pairs.
-        dropped = [row.pop(name).image for name, pair in list(row.items()) if pair.mask is None]
-        for image in dict.fromkeys(dropped):
-            if image not in kept:
-                inventory.leave_out(image, "without a mask; --mask NAME gives one to all of a patient's images")
+        # With several regions an image has several pairs. It is named once, and only if none of them has a mask.
+        accounted_for = {pair.image for pair in row.values() if pair.mask}
+        for name, pair in list(row.items()):
+            if pair.mask is None:
+                del row[name]
+            if pair.image not in accounted_for:
+                inventory.leave_out(pair.image, "without a mask; --mask NAME gives one to all of a patient's images")
+                accounted_for.add(pair.image)
 
 
 def _matches(entry: Entry, choice: str, inventory: Inventory) -> bool:
@@ -118,8 +122,8 @@ def _chosen_images(
     columns = {}
     for choice in choices:
         named = _NAMED_CHOICE.fullmatch(choice)
-        is_a_name = any(_matches(entry, choice, inventory) for entry in all_entries(by_patient))  # Such as b=800.
-        if named and not is_a_name:
+        # An image's own name may have an equals sign too, as b=800 has.
+        if named and not any(_matches(entry, choice, inventory) for entry in all_entries(by_patient)):
             columns[named["choice"]] = named["column"]
         else:
             columns[choice] = ""

@@ -17,9 +17,9 @@ from skradiomics.cohort.arranging import arrange
 from skradiomics.cohort.inventory import NO_IMAGE, Inventory, Item, take_inventory
 from skradiomics.cohort.joining import join_tables, read_clinical
 from skradiomics.cohort.loading import load_cohort
-from skradiomics.cohort.mask_names import Row
 from skradiomics.cohort.owners import Owned, find_owners
 from skradiomics.cohort.pairing import as_list, is_mask_column
+from skradiomics.cohort.rows import Row
 from skradiomics.cohort.words import without_visit
 from skradiomics.io.columns import find_id_columns
 from skradiomics.io.writing import check_replaceable, check_writable, write_table

@@ -1,21 +1,13 @@
 """Compares the names of a column's masks among patients: one patient's liver must not stand in for others' tumours."""
 
 from collections import Counter
-from typing import NamedTuple
 
 from skradiomics._spelling import abridge, count
 from skradiomics.cohort.inventory import Item
 from skradiomics.cohort.naming import Entry
+from skradiomics.cohort.rows import Row
 from skradiomics.cohort.words import telling_words
 
-
-class Pair(NamedTuple):
-    image: Item
-    mask: Item | None
-
-
-Row = dict[str, Pair]
-"""A patient's scans by column."""
 _Region = frozenset[str]
 """The words in a mask's name that name no image."""
 _FEW_PATIENTS = 5

@@ -10,11 +10,14 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
 from skradiomics.io.cells import unescape
+
+if TYPE_CHECKING:
+    from openpyxl.cell.read_only import ReadOnlyCell
 
 _SEPARATORS = [",", ";", "\t", "|"]
 _SAMPLE_LINES = 40
@@ -145,14 +148,16 @@ def _workbook_rows(path: Path) -> Iterator[list[str]]:
             sheet = next(sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible")
             sheet.reset_dimensions()  # Or one stray cell would have every row padded out to it.
             for row in sheet.iter_rows():
-                yield [_as_text(cell.value, cell.number_format) for cell in row]
+                yield [_as_text(cell) for cell in row]
     except Exception as error:  # A damaged workbook fails in zipfile, zlib, the XML parser or openpyxl.
         raise ValueError(f"Cannot read the table {path} ({error}). Save it again as CSV or .xlsx.") from error
 
 
-def _as_text(value: object, number_format: str | None) -> str:
-    if type(value) is int and number_format and re.fullmatch("000+", number_format):
-        return f"{value:0{len(number_format)}d}"  # The format 000 shows 7 as 007, which is how IDs keep their zeros.
+def _as_text(cell: "ReadOnlyCell") -> str:
+    value = cell.value
+    # The format 000 shows 7 as 007, which is how IDs keep their zeros.
+    if type(value) is int and re.fullmatch("000+", cell.number_format or ""):
+        return f"{value:0{len(cell.number_format)}d}"
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:

@@ -114,10 +114,12 @@ def _look_like_numbers(values: pd.Series) -> pd.Series:
 def _not_numbers(values: pd.Series) -> ValueError:
     odd = values[~_look_like_numbers(values)]
     shown = odd if len(odd) else values[:5]
-    lines = [f"Patient {patient} has {cell!r}." for patient, cell in shown.items()]
-    return ValueError(
-        f"{values.name!r} must hold plain numbers. Correct or empty the other cells:{bullets(lines, most=20)}"
-    )
+    return ValueError(f"{values.name!r} must hold plain numbers. Correct or empty the other cells:{_listed(shown)}")
+
+
+def _listed(cells: pd.Series) -> str:
+    """Each cell with its patient, to end a message with."""
+    return bullets([f"Patient {patient} has {cell!r}." for patient, cell in cells.items()], most=20)
 
 
 def _key(value: object) -> object:
@@ -155,10 +157,9 @@ def _events_by_usual_words(values: pd.Series) -> pd.Series:
 def _check_classes(y: pd.Series, least: int) -> None:
     unknown = y[y.map(_key).isin(_UNKNOWN - {"-"})]  # Among classes, "-" is the opposite of "+".
     if len(unknown):
-        lines = [f"Patient {patient} has {cell!r}." for patient, cell in unknown.items()]
         raise ValueError(
             f"An outcome that is not known is no class. Empty these cells of {y.name!r}, and go on without those "
-            f"patients by --exclude-incomplete:{bullets(lines, most=20)}"
+            f"patients by --exclude-incomplete:{_listed(unknown)}"
         )
     sizes = y.value_counts()
     if len(sizes) >= 2 and sizes.min() >= least:
